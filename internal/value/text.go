@@ -1,0 +1,49 @@
+package value
+
+import (
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// Normalize returns text in NFC. Where that differs from text, it is appended
+// to buffer, which is returned too.
+func Normalize(buffer, text []byte) (normal, grown []byte) {
+	if norm.NFC.QuickSpan(text) == len(text) {
+		return text, buffer
+	}
+	start := len(buffer)
+	// Appending straight to the buffer would compose with the text before.
+	buffer = append(buffer, norm.NFC.Append(buffer[start:start], text...)...)
+	return buffer[start:len(buffer):len(buffer)], buffer
+}
+
+// AppendLower appends text in lower case.
+func AppendLower(dst, text []byte) []byte { return appendMapped(dst, text, unicode.ToLower) }
+
+// AppendUpper appends text in upper case.
+func AppendUpper(dst, text []byte) []byte { return appendMapped(dst, text, unicode.ToUpper) }
+
+// AppendFolded appends text with one chosen character in place of all that
+// differ from it only in case.
+func AppendFolded(dst, text []byte) []byte { return appendMapped(dst, text, fold) }
+
+func fold(r rune) rune {
+	if r < utf8.RuneSelf {
+		return unicode.ToUpper(r)
+	}
+	least := r
+	for other := unicode.SimpleFold(r); other != r; other = unicode.SimpleFold(other) {
+		least = min(least, other)
+	}
+	return least
+}
+
+func appendMapped(dst, text []byte, mapping func(rune) rune) []byte {
+	for len(text) > 0 {
+		r, size := utf8.DecodeRune(text)
+		dst, text = utf8.AppendRune(dst, mapping(r)), text[size:]
+	}
+	return dst
+}
