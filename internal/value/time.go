@@ -7,7 +7,8 @@ import (
 )
 
 const (
-	secondsPerDay = 24 * 60 * 60
+	// SecondsPerDay ignores leap seconds, as Unix time does.
+	SecondsPerDay = 24 * 60 * 60
 	// From here up a number counts milliseconds: as seconds it would be the year 5138.
 	firstMilliseconds = 1e11
 )
@@ -29,6 +30,9 @@ func timeOf(instant Number, ok bool) (time.Time, bool) {
 
 // Seconds turns a Number that was read AsTime into Unix seconds.
 func Seconds(instant Number) float64 { return instant.Float + float64(instant.Rest)/1e9 }
+
+// DayOf cuts a Number that was read AsTime to its day in UTC.
+func DayOf(instant Number) Number { return Number{Float: math.Floor(instant.Float / SecondsPerDay)} }
 
 func instantOfNumber(f float64) (Number, bool) {
 	if math.Abs(f) >= 1<<63 {

@@ -2,10 +2,7 @@
 // as a number, a text, a truth value or a time, and how those compare.
 package value
 
-import (
-	"bytes"
-	"math"
-)
+import "bytes"
 
 // Kind is the JSON type of a value.
 type Kind uint8
@@ -82,7 +79,7 @@ func (v *Value) convert(r Reading) (Number, bool) {
 		return v.readTime()
 	case AsDate:
 		instant, ok := v.readTime()
-		return Number{Float: math.Floor(instant.Float / secondsPerDay)}, ok
+		return DayOf(instant), ok
 	}
 	return Number{}, false
 }

@@ -1,0 +1,78 @@
+package lang
+
+import (
+	"strings"
+	"unicode/utf8"
+
+	"github.com/hark/hark/internal/builtin"
+	"github.com/hark/hark/internal/intern"
+	"github.com/hark/hark/internal/spelling"
+	"github.com/hark/hark/internal/value"
+)
+
+// call reads a call after its opening bracket.
+func (p *parser) call(name token) Node {
+	id, known := builtin.Find(name.text)
+	if !known {
+		panic(p.unknownFunction(name))
+	}
+	function := &builtin.Functions[id]
+	arguments := p.expressions(")")
+	if len(arguments) < function.MinArgs || len(arguments) > function.MaxArgs {
+		panic(p.errorAt(name.Start, "wrong number of arguments (%d); write %s", len(arguments), function.Usage))
+	}
+	call := &Call{expression{p.since(name.Start)}, id, arguments}
+	switch id {
+	case builtin.Count:
+		if !isField(arguments[0]) {
+			panic(p.errorAt(arguments[0].Extent().Start, "count takes a field, and counts its values; write %s", function.Usage))
+		}
+		return call
+	case builtin.Coalesce:
+		if isConstant(arguments[0]) {
+			return arguments[0]
+		}
+		return call
+	}
+	for _, argument := range arguments {
+		p.readAs(argument, function.Takes)
+	}
+	if allConstant(arguments) {
+		return p.foldCall(call)
+	}
+	return call
+}
+
+func (p *parser) unknownFunction(name token) *Diagnostic {
+	advice := "the functions are " + strings.Join(builtin.Names(), ", ")
+	switch nearest, found := spelling.Nearest(name.text, builtin.Names()); {
+	case name.isWord("EXISTS"):
+		advice = "write EXISTS field, without brackets"
+	case name.isWord("ANY"):
+		advice = "write ANY field (condition)"
+	case found:
+		advice = "did you mean " + nearest + "?"
+	}
+	return p.errorAt(name.Start, "there is no function %s; %s", p.quote(name.Span), advice)
+}
+
+func (p *parser) foldCall(call *Call) *Constant {
+	function, first := &builtin.Functions[call.Function], call.Arguments[0].(*Constant)
+	result := first.Number.Float
+	switch {
+	case function.Text != nil:
+		text := normalized(string(function.Text(nil, intern.Bytes(first.Text))))
+		return &Constant{expression: call.expression, Reading: value.AsText, Text: text}
+	case function.Unary != nil:
+		result = function.Unary(result)
+	case function.Binary != nil:
+		for _, argument := range call.Arguments[1:] {
+			result = function.Binary(result, floatOf(argument))
+		}
+	case call.Function == builtin.Length:
+		result = float64(utf8.RuneCountInString(first.Text))
+	case call.Function == builtin.Epoch:
+		result = value.Seconds(first.Number)
+	}
+	return p.folded(call.Span, result)
+}

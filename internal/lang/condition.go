@@ -1,0 +1,123 @@
+package lang
+
+import (
+	"github.com/hark/hark/internal/builtin"
+	"github.com/hark/hark/internal/value"
+)
+
+// A bracket can open a condition or an expression, so the methods from or down
+// return a Node, and their callers ask for the kind that they need.
+
+func (p *parser) condition() Condition { return p.asCondition(p.or()) }
+
+func (p *parser) or() Node {
+	start := p.token.Start
+	first := p.and()
+	if !p.token.isWord("OR") {
+		return first
+	}
+	terms := append(make([]Condition, 0, 4), p.asCondition(first))
+	for p.acceptWord("OR") {
+		terms = append(terms, p.asCondition(p.and()))
+	}
+	return &Or{condition{p.since(start)}, terms}
+}
+
+func (p *parser) and() Node {
+	start := p.token.Start
+	first := p.not()
+	if !p.token.isWord("AND") {
+		return first
+	}
+	terms := append(make([]Condition, 0, 5), p.asCondition(first))
+	for p.acceptWord("AND") {
+		terms = append(terms, p.asCondition(p.not()))
+	}
+	return &And{condition{p.since(start)}, terms}
+}
+
+func (p *parser) not() Node {
+	start := p.token.Start
+	switch {
+	case p.acceptWord("NOT"):
+		p.descend()
+		defer p.ascend()
+		term := p.asCondition(p.not())
+		return &Not{condition{p.since(start)}, term}
+	case p.token.isWord("EXISTS") && p.startsExists():
+		p.advance()
+		field := p.field("a field")
+		return &Exists{condition{p.since(start)}, field}
+	case p.token.isWord("ANY") && p.startsAny():
+		p.advance()
+		field := p.field("a field")
+		p.expect("(", "a condition in brackets, as in ANY items (qty > 2)")
+		term := p.asCondition(p.bracketed())
+		return &Any{condition{p.since(start)}, field, term}
+	}
+	return p.test()
+}
+
+// bracketed reads up to and including a closing bracket.
+func (p *parser) bracketed() Node {
+	p.descend()
+	defer p.ascend()
+	inside := p.or()
+	p.expect(")", "a closing bracket")
+	return inside
+}
+
+// startsExists tells EXISTS x from a test on a field called exists.
+func (p *parser) startsExists() bool {
+	next := p.after(p.token)
+	if !next.isPath() || p.startsClause(next) {
+		return false
+	}
+	then := p.after(next)
+	return !isTestWord(next) || then.kind == endToken || then.is(")") || then.is(";") || then.isAnyWord("AND", "OR") || p.startsClause(then)
+}
+
+// startsAny tells ANY x (…) from a test on a field called any.
+func (p *parser) startsAny() bool {
+	next := p.after(p.token)
+	if isTestWord(next) {
+		return p.after(next).is("(") && !next.isAnyWord("IN", "BETWEEN")
+	}
+	return next.isPath() && !p.startsClause(next)
+}
+
+func (p *parser) asCondition(node Node) Condition {
+	switch n := node.(type) {
+	case Condition:
+		return n
+	case *Constant:
+		if n.Reading == value.AsBool {
+			return &Fixed{condition{n.Span}, n.Number.Float == 1}
+		}
+	case *Field:
+		return p.truthOf(n)
+	case *Call:
+		if n.Function == builtin.Coalesce {
+			return p.truthOf(n)
+		}
+	}
+	if p.token.kind == badToken {
+		panic(p.unexpected("a test"))
+	}
+	span := node.Extent()
+	panic(p.errorAt(span.Start, "%s is a value, not a condition; compare it with something, as in price > 5%s", p.quote(span), p.hyphenAdvice(node)))
+}
+
+func (p *parser) truthOf(subject Expression) Condition {
+	span := subject.Extent()
+	truth := &Constant{expression: expression{span}, Reading: value.AsBool, Number: value.Number{Float: 1}}
+	return p.compare(span, subject, Equal, truth)
+}
+
+func (p *parser) asExpression(node Node) Expression {
+	expression, ok := node.(Expression)
+	if !ok {
+		panic(p.errorAt(node.Extent().Start, "a condition is not a value; join conditions with AND or OR, or write (…) IS TRUE"))
+	}
+	return expression
+}

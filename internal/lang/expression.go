@@ -1,0 +1,206 @@
+package lang
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/hark/hark/internal/builtin"
+	"github.com/hark/hark/internal/event"
+	"github.com/hark/hark/internal/intern"
+	"github.com/hark/hark/internal/value"
+)
+
+func (p *parser) expression() Expression { return p.asExpression(p.sum()) }
+
+// expressions reads a list up to and including its closing bracket.
+func (p *parser) expressions(closing string) []Expression {
+	p.descend()
+	defer p.ascend()
+	if p.accept(closing) {
+		return nil
+	}
+	list := make([]Expression, 0, 4)
+	for more := true; more; more = p.accept(",") {
+		list = append(list, p.expression())
+	}
+	p.expect(closing, "a comma or a closing bracket")
+	return list
+}
+
+func (p *parser) sum() Node { return p.chain("+-", (*parser).product) }
+
+func (p *parser) product() Node { return p.chain("*/%", (*parser).signed) }
+
+func (p *parser) atOperator(operators string) bool {
+	return p.token.kind == symbolToken && strings.IndexByte(operators, p.token.text[0]) >= 0
+}
+
+// chain keeps a run of operators of one strength flat, so that its length adds no depth.
+func (p *parser) chain(operators string, operand func(*parser) Node) Node {
+	start := p.token.Start
+	first := operand(p)
+	if !p.atOperator(operators) {
+		return first
+	}
+	chain := &Arithmetic{Operands: []Expression{p.asExpression(first)}}
+	for p.atOperator(operators) {
+		chain.Operators = append(chain.Operators, p.advance().text[0])
+		chain.Operands = append(chain.Operands, p.asExpression(operand(p)))
+	}
+	chain.Span = p.since(start)
+	p.warnOfHyphens(chain)
+	return p.settleArithmetic(chain)
+}
+
+func (p *parser) settleArithmetic(chain *Arithmetic) Expression {
+	for i, operand := range chain.Operands {
+		p.readAs(operand, value.AsNumber)
+		if c, ok := operand.(*Constant); ok && i > 0 && c.Number.Float == 0 && strings.IndexByte("/%", chain.Operators[i-1]) >= 0 {
+			p.warnAt(c.Start, "a division by zero is unknown, so this never matches")
+		}
+	}
+	if !allConstant(chain.Operands) {
+		return chain
+	}
+	result := floatOf(chain.Operands[0])
+	for i, operator := range chain.Operators {
+		result = builtin.Operate(result, operator, floatOf(chain.Operands[i+1]))
+	}
+	return p.folded(chain.Span, result)
+}
+
+func floatOf(constant Expression) float64 { return constant.(*Constant).Number.Float }
+
+func (p *parser) folded(span Span, result float64) *Constant {
+	if !builtin.Finite(result) {
+		panic(p.errorAt(span.Start, "%s has no finite value, so it could never match", p.quote(span)))
+	}
+	return &Constant{expression: expression{span}, Number: value.Number{Float: result}}
+}
+
+func (p *parser) signed() Node {
+	if !p.atOperator("+-") {
+		return p.primary()
+	}
+	sign := p.advance()
+	p.descend()
+	defer p.ascend()
+	operand := p.asExpression(p.signed())
+	span := p.since(sign.Start)
+	if c, ok := operand.(*Constant); ok {
+		// Multiplying would round a whole number of 64 bits.
+		if p.convert(c, value.AsNumber); sign.is("-") {
+			c.Number = c.Number.Negated()
+		}
+		c.Span, c.Text = span, ""
+		return c
+	}
+	return p.settleArithmetic(&Arithmetic{expression{span}, []Expression{p.folded(sign.Span, 0), operand}, []byte(sign.text)})
+}
+
+func (p *parser) primary() Node {
+	t := p.token
+	switch {
+	case t.kind == numberToken:
+		return p.number()
+	case t.kind == textToken:
+		return p.text()
+	case p.accept("("):
+		return p.bracketed()
+	case t.isAnyWord("TRUE", "FALSE"):
+		truth := &Constant{expression: expression{p.advance().Span}, Reading: value.AsBool}
+		if t.isWord("TRUE") {
+			truth.Number.Float = 1
+		}
+		return truth
+	case t.isWord("NULL"):
+		panic(p.errorAt(t.Start, "nothing compares with NULL; write x IS NULL or x IS NOT NULL"))
+	case t.isAnyWord("TIMESTAMP", "DATE") && p.after(t).kind == textToken:
+		return p.time()
+	}
+	field := p.field("a field or a value")
+	if t.kind == wordToken && p.accept("(") {
+		return p.call(t)
+	}
+	return field
+}
+
+func (p *parser) number() *Constant {
+	t := p.advance()
+	digits := t.text[:skipNumber(t.text, 0)]
+	if unit := t.text[len(digits):]; unit != "" {
+		panic(p.errorAt(t.Start, "a unit has no meaning here; write a plain number, in the unit that the field uses"))
+	}
+	number, _ := value.ParseNumber(intern.Bytes(digits))
+	if !builtin.Finite(number.Float) {
+		panic(p.errorAt(t.Start, "this number is too large; the greatest is about 1.8e308"))
+	}
+	return &Constant{expression: expression{t.Span}, Number: number, Text: digits}
+}
+
+func normalized(text string) string {
+	if normal, grown := value.Normalize(nil, intern.Bytes(text)); grown != nil {
+		return string(normal)
+	}
+	return text
+}
+
+func (p *parser) text() *Constant {
+	t := p.advance()
+	return &Constant{expression: expression{t.Span}, Reading: value.AsText, Text: normalized(unquote(t.text))}
+}
+
+func (p *parser) time() *Constant {
+	keyword := p.advance()
+	c := p.text()
+	reading, example := value.AsTime, "TIMESTAMP '2024-05-01T12:00:00Z'"
+	if keyword.isWord("DATE") {
+		reading, example = value.AsDate, "DATE '2024-05-01'"
+	}
+	text := value.OfText(intern.Bytes(c.Text))
+	number, ok := text.Read(reading)
+	if !ok {
+		panic(p.errorAt(c.Start, "this is not %s in ISO 8601, such as %s", reading, example))
+	}
+	return &Constant{expression: expression{p.since(keyword.Start)}, Reading: reading, Number: number}
+}
+
+func (p *parser) field(wanted string) *Field {
+	if !p.token.isPath() {
+		panic(p.unexpected(wanted))
+	}
+	t := p.advance()
+	// Most paths have one step, which then needs no allocation of its own.
+	both := new(struct {
+		Field
+		first [1]event.Step
+	})
+	both.Span, both.Path = t.Span, appendSteps(both.first[:0], t.text)
+	if len(both.Path) > event.MaxDepth {
+		panic(p.errorAt(t.Start, "a path has at most %d steps, as an event is no deeper", event.MaxDepth))
+	}
+	return &both.Field
+}
+
+// appendSteps splits a path that the lexer has accepted.
+func appendSteps(path event.Path, spelled string) event.Path {
+	for spelled != "" {
+		var end int
+		switch spelled[0] {
+		case '.':
+			end = 1
+		case '[':
+			end = strings.IndexByte(spelled, ']') + 1
+			index, _ := strconv.Atoi(spelled[1 : end-1])
+			path = append(path, event.Step{Index: int32(index), IsIndex: true})
+		case '`':
+			end = skipQuoted(spelled, 0)
+			path = append(path, event.Step{Key: normalized(unquote(spelled[:end]))})
+		default:
+			end = skipName(spelled, 0, len(spelled))
+			path = append(path, event.Step{Key: normalized(spelled[:end])})
+		}
+		spelled = spelled[end:]
+	}
+	return path
+}

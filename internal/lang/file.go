@@ -1,0 +1,92 @@
+package lang
+
+import (
+	"fmt"
+	"iter"
+)
+
+// A Statement is one statement of a subscription file.
+type Statement struct {
+	// Line is where the statement starts, from 1.
+	Line int
+	ID   string
+	// Text is the query as spelled. It shares the memory of the source.
+	Text  string
+	Query *Query
+}
+
+// ParseFile reads statements. For one with a mistake it yields a *Diagnostic,
+// and goes on with the next.
+func ParseFile(source string) iter.Seq2[Statement, error] {
+	return func(yield func(Statement, error) bool) {
+		p := newParser(source)
+		lines := make(map[string]int)
+		for p.token.kind != endToken {
+			if p.token.is(";") {
+				p.token = p.after(p.token)
+				continue
+			}
+			start := p.token.Start
+			var statement Statement
+			err := p.attempt(func() { statement = p.statement(lines) })
+			if err != nil {
+				p.skipStatement(start)
+			}
+			if !yield(statement, err) {
+				return
+			}
+		}
+	}
+}
+
+// statement reads a statement. lines holds the line of each id so far.
+func (p *parser) statement(lines map[string]int) Statement {
+	p.moveTo(p.token.Start)
+	statement := Statement{Line: p.line + 1}
+	if p.token.isAnyWord("TERM", "FUNCTION") {
+		panic(p.errorAt(p.token.Start, "this version of hark has no TERM or FUNCTION"))
+	}
+	if !p.acceptWord("SUBSCRIBE") {
+		panic(p.unexpected("a statement, such as SUBSCRIBE cheap WHERE rent <= 1000"))
+	}
+	start := skipSpace(p.source, p.end)
+	id, end := p.bareWord(start)
+	if err := CheckID(id); err != nil {
+		panic(p.errorAt(start, "%s", err))
+	}
+	if line, seen := lines[id]; seen {
+		panic(p.errorAt(start, "the id %s is already used on line %d; each needs its own", id, line))
+	}
+	lines[id] = statement.Line
+	if first := p.token; first.End == end && first.isAnyWord("FROM", "WHERE") && !p.after(first).isAnyWord("FROM", "WHERE") {
+		panic(p.errorAt(start, "expected an id before %s, as in SUBSCRIBE cheap %[1]s …", id))
+	}
+	p.resume(end)
+	p.queryStart = p.token.Start
+	statement.ID, statement.Query = id, p.query()
+	statement.Text = p.source[p.queryStart:p.end]
+	return statement
+}
+
+// skipStatement moves on from a mistake to the next semicolon, or to a
+// statement that starts a line.
+func (p *parser) skipStatement(start int) {
+	for ; !p.atQueryEnd(); p.token = p.after(p.token) {
+		if p.token.Start > start && p.source[p.token.Start-1] == '\n' && p.token.isAnyWord("SUBSCRIBE", "TERM", "FUNCTION") {
+			return
+		}
+	}
+}
+
+// CheckID returns why id cannot name a subscription, or nil.
+func CheckID(id string) error {
+	if id == "" || len(id) > MaxIDBytes {
+		return fmt.Errorf("an id has 1 to %d characters, and this has %d", MaxIDBytes, len(id))
+	}
+	for _, r := range id {
+		if r > 'z' || r == '$' || !asciiInName[r] && r != '-' && r != '.' && r != ':' {
+			return fmt.Errorf("an id cannot hold %q; use A-Z a-z 0-9 _ - . : @", r)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,146 @@
+package lang
+
+import (
+	"errors"
+	"regexp/syntax"
+	"strings"
+
+	"github.com/hark/hark/internal/intern"
+	"github.com/hark/hark/internal/like"
+	"github.com/hark/hark/internal/value"
+)
+
+func isTestWord(t token) bool {
+	return t.isAnyWord("IN", "IS", "BETWEEN", "LIKE", "ILIKE", "MATCHES", "CONTAINS")
+}
+
+// comparisonOf returns 0 for a token that is no comparison.
+func comparisonOf(t token) (comparison Comparison, negated bool) {
+	if t.kind != symbolToken {
+		return 0, false
+	}
+	switch t.text {
+	case "=", "==":
+		return Equal, false
+	case "!=", "<>":
+		return Equal, true
+	case "<":
+		return Less, false
+	case "<=":
+		return Less | Equal, false
+	case ">":
+		return Greater, false
+	case ">=":
+		return Greater | Equal, false
+	}
+	return 0, false
+}
+
+// test reads an expression and the test on it, if one follows.
+func (p *parser) test() Node {
+	start := p.token.Start
+	left := p.sum()
+	var test Condition
+	comparison, negated := comparisonOf(p.token)
+	switch {
+	case comparison != 0:
+		subject := p.asExpression(left)
+		p.advance()
+		operand := p.expression()
+		test = p.compare(p.since(start), subject, comparison, operand)
+	case p.acceptWord("IS"):
+		negated = p.acceptWord("NOT")
+		test = p.is(start, left)
+	case p.token.isWord("NOT") || isTestWord(p.token):
+		negated = p.acceptWord("NOT")
+		test = p.wordTest(start, p.asExpression(left))
+	default:
+		return left
+	}
+	if again, _ := comparisonOf(p.token); again != 0 {
+		panic(p.errorAt(p.token.Start, "comparisons do not chain; write x BETWEEN a AND b, or join two with AND"))
+	}
+	if p.token.isWord("IS") {
+		panic(p.errorAt(p.token.Start, "put the condition before IS in brackets, as in (a > 1) IS TRUE"))
+	}
+	if negated {
+		return &Not{condition{p.since(start)}, test}
+	}
+	return test
+}
+
+func (p *parser) is(start int, left Node) Condition {
+	switch {
+	case p.acceptWord("NULL"):
+		field, ok := left.(*Field)
+		if !ok {
+			panic(p.errorAt(start, "IS NULL tests a field, as in floor IS NULL"))
+		}
+		return &IsNull{condition{p.since(start)}, field}
+	case p.acceptWord("TRUE"):
+		return &Is{condition{p.since(start)}, p.asCondition(left)}
+	case p.acceptWord("FALSE"):
+		return &Is{condition{p.since(start)}, &Not{condition{left.Extent()}, p.asCondition(left)}}
+	}
+	panic(p.unexpected("NULL, TRUE or FALSE"))
+}
+
+func (p *parser) wordTest(start int, subject Expression) Condition {
+	switch {
+	case p.acceptWord("BETWEEN"):
+		low := p.expression()
+		if !p.acceptWord("AND") {
+			panic(p.unexpected("AND, as in x BETWEEN 1 AND 5"))
+		}
+		high := p.expression()
+		return p.between(p.since(start), subject, low, high)
+	case p.acceptWord("IN"):
+		p.expect("(", "a list in round brackets, as in x IN (1, 2); to search an array, write tags = 'a'")
+		members := p.expressions(")")
+		return p.in(p.since(start), subject, members)
+	case p.acceptWord("LIKE"):
+		return p.pattern(start, subject, Like)
+	case p.acceptWord("ILIKE"):
+		return p.pattern(start, subject, LikeFolded)
+	case p.acceptWord("MATCHES"):
+		return p.pattern(start, subject, Regexp)
+	}
+	panic(p.unexpected("IN, BETWEEN, LIKE, ILIKE or MATCHES"))
+}
+
+func (p *parser) pattern(start int, subject Expression, kind Syntax) Condition {
+	if p.token.kind != textToken {
+		panic(p.unexpected("a pattern in quotes"))
+	}
+	pattern := p.text()
+	p.needsField(start, subject)
+	p.readAs(subject, value.AsText)
+	if kind == Regexp {
+		p.checkRegexp(pattern)
+	} else {
+		p.checkLike(pattern)
+	}
+	return &Pattern{condition{p.since(start)}, subject, kind, pattern.Text}
+}
+
+func (p *parser) checkRegexp(pattern *Constant) {
+	_, err := syntax.Parse(pattern.Text, syntax.Perl)
+	var mistake *syntax.Error
+	if errors.As(err, &mistake) {
+		at := pattern.Start + max(0, strings.Index(p.source[pattern.Start:pattern.End], mistake.Expr))
+		panic(p.errorAt(at, "not an RE2 regular expression: %s in %s", mistake.Code, shortened(mistake.Expr, 40)))
+	}
+	if strings.HasPrefix(pattern.Text, "%") && strings.HasSuffix(pattern.Text, "%") && len(pattern.Text) > 2 {
+		p.warnAt(pattern.Start, "%% is an ordinary character in MATCHES; it is a wildcard in LIKE")
+	}
+}
+
+func (p *parser) checkLike(pattern *Constant) {
+	if _, err := like.Compile(intern.Bytes(pattern.Text)); err != nil {
+		panic(p.errorAt(pattern.Start, "%s", err))
+	}
+	unescaped := strings.ReplaceAll(pattern.Text, `\*`, "")
+	if !strings.Contains(pattern.Text, "%") && strings.Contains(unescaped, "*") {
+		p.warnAt(pattern.Start, `* is an ordinary character in LIKE; write %% for any run of characters, or \* for a star`)
+	}
+}

@@ -1,0 +1,131 @@
+package lang
+
+import (
+	"strings"
+	"unicode"
+
+	"github.com/hark/hark/internal/event"
+	"github.com/hark/hark/internal/topic"
+)
+
+// ParseQuery reads one query. An error is a *Diagnostic.
+func ParseQuery(text string) (*Query, error) {
+	p := newParser(text)
+	if len(text) > MaxQueryBytes {
+		return nil, p.tooLong()
+	}
+	var query *Query
+	err := p.attempt(func() {
+		query = p.query()
+		if p.accept(";"); p.token.kind != endToken {
+			panic(p.unexpected("the end of the query"))
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return query, nil
+}
+
+// ParsePath reads a path as a query spells it. An error is a *Diagnostic.
+func ParsePath(text string) (event.Path, error) {
+	p := newParser(text)
+	var path event.Path
+	err := p.attempt(func() {
+		if path = p.field("a field").Path; p.token.kind != endToken {
+			panic(p.unexpected("the end of the path (backticks quote an unusual name)"))
+		}
+	})
+	return path, err
+}
+
+func (p *parser) atQueryEnd() bool { return p.token.kind == endToken || p.token.is(";") }
+
+func (p *parser) query() *Query {
+	if p.atQueryEnd() {
+		panic(p.errorAt(p.token.Start, "the query is empty; write a condition, or FROM # for every event"))
+	}
+	query := new(Query)
+	wanted := "AND, OR or the end of the query"
+	if p.token.isWord("FROM") {
+		query.From = p.patterns()
+	}
+	switch {
+	case p.acceptWord("WHERE") || query.From == nil && !p.startsClause(p.token):
+		query.Where = p.condition()
+	case query.From != nil:
+		wanted = "WHERE, a comma or the end of the query"
+	}
+	if p.acceptWord("MIN") {
+		query.MinDegree, query.HasMinDegree = p.minDegree(), true
+		wanted = "the end of the query"
+	}
+	switch {
+	case p.token.isAnyWord("TOP", "ONCE"):
+		panic(p.errorAt(p.token.Start, "this version of hark has no TOP or ONCE PER"))
+	case p.token.isAnyWord("SUBSCRIBE", "TERM", "FUNCTION"):
+		panic(p.errorAt(p.end, "expected ; before the next statement"))
+	case !p.atQueryEnd():
+		panic(p.unexpected(wanted))
+	}
+	query.Warnings = p.warnings
+	return query
+}
+
+// startsClause tells the clauses after WHERE from fields of the same name.
+func (p *parser) startsClause(t token) bool {
+	return t.isWord("MIN") && p.after(t).isWord("DEGREE") ||
+		t.isWord("TOP") && p.after(t).kind == numberToken ||
+		t.isWord("ONCE") && p.after(t).isWord("PER")
+}
+
+func (p *parser) minDegree() float64 {
+	if !p.acceptWord("DEGREE") {
+		panic(p.unexpected("DEGREE"))
+	}
+	if p.token.kind != numberToken {
+		panic(p.unexpected("a degree from 0 to 1"))
+	}
+	degree := p.number()
+	if degree.Number.Float > 1 {
+		panic(p.errorAt(degree.Start, "a degree is from 0 to 1"))
+	}
+	return degree.Number.Float
+}
+
+// patterns reads the list after FROM, which is the current token.
+func (p *parser) patterns() []string {
+	if next := p.after(p.token); next.is("=") || next.is("==") || next.is("!=") {
+		panic(p.errorAt(p.token.Start, "as a query's first word, FROM starts a list of topics; for the field, write WHERE from"))
+	}
+	var patterns []string
+	for more := true; more; more = p.token.is(",") {
+		p.advance()
+		start := skipSpace(p.source, p.end)
+		pattern, end := p.bareWord(start)
+		if p.token.kind == textToken {
+			pattern, end = unquote(p.token.text), p.token.End
+		} else if pattern == "" || strings.ContainsAny(pattern[:1], `'"`) || startsCurly(pattern) ||
+			strings.EqualFold(pattern, "WHERE") && p.after(p.token).isPath() && !p.after(p.token).isWord("WHERE") {
+			panic(p.unexpected("a topic pattern, such as listings or sensors.*.air"))
+		}
+		if err := topic.CheckPattern(pattern); err != nil {
+			panic(p.errorAt(start, "%s", err))
+		}
+		if strings.Contains("."+strings.ReplaceAll(pattern, "/", ".")+".", ".+.") || strings.HasSuffix(pattern, "%") {
+			p.warnAt(start, "+ and %% are ordinary characters in a topic; the wildcards are * for one word and # for any number")
+		}
+		patterns = append(patterns, pattern)
+		p.resume(end)
+	}
+	return patterns
+}
+
+// bareWord returns the text from start to the next space, comma or semicolon.
+func (p *parser) bareWord(start int) (word string, end int) {
+	word = p.source[start:]
+	if length := strings.IndexFunc(word, func(r rune) bool { return r == ',' || r == ';' || unicode.IsSpace(r) }); length >= 0 {
+		word = word[:length]
+	}
+	return word, start + len(word)
+}
