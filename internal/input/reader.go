@@ -5,6 +5,7 @@
 package input
 
 import (
+	"errors"
 	"fmt"
 	"io"
 )
@@ -71,13 +72,14 @@ func (r *Reader) open() error {
 		r.records = newJSONReader(in)
 		return nil
 	}
-	table := newTableReader(in, r.options)
-	if err := table.open(); err == errJSONBelow { //nolint:errorlint // A signal between two functions, never wrapped.
+	layout, err := findLayout(in, r.options)
+	switch {
+	case errors.Is(err, errJSONBelow):
 		r.records = newJSONReader(in)
-	} else if err != nil {
+	case err != nil:
 		return err
-	} else {
-		r.records = table
+	default:
+		r.records = newTableReader(in, layout, r.options)
 	}
 	return nil
 }

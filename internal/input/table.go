@@ -1,48 +1,315 @@
 package input
 
 import (
-	"encoding/csv"
-	"encoding/json"
+	"bytes"
 	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/hark/hark/internal/event"
 )
 
-var errJSONBelow = errors.New("JSON follows the first lines")
+const (
+	// sampleRows is how many rows the columns are judged from.
+	sampleRows = 1000
+	// maxLookAhead limits the bytes held to judge the columns or to settle a doubt.
+	maxLookAhead = 8 << 20
+)
 
+// warnings is a set of those that are given only once for a column or a table.
+type warnings uint16
+
+const (
+	oddValue warnings = 1 << iota
+	guessed
+	mixedMarks
+	mixedCurrencies
+	brackets
+	shortYears
+	serialDates
+	notUTF8
+	strayQuote
+	shortRows
+	repeatedHeader
+)
+
+// first adds a warning, and reports whether it is new.
+func (w *warnings) first(warning warnings) bool {
+	isNew := *w&warning == 0
+	*w |= warning
+	return isNew
+}
+
+// A tableReader turns the rows of CSV and its kin into objects.
 type tableReader struct {
-	rows   *csv.Reader
-	header []string
+	options Options
+	rows    *rowScanner
+	fill    func() bool
+	header  []byte
+	// columns are in the order of their cells. A cell has several if the fields in
+	// use spell its name in several ways.
+	columns []column
+	// A row has cells up to the last that has a name, and none filled past width.
+	named, width int
+	// ragged is set for a table whose writer leaves out empty cells at a row's end.
+	ragged bool
+
+	// read counts the rows so far.
+	read int
+	// sparse holds the columns that showed too few values to be judged for good.
+	sparse []*column
+	// lookedUpTo is the line before which another look ahead would bring little.
+	lookedUpTo int
+	// seenLine is the last line whose evidence has been counted.
+	seenLine int
+	// common caches what the columns agree on.
+	common *consensus
+	// totalLine is the line of the latest row, if that calls itself a total.
+	totalLine int
+	warned    warnings
+	object    []byte
 }
 
-func (b *buffer) Read(into []byte) (int, error) {
-	if !b.has(1) {
-		return 0, b.err
+type consensus struct {
+	decimal  Decimal
+	conflict bool
+	order    DateOrder
+}
+
+func newTableReader(in *buffer, layout tableLayout, options Options) *tableReader {
+	t := &tableReader{options: options, rows: newRowScanner(in, layout.delimiter), fill: in.fill, ragged: layout.ragged}
+	for t.rows.scan(t.fill) && t.rows.line < layout.headerLine {
 	}
-	n := copy(into, b.data)
-	b.consume(n)
-	return n, nil
+	t.header = bytes.Clone(bytes.TrimPrefix(t.rows.row, []byte(byteOrderMark)))
+	t.named, t.width = t.rows.filled(), len(t.rows.cells)
+	if layout.skipped != "" {
+		t.warn("this is taken as the header, and what stands above it is skipped, from %s on", excerpt(layout.skipped))
+	}
+	t.noteRepair()
+	t.columns = nameColumns(t.rows, options, t.warn)
+	if layout.doubtful {
+		t.warn("this row is taken as the header, although it looks like data; a table needs a row of names")
+	}
+	if layout.unitsLine > 0 {
+		for t.rows.scan(t.fill) && t.rows.line < layout.unitsLine {
+		}
+		t.warn("this row is skipped, because it seems to hold units or notes: %s", excerpt(t.rows.row))
+	}
+	t.observeAhead(sampleRows)
+	for i := range t.columns {
+		if c := &t.columns[i]; c.values() < enoughValues {
+			t.sparse = append(t.sparse, c)
+		}
+	}
+	return t
 }
 
-func newTableReader(in *buffer, _ Options) *tableReader { return &tableReader{rows: csv.NewReader(in)} }
+func (t *tableReader) warn(format string, arguments ...any) {
+	t.options.Warn(t.rows.line, fmt.Sprintf(format, arguments...))
+}
 
-func (t *tableReader) open() (err error) {
-	t.header, err = t.rows.Read()
-	return err
+func (t *tableReader) warnOf(c *column, format string, arguments ...any) {
+	t.warn("column %s: %s", excerpt(c.name), fmt.Sprintf(format, arguments...))
+}
+
+func (t *tableReader) noteRepair() {
+	if t.rows.repaired && t.warned.first(notUTF8) {
+		t.warn("the text is not UTF-8, and is read as Windows-1252; --encoding names another character set")
+	}
+}
+
+// observeAhead lets the columns see up to limit rows below the current one, as
+// far as they arrive soon.
+func (t *tableReader) observeAhead(limit int) {
+	ahead, count := t.rows.fork(), 0
+	for count < limit && ahead.at-t.rows.at < maxLookAhead && ahead.scan(ahead.in.fillSoon) && ahead.fault != tooLong {
+		if filled := ahead.filled(); filled > 0 && t.fits(ahead, filled) && !t.isHeader(ahead) {
+			count++
+			t.observe(ahead, t.read+count)
+		}
+	}
+	t.settle()
+}
+
+// observe counts the evidence of a row, which has a number from 1, only once.
+func (t *tableReader) observe(rows *rowScanner, number int) {
+	if rows.line <= t.seenLine {
+		return
+	}
+	t.seenLine = rows.line
+	for i := range t.columns {
+		c := &t.columns[i]
+		if judging := number <= sampleRows || c.values() < enoughValues; judging || c.kind != ofText {
+			c.observe(rows.text(c.index), judging)
+		}
+	}
+}
+
+func (t *tableReader) settle() {
+	for i := range t.columns {
+		t.columns[i].settle()
+	}
+	t.common = nil
+}
+
+func (t *tableReader) consensus() *consensus {
+	if t.common == nil {
+		t.common = &consensus{}
+		t.common.decimal, t.common.conflict = agreed(t.columns, ofNumbers, func(c *column) Decimal { return c.decimal })
+		t.common.order, _ = agreed(t.columns, ofDates, func(c *column) DateOrder { return c.order })
+	}
+	return t.common
+}
+
+func (t *tableReader) fits(rows *rowScanner, filled int) bool {
+	return filled <= t.width && (len(rows.cells) >= t.named || t.ragged)
+}
+
+func (t *tableReader) isHeader(rows *rowScanner) bool {
+	return bytes.Equal(bytes.TrimPrefix(rows.row, []byte(byteOrderMark)), t.header)
 }
 
 func (t *tableReader) next() (Record, error) {
-	cells, err := t.rows.Read()
-	if err != nil {
-		return Record{}, err
+	for t.scan() {
+		isEvent, err := t.checkRow()
+		if err == nil && !isEvent {
+			continue
+		}
+		if err == nil {
+			err = t.convertRow()
+		}
+		if err != nil {
+			return Record{}, &LineError{t.rows.line, err.Error()}
+		}
+		return Record{Data: t.object, Line: t.rows.line}, nil
 	}
-	object := map[string]any{}
-	for i, cell := range cells {
-		if cell != "" && (isDigit(cell[0]) || cell[0] == '-') && json.Valid([]byte(cell)) {
-			object[t.header[i]] = json.RawMessage(cell)
-		} else if cell != "" {
-			object[t.header[i]] = cell
+	if t.totalLine > 0 {
+		t.options.Warn(t.totalLine, "the last row looks like a total, but was read as an event")
+		t.totalLine = 0
+	}
+	return Record{}, t.rows.in.err
+}
+
+func (t *tableReader) scan() bool {
+	rows := t.rows
+	rows.in.consume(rows.at)
+	rows.at = 0
+	if rows.fault == tooLong {
+		rows.in.skipTo("\r\n")
+	}
+	return rows.scan(t.fill)
+}
+
+// checkRow reports whether the current row is an event, or why it is a bad one.
+func (t *tableReader) checkRow() (bool, error) {
+	rows := t.rows
+	if rows.fault != noFault {
+		return false, rows.fault.err()
+	}
+	filled := rows.filled()
+	if filled == 0 {
+		return false, nil
+	}
+	if t.isHeader(rows) {
+		if t.warned.first(repeatedHeader) {
+			t.warn("a row that repeats the header is skipped")
+		}
+		return false, nil
+	}
+	if t.totalLine = 0; isTotalLabel(rows.text(0)) {
+		if kind := t.columns[0].kind; kind != ofText {
+			t.warn("this row is skipped, because it is a total")
+			return false, nil
+		}
+		t.totalLine = rows.line
+	}
+	if !t.fits(rows, filled) {
+		return false, t.widthError()
+	}
+	if len(rows.cells) < t.named && t.warned.first(shortRows) {
+		t.warn("some rows have fewer cells than the header; their last cells are taken as empty")
+	}
+	if rows.strayQuotes > 0 && t.warned.first(strayQuote) {
+		t.warn("a cell goes on after its closing quote, so its quotes are read as part of its text")
+	}
+	if rows.repaired && t.options.Encoding.charset != nil {
+		return false, errors.New("the text is not UTF-8, as --encoding says it is")
+	}
+	t.noteRepair()
+	return true, nil
+}
+
+func (t *tableReader) widthError() error {
+	cells := len(t.rows.cells)
+	if cells < t.named {
+		return fmt.Errorf("the row has only %d of the header's %d cells: %s", cells, t.named, excerpt(t.rows.row))
+	}
+	return fmt.Errorf("the row has %d cells and the header %d; a cell that holds %q needs double quotes", cells, t.width, t.rows.delimiter)
+}
+
+func (t *tableReader) convertRow() error {
+	if t.read++; t.rows.line > t.seenLine {
+		t.learn()
+	}
+	for {
+		var err error
+		if t.object, err = t.appendObject(t.object[:0]); err == nil && len(t.object) > event.MaxBytes {
+			return event.ErrTooLarge
+		} else if err == nil || !errors.Is(err, errLookAhead) {
+			return err
+		}
+		t.lookAhead()
+	}
+}
+
+// learn lets the columns that are not yet judged see the current row.
+func (t *tableReader) learn() {
+	if t.read <= sampleRows {
+		t.observe(t.rows, t.read)
+		t.settle()
+		return
+	}
+	for _, c := range t.sparse {
+		if c.values() < enoughValues {
+			c.observe(t.rows.text(c.index), true)
+			c.settle()
 		}
 	}
-	line, _ := t.rows.FieldPos(0)
-	data, err := json.Marshal(object)
-	return Record{data, line}, err
+}
+
+func (t *tableReader) lookAhead() {
+	// One look serves every column that is in doubt within its reach.
+	if t.rows.line < t.lookedUpTo {
+		return
+	}
+	t.rows.row = slices.Clone(t.rows.row) // The buffer is about to move.
+	t.rows.in.waited = 0
+	t.observeAhead(maxLookAhead)
+	t.lookedUpTo = t.rows.line + (t.seenLine-t.rows.line)/2 + 1
+}
+
+func isTotalLabel(text []byte) bool {
+	if len(text) < len("sum") || len(text) > len("total général:") || !isLetter(text[0]) {
+		return false
+	}
+	if first := text[0] | 0x20; first != 't' && first != 's' && first != 'g' {
+		return false
+	}
+	text = bytes.TrimSuffix(text, []byte{':'})
+	for _, label := range [...]string{"total", "totals", "subtotal", "grand total", "sum", "summe", "gesamt", "totale", "totaal", "total général"} {
+		if len(text) == len(label) && bytes.EqualFold(text, []byte(label)) {
+			return true
+		}
+	}
+	return false
+}
+
+func (f rowFault) err() error {
+	switch f {
+	case tooLong:
+		return event.ErrTooLarge
+	case tooWide:
+		return fmt.Errorf("a row has at most %d cells", maxColumns)
+	}
+	return fmt.Errorf("a cell's opening quote has no closing one at the cell's end, within the %d MiB that an event may have", event.MaxBytes>>20)
 }

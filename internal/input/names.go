@@ -1,0 +1,100 @@
+package input
+
+import (
+	"bytes"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// nameColumns makes the columns of a header, which is the current row.
+func nameColumns(header *rowScanner, options Options, warn func(format string, arguments ...any)) []column {
+	names := make([]string, len(header.cells))
+	spelled := make(map[string]bool, len(names))
+	for i, cell := range header.cells {
+		text := header.text(i)
+		if cell.doubled {
+			text = bytes.ReplaceAll(text, []byte(`""`), []byte(`"`))
+		}
+		names[i] = string(text)
+		spelled[names[i]] = true
+	}
+	fields := newFieldSet(options.Fields)
+	taken, repeats := map[string]bool{}, map[string]int{}
+	var columns []column
+	for index, name := range names {
+		// A field belongs to the column that spells it exactly, or else to the first that fits.
+		keys := slices.DeleteFunc(fields.spellings(name), func(key string) bool { return taken[key] || key != name && spelled[key] })
+		used := len(keys) > 0 || len(options.Fields) == 0
+		if len(keys) == 0 {
+			key := name
+			if name == "" {
+				key = "column_" + strconv.Itoa(index+1)
+			}
+			for stem := key; taken[key] || key != name && spelled[key]; {
+				repeats[stem]++
+				key = stem + "_" + strconv.Itoa(repeats[stem]+1)
+			}
+			if name != "" && key != name {
+				warn("the header has %s twice; column %d is named %s", excerpt(name), index+1, excerpt(key))
+			}
+			keys, used = []string{key}, used || slices.Contains(options.Fields, key)
+		}
+		for _, key := range keys {
+			taken[key] = true
+			columns = append(columns, newColumn(index, key, used, options))
+		}
+	}
+	return columns
+}
+
+func newColumn(index int, name string, used bool, options Options) column {
+	c := column{index: index, name: name, used: used, decimal: options.Decimal, order: options.DateOrder}
+	c.key = append(appendText([]byte{','}, []byte(name), false), ':')
+	c.wantsDates = slices.Contains(options.DateFields, name)
+	if !slices.Contains(options.TimeFields, name) || options.TimeFormat == "" {
+		return c
+	}
+	// A wrong layout is for the Clock to report.
+	if layout, err := newTimeLayout(options.TimeFormat); err == nil {
+		order, converts := layout.dateOrder()
+		if c.keepsDates, c.wantsDates = !converts, false; order != DateOrderAuto {
+			c.order = order
+		}
+	}
+	return c
+}
+
+// A fieldSet holds the fields in use under their folded names.
+type fieldSet map[string][]string
+
+func newFieldSet(fields []string) fieldSet {
+	set := fieldSet{}
+	for _, field := range fields {
+		if key := foldName(field); !slices.Contains(set[key], field) {
+			set[key] = append(set[key], field)
+		}
+	}
+	return set
+}
+
+func foldName(name string) string {
+	return strings.ToLower(strings.ToUpper(norm.NFC.String(strings.Trim(name, padding))))
+}
+
+// spellings returns the keys under which the fields in use would find a column.
+func (f fieldSet) spellings(name string) []string {
+	if keys := f[foldName(name)]; len(keys) > 0 {
+		return slices.Clone(keys)
+	}
+	// The path PM2.5 has the top-level name PM2, and also reaches the key "PM2.5".
+	var keys []string
+	if top, rest, dotted := strings.Cut(name, "."); dotted {
+		for _, field := range f[foldName(top)] {
+			keys = append(keys, field+"."+rest)
+		}
+	}
+	return keys
+}
