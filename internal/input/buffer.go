@@ -43,6 +43,17 @@ func newBuffer(source io.Reader, complete bool) *buffer {
 	return &buffer{source: source, complete: complete}
 }
 
+// readSome is Read, except that it never returns neither bytes nor an error.
+func readSome(source io.Reader, into []byte) (int, error) {
+	const attempts = 100
+	for range attempts {
+		if n, err := source.Read(into); n > 0 || err != nil {
+			return n, err
+		}
+	}
+	return 0, io.ErrNoProgress
+}
+
 func (b *buffer) consume(n int) { b.data = b.data[n:] }
 
 // fill waits for more data, and returns false if there will be none.
@@ -53,7 +64,7 @@ func (b *buffer) fill() bool {
 		} else {
 			b.makeRoom()
 			var n int
-			n, b.err = io.ReadAtLeast(b.source, b.data[before:cap(b.data)], 1)
+			n, b.err = readSome(b.source, b.data[before:cap(b.data)])
 			b.extend(n)
 		}
 		if len(b.data) > before {
@@ -75,7 +86,7 @@ func (b *buffer) fillSoon() bool {
 		b.pending = make(chan readResult, 1)
 		go func(source io.Reader, done chan<- readResult) {
 			data := make([]byte, readSize)
-			n, err := io.ReadAtLeast(source, data, 1)
+			n, err := readSome(source, data)
 			done <- readResult{data[:n], err}
 		}(b.source, b.pending)
 	}

@@ -31,6 +31,9 @@ type column struct {
 	kind  columnKind
 	// plainPoints is set once 1.234 is known to need no second look.
 	plainPoints bool
+	// steady is set once the kind is final, and leaves whole numbers as they are.
+	steady   bool
+	keyBlock [block]byte
 
 	name string
 	// used is set unless the column is known to matter to nobody.
@@ -46,14 +49,14 @@ type column struct {
 	decimal Decimal
 	order   DateOrder
 
-	numbers, dates, texts int
+	// values counts the cells judged so far, other than empty ones and NA.
+	values, numbers, dates, texts int
+	lastText                      string
 	// lists counts texts such as 1,2,3, and serials the numbers that could be days.
 	lists, serials int
 	// The number of cells that can only be read with each mark, or in each order.
 	decimalVotes, orderVotes [3]int
 }
-
-func (c *column) values() int { return c.numbers + c.dates + c.texts }
 
 // mayLookAhead is true the first time that it is asked.
 func (c *column) mayLookAhead() bool {
@@ -62,10 +65,16 @@ func (c *column) mayLookAhead() bool {
 	return may
 }
 
+// warns reports whether a warning is new, and matters to anyone.
+func (c *column) warns(warning warnings) bool { return c.used && c.warned.first(warning) }
+
 // observe counts a cell's evidence, and its kind too if judging is set.
 func (c *column) observe(text []byte, judging bool) {
 	if len(text) == 0 || isMissing(text) {
 		return
+	}
+	if judging {
+		c.values++
 	}
 	count := &c.texts
 	if number, ok := parseLocalNumber(text); ok && !isAddress(text) {
@@ -81,7 +90,10 @@ func (c *column) observe(text []byte, judging bool) {
 		c.orderVotes[date.evidence()]++
 	} else if _, ok := value.ParseTime(text); ok {
 		count = &c.dates
-	} else if judging && len(bytes.Trim(text, "0123456789,. ")) == 0 {
+	} else if !judging || string(text) == c.lastText {
+		// A placeholder such as "-" or "unknown" may outnumber the values.
+		return
+	} else if c.lastText = string(text); len(bytes.Trim(text, "0123456789,. ")) == 0 {
 		c.lists++
 	}
 	if judging {
@@ -101,7 +113,7 @@ func isAddress(text []byte) bool {
 // settle draws the conclusions from what has been observed.
 func (c *column) settle() {
 	switch {
-	case c.values() == 0:
+	case c.values == 0:
 		c.kind = undecided
 	case c.numbers > c.texts+c.dates && c.serials == c.numbers:
 		c.kind = ofSerialDates
@@ -122,6 +134,7 @@ func (c *column) settle() {
 	} else if c.order == DateOrderAuto && months > 0 && days == 0 {
 		c.order = MonthFirst
 	}
+	c.steady = c.values >= enoughValues && c.kind != ofSerialDates
 	c.plainPoints = c.kind != ofSerialDates && (c.decimal == DecimalPoint || c.kind != ofNumbers && c.decimal == DecimalAuto)
 }
 

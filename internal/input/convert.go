@@ -57,35 +57,57 @@ func (t *tableReader) appendMember(dst []byte, c *column, text []byte, doubled b
 		}
 	}
 	dst = append(dst, c.key...)
-	if c.kind == ofDates {
-		if _, isISO := value.ParseTime(text); !isISO {
-			if date, ok := parseLocalDate(text); ok {
-				return t.appendDate(dst, c, date, text)
-			}
-			if !isMissing(text) && c.used && c.warned.first(oddValue) {
-				t.warnOf(c, "%s is not a date, so it is left as it is", excerpt(text))
-			}
-		}
-	}
-	number, ok := parseLocalNumber(text)
+	isPlain := shapeOf(text) != notPlain
 	switch {
-	case ok && c.kind == ofSerialDates && isSerialDate(number):
-		return t.appendSerialDate(dst, c, number, text), nil
-	case ok && !number.code && (c.kind == ofNumbers || c.kind == ofSerialDates):
-		return t.appendNumber(dst, c, number, text)
-	case shapeOf(text) != notPlain:
+	case c.kind == ofNumbers || c.kind == ofSerialDates:
+		number, ok := parseLocalNumber(text)
+		switch {
+		case ok && c.kind == ofSerialDates && isSerialDate(number):
+			return t.appendSerialDate(dst, c, number, text), nil
+		case ok && !number.code:
+			return t.appendNumber(dst, c, number, text)
+		case !ok && !isPlain && c.warns(oddValue):
+			t.warnOf(c, "%s is not a number, so it is read as text", excerpt(text))
+		}
+	case isPlain:
+	case c.kind == ofDates:
+		if _, isISO := value.ParseTime(text); isISO || isMissing(text) {
+			break
+		}
+		if date, ok := parseLocalDate(text); ok {
+			return t.appendDate(dst, c, date, text)
+		}
+		if c.warns(oddValue) {
+			t.warnOf(c, "%s is not a date, so it is read as text", excerpt(text))
+		}
+	case c.used && !c.keepsDates && c.warned&oddValue == 0 && needsConverting(text) && c.warns(oddValue):
+		t.warnOf(c, "%s is read as text, as most of the column is", excerpt(text))
+	}
+	if isPlain {
 		return append(dst, text...), nil
-	case !ok && c.kind == ofNumbers && c.used && c.warned.first(oddValue):
-		t.warnOf(c, "%s is not a number, so it is read as text", excerpt(text))
 	}
 	return appendText(dst, text, doubled), nil
+}
+
+// needsConverting reports whether a text is a number or a date that no query
+// would read as one.
+func needsConverting(text []byte) bool {
+	if _, readable := value.ParseNumber(text); readable {
+		return false
+	}
+	if number, ok := parseLocalNumber(text); ok {
+		return !number.code && !isAddress(text)
+	}
+	_, isISO := value.ParseTime(text)
+	_, isDate := parseLocalDate(text)
+	return isDate && !isISO
 }
 
 func (t *tableReader) appendNumber(dst []byte, c *column, number localNumber, text []byte) ([]byte, error) {
 	mark := c.decimal
 	switch {
 	case mark != DecimalAuto:
-		if number.evidence != DecimalAuto && number.evidence != mark && c.used && c.warned.first(mixedMarks) {
+		if number.evidence != DecimalAuto && number.evidence != mark && c.warns(mixedMarks) {
 			t.warnOf(c, "%s has another decimal mark than the rest, and is read as %s; --decimal says how to read 1,234 and 1.234",
 				excerpt(text), number.appendJSON(nil, mark))
 		}
@@ -100,13 +122,16 @@ func (t *tableReader) appendNumber(dst []byte, c *column, number localNumber, te
 		if mark == DecimalAuto {
 			return appendText(dst, text, false), nil
 		}
+		// The column keeps to the guess, and a cell that belies it gets a warning.
+		c.decimal = mark
+		c.settle()
 	}
-	if number.bracketed && c.used && c.warned.first(brackets) {
+	if number.bracketed && c.warns(brackets) {
 		t.warnOf(c, "a number in brackets, such as %s, is read as negative", excerpt(text))
 	}
 	if c.currency == "" && number.currency != nil {
 		c.currency = string(number.currency)
-	} else if number.currency != nil && c.currency != string(number.currency) && c.used && c.warned.first(mixedCurrencies) {
+	} else if number.currency != nil && c.currency != string(number.currency) && c.warns(mixedCurrencies) {
 		t.warnOf(c, "amounts in %s and in %s are both read as bare numbers", c.currency, number.currency)
 	}
 	return number.appendJSON(dst, mark), nil
@@ -125,7 +150,7 @@ func (t *tableReader) guessDecimal(c *column, number localNumber, text []byte) (
 	if c.mayLookAhead() {
 		return DecimalAuto, errLookAhead
 	}
-	if mark == DecimalAuto && (number.doubt == DecimalPoint || usesCommas && !conflict) {
+	if mark == DecimalAuto && (usesCommas || number.doubt == DecimalPoint && !conflict) {
 		mark = DecimalPoint
 	}
 	if mark == DecimalAuto && c.used {
@@ -175,8 +200,9 @@ func (t *tableReader) appendDate(dst []byte, c *column, date localDate, text []b
 		if order == DateOrderAuto {
 			return appendText(dst, text, false), nil
 		}
+		c.order = order
 	}
-	if date.shortYear && c.used && c.warned.first(shortYears) {
+	if date.shortYear && c.warns(shortYears) {
 		t.warnOf(c, "%s is read as %s: a year of two digits comes last, and lies from 1969 to 2068", excerpt(text), date.appendISO(nil, order))
 	}
 	return append(date.appendISO(append(dst, '"'), order), '"'), nil

@@ -119,9 +119,9 @@ func arrangeDate(parts [3]datePart, gaps [2][]byte) (localDate, bool) {
 	case gaps[0][0] < utf8.RuneSelf:
 		mark := gaps[0][0]
 		date.dotted = mark == '.'
-		// 1.2.24 is a version, and 1 2 2024 three numbers.
-		version := date.dotted && year.digits == 2 && first.digits+second.digits < 4
-		if version || mark != gaps[1][0] || mark == ' ' || mark == ',' {
+		// 1.2.24 is a version, 10.30.00 a time of day, and 1 2 2024 three numbers.
+		other := date.dotted && year.digits == 2 && (first.digits+second.digits < 4 || second.value > 12)
+		if other || mark != gaps[1][0] || mark == ' ' || mark == ',' {
 			return date, false
 		}
 	case !date.fixed:

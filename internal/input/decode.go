@@ -130,7 +130,7 @@ func (p *prefix) has(n int) bool {
 	for len(p.data) < n && p.err == nil {
 		var more [512]byte
 		var read int
-		read, p.err = io.ReadAtLeast(p.source, more[:], 1)
+		read, p.err = readSome(p.source, more[:])
 		p.data = append(p.data, more[:read]...)
 	}
 	return len(p.data) >= n

@@ -16,7 +16,7 @@ const (
 	missingCell
 	// valueCell is a number or a date.
 	valueCell
-	// noteCell is in brackets, or a rule of dashes.
+	// noteCell is in brackets, a rule of dashes or the sign of a unit.
 	noteCell
 	labelCell
 )
@@ -33,7 +33,7 @@ func kindOfCell(text []byte) cellKind {
 	if _, isDate := parseLocalDate(text); isNumber || isISO || isDate {
 		return valueCell
 	}
-	if first, last := text[0], text[len(text)-1]; first == '(' && last == ')' || first == '[' && last == ']' || len(bytes.Trim(text, "-:=+ ")) == 0 {
+	if first, last := text[0], text[len(text)-1]; first == '(' && last == ')' || first == '[' && last == ']' || len(bytes.Trim(text, "-:=+ %$€£¥")) == 0 {
 		return noteCell
 	}
 	return labelCell
@@ -160,14 +160,19 @@ func (r *reading) hasBetterClaim(index, header int) bool {
 			return true
 		}
 	}
-	if row.fields > above.fields && row.filled >= widest {
-		return row.afterBlank || index == header+1 && above.distinct < row.distinct || r.labelsValues(index)
+	if row.filled < widest || row.distinct < row.filled && row.fields == above.fields {
+		return false
+	}
+	setOff := row.afterBlank || row.filled > widest
+	belowGroups := index == header+1 && above.distinct < row.distinct
+	if row.fields > above.fields {
+		return setOff || belowGroups || index == header+1 && r.labelsValues(index)
 	}
 	if above.fields > 0 || !r.labelsValues(index) {
 		return false
 	}
-	wider := row.filled > widest || index == header+1 && row.filled == widest
-	return wider && row.distinct > above.distinct && above.distinct < len(above.kinds)-1 || row.afterBlank && above.values > 0 && row.filled >= widest
+	sparseAbove := above.distinct < len(above.kinds)-1
+	return sparseAbove && (belowGroups || row.filled > widest) || row.afterBlank && (above.values > 0 || row.filled > widest)
 }
 
 // valueColumns returns the columns in which most rows from one on have values.
@@ -216,7 +221,10 @@ func (r *reading) hasUnits() bool {
 		return len(columns) > 0 || body[0].filled > 1
 	}
 	// "Bob, unknown, unknown" is data.
-	return overValues >= 2 && overText == 0 && body[0].distinct >= 2 || overValues >= 3 && body[0].distinct >= overText+3
+	if overText == 0 {
+		return body[0].distinct >= 2 || body[0].filled > overValues
+	}
+	return overValues >= 3 && body[0].distinct >= overText+3
 }
 
 // isRagged reports whether rows leave out their empty last cells by habit: then

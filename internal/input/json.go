@@ -48,15 +48,15 @@ func (r *jsonReader) next() (Record, error) {
 		r.resume = nil
 		resume()
 	}
-	if r.place == amongObjects && !r.midLine && r.indent == 0 {
-		if size := wholeLine(r.in.data); size > 0 {
-			record := Record{Data: r.in.data[:size], Line: r.line}
-			r.in.consume(size + 1)
-			r.line++
-			return record, nil
-		}
-	}
 	for r.skipSpace() {
+		if r.place == amongObjects && !r.midLine && r.indent == 0 {
+			if size := wholeLine(r.in.data); size > 0 {
+				record := Record{Data: r.in.data[:size], Line: r.line}
+				r.in.consume(size + 1)
+				r.line++
+				return record, nil
+			}
+		}
 		switch c := r.in.data[0]; {
 		case c == ',' && (r.inList() || r.midLine):
 			r.advance(1)
@@ -194,7 +194,7 @@ func (r *jsonReader) broken(size int, closed bool, err error) error {
 		r.resume = func() { r.advance(size) }
 	case r.inList() && r.midLine:
 		// Lines say nothing about where such elements start, but brackets may.
-		r.resume = func() { r.skipNested(0) }
+		r.resume = func() { r.skipNested(0, true) }
 	default:
 		r.resume = r.skipToObject
 	}
@@ -227,7 +227,7 @@ func (r *jsonReader) notAnObject() error {
 
 func (r *jsonReader) skipElement() {
 	if c := r.in.data[0]; c == '[' || c == '"' {
-		r.skipNested(0)
+		r.skipNested(0, false)
 		return
 	}
 	r.advance(1)
@@ -238,18 +238,25 @@ func (r *jsonReader) closeList() error {
 	r.advance(1)
 	wasFeatures := r.place == inFeatures
 	r.place = atStart
-	if wasFeatures && !r.skipNested(1) && errors.Is(r.in.err, io.EOF) {
+	if wasFeatures && !r.skipNested(1, false) && errors.Is(r.in.err, io.EOF) {
 		return &LineError{r.line, "the file ends before the } that closes its FeatureCollection"}
 	}
 	return nil
 }
 
 // skipNested consumes up to the end of a text, array or object of any size, of
-// which depth levels are open already. It returns false if the source ends first.
-func (r *jsonReader) skipNested(depth int) bool {
-	inText, escaped := false, false
+// which depth levels are open already. A broken one also ends before a line that
+// starts with {. It returns false if the source ends first.
+func (r *jsonReader) skipNested(depth int, broken bool) bool {
+	inText, escaped, newLine := false, false, false
 	for r.in.has(1) {
 		for at, c := range r.in.data {
+			if broken && newLine && c == '{' {
+				r.advance(at)
+				r.midLine = false
+				return true
+			}
+			newLine = c == '\n'
 			switch {
 			case escaped:
 				escaped = false

@@ -106,7 +106,7 @@ func (h *head) isJSON(line []byte) bool {
 
 func (h *head) layout(options Options) (tableLayout, error) {
 	text := h.in.data[:h.size]
-	delimiters := []byte{',', '\t', ';', '|', noDelimiter}
+	delimiters := []byte{noDelimiter, ',', '\t', ';', '|'}
 	stated, statedLine := statedDelimiter(text)
 	switch {
 	case options.Delimiter != 0:
@@ -127,9 +127,6 @@ func (h *head) layout(options Options) (tableLayout, error) {
 	}
 	switch {
 	case best != nil:
-		if len(best.rows) == best.header+1 && h.size == len(h.in.data) && h.in.err != nil && h.lines == best.header+1+statedLine {
-			options.Warn(best.rows[best.header].line, "this is read as a table's header, but no rows follow it")
-		}
 		return best.layout(), nil
 	case h.overlong:
 		return tableLayout{}, errors.New("the first line is too long to be a header: " + event.ErrTooLarge.Error())

@@ -53,6 +53,7 @@ func nameColumns(header *rowScanner, options Options, warn func(format string, a
 func newColumn(index int, name string, used bool, options Options) column {
 	c := column{index: index, name: name, used: used, decimal: options.Decimal, order: options.DateOrder}
 	c.key = append(appendText([]byte{','}, []byte(name), false), ':')
+	copy(c.keyBlock[:], c.key)
 	c.wantsDates = slices.Contains(options.DateFields, name)
 	if !slices.Contains(options.TimeFields, name) || options.TimeFormat == "" {
 		return c
@@ -60,7 +61,7 @@ func newColumn(index int, name string, used bool, options Options) column {
 	// A wrong layout is for the Clock to report.
 	if layout, err := newTimeLayout(options.TimeFormat); err == nil {
 		order, converts := layout.dateOrder()
-		if c.keepsDates, c.wantsDates = !converts, false; order != DateOrderAuto {
+		if c.keepsDates, c.wantsDates = !converts || name != options.TimeFields[0], false; order != DateOrderAuto {
 			c.order = order
 		}
 	}

@@ -146,6 +146,9 @@ func (n *localNumber) readDigits(c *cursor) bool {
 		if mayGroup && len(n.fraction) == 3 {
 			n.doubt, n.evidence = n.evidence, DecimalAuto
 		}
+		if end > 0 && n.evidence == DecimalPoint {
+			n.evidence = DecimalAuto // Programs write 1.2e+06 into tables of any locale.
+		}
 		return len(first) > 0 || len(n.fraction) > 0
 	case grouping == ',':
 		n.evidence = DecimalPoint
@@ -201,10 +204,13 @@ func (c *cursor) currency(known []byte) []byte {
 	// A cent is a hundredth, not a currency.
 	if r, size := utf8.DecodeRune(rest); unicode.Is(unicode.Sc, r) && r != '¢' {
 		rest = rest[size:]
-	} else if !rest.take(currencyNames...) || isLetter(start[0]) && isLetter(start[len(start)-len(rest)-1]) && len(start) == len(*c) && len(rest) > 0 && isDigit(rest[0]) {
-		return nil // Letters right before digits, as in CAD100, are more often a code.
+	} else if !rest.take(currencyNames...) {
+		return nil
 	}
 	name := start[:len(start)-len(rest)]
+	if isLetter(name[len(name)-1]) && len(rest) > 0 && isDigit(rest[0]) {
+		return nil // Letters right before digits, as in CAD100, are more often a code.
+	}
 	rest.skipSpaces()
 	*c = rest
 	return name

@@ -72,11 +72,7 @@ func (s *rowScanner) fork() *rowScanner {
 // fill brings no whole row. It stays at the start of a row that is tooLong.
 func (s *rowScanner) scan(fill func() bool) bool {
 	for {
-		if s.afterCR && s.at < len(s.in.data) {
-			if s.afterCR = false; s.in.data[s.at] == '\n' {
-				s.at++
-			}
-		}
+		s.finishLineEnd()
 		data := s.in.data[s.at:]
 		if len(data) > 0 && s.take(data) {
 			return true
@@ -84,6 +80,15 @@ func (s *rowScanner) scan(fill func() bool) bool {
 		// The source's end can finish a row too.
 		if s.in.err != nil || !fill() && s.in.err == nil {
 			return false
+		}
+	}
+}
+
+// finishLineEnd passes the LF after a CR, which may arrive later.
+func (s *rowScanner) finishLineEnd() {
+	if s.afterCR && s.at < len(s.in.data) {
+		if s.afterCR = false; s.in.data[s.at] == '\n' {
+			s.at++
 		}
 	}
 }
@@ -121,6 +126,7 @@ func (s *rowScanner) take(data []byte) bool {
 	s.nextLine += breaks + 1
 	if s.at += size; size < len(data) {
 		s.at, s.afterCR = s.at+1, data[size] == '\r'
+		s.finishLineEnd()
 	}
 	return true
 }

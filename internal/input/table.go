@@ -31,6 +31,7 @@ const (
 	strayQuote
 	shortRows
 	repeatedHeader
+	noRows
 )
 
 // first adds a warning, and reports whether it is new.
@@ -67,7 +68,8 @@ type tableReader struct {
 	// totalLine is the line of the latest row, if that calls itself a total.
 	totalLine int
 	warned    warnings
-	object    []byte
+	// room and object hold the JSON of a clean row and of any other.
+	room, object []byte
 }
 
 type consensus struct {
@@ -95,9 +97,10 @@ func newTableReader(in *buffer, layout tableLayout, options Options) *tableReade
 		}
 		t.warn("this row is skipped, because it seems to hold units or notes: %s", excerpt(t.rows.row))
 	}
+	t.room = t.cleanRoom()
 	t.observeAhead(sampleRows)
 	for i := range t.columns {
-		if c := &t.columns[i]; c.values() < enoughValues {
+		if c := &t.columns[i]; c.values < enoughValues {
 			t.sparse = append(t.sparse, c)
 		}
 	}
@@ -139,7 +142,7 @@ func (t *tableReader) observe(rows *rowScanner, number int) {
 	t.seenLine = rows.line
 	for i := range t.columns {
 		c := &t.columns[i]
-		if judging := number <= sampleRows || c.values() < enoughValues; judging || c.kind != ofText {
+		if judging := number <= sampleRows || c.values < enoughValues; judging || c.kind != ofText {
 			c.observe(rows.text(c.index), judging)
 		}
 	}
@@ -170,11 +173,15 @@ func (t *tableReader) isHeader(rows *rowScanner) bool {
 }
 
 func (t *tableReader) next() (Record, error) {
+	if object := t.cleanRow(); object != nil {
+		return Record{Data: object, Line: t.rows.line}, nil
+	}
 	for t.scan() {
 		isEvent, err := t.checkRow()
 		if err == nil && !isEvent {
 			continue
 		}
+		t.warned |= noRows
 		if err == nil {
 			err = t.convertRow()
 		}
@@ -182,6 +189,9 @@ func (t *tableReader) next() (Record, error) {
 			return Record{}, &LineError{t.rows.line, err.Error()}
 		}
 		return Record{Data: t.object, Line: t.rows.line}, nil
+	}
+	if t.warned.first(noRows) {
+		t.warn("no rows follow what was taken as a table's header: %s", excerpt(t.header))
 	}
 	if t.totalLine > 0 {
 		t.options.Warn(t.totalLine, "the last row looks like a total, but was read as an event")
@@ -270,7 +280,7 @@ func (t *tableReader) learn() {
 		return
 	}
 	for _, c := range t.sparse {
-		if c.values() < enoughValues {
+		if c.values < enoughValues {
 			c.observe(t.rows.text(c.index), true)
 			c.settle()
 		}

@@ -59,7 +59,7 @@ func (l *timeLayout) dateOrder() (DateOrder, bool) {
 	day, month := strings.IndexAny(l.directives, "de"), strings.IndexAny(l.directives, "mbBh")
 	year := strings.IndexAny(l.directives, "Yy")
 	switch {
-	case min(day, month, year) < 0:
+	case min(day, month, year) < 0 || strings.ContainsAny(l.directives[:day], "HkIl"):
 		return DateOrderAuto, false
 	case year < day || year < month:
 		return DateOrderAuto, l.directives[year] == 'Y' && year < month && month < day
