@@ -69,8 +69,14 @@ func (t *Table[V]) Acquire(space uint32, text []byte, create func() V) ID {
 	return id
 }
 
-// Release undoes one Acquire.
+// Retain counts one more use of an entry that is in use.
+func (t *Table[V]) Retain(id ID) { t.uses[id]++ }
+
+// Release undoes one Acquire or Retain.
 func (t *Table[V]) Release(id ID) { t.uses[id]-- }
+
+// Uses returns how many uses of an entry are counted.
+func (t *Table[V]) Uses(id ID) int { return int(t.uses[id]) }
 
 func (t *Table[V]) insert(id ID, space uint32, text []byte) {
 	g, offset := t.current, t.arenaBytes

@@ -120,7 +120,7 @@ func (p *parser) pattern(start int, subject Expression, kind Syntax) Condition {
 	} else {
 		p.checkLike(pattern)
 	}
-	return &Pattern{condition{p.since(start)}, subject, kind, pattern.Text}
+	return &Pattern{condition{p.since(start)}, subject, value.AsText, kind, pattern.Text}
 }
 
 func (p *parser) checkRegexp(pattern *Constant) {

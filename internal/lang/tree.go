@@ -128,6 +128,7 @@ type (
 	Pattern struct {
 		condition
 		Subject Expression
+		Reading value.Reading
 		Syntax  Syntax
 		Text    string
 	}
@@ -168,6 +169,8 @@ type (
 		Path event.Path
 		// Readings has a bit for each way in which the query reads the values.
 		Readings uint32
+		// ID is set by the compiler.
+		ID event.Field
 	}
 	// Constant holds Text if its Reading is one of text, and else Number.
 	Constant struct {

@@ -1,0 +1,181 @@
+package eval
+
+import (
+	"fmt"
+
+	"github.com/hark/hark/internal/event"
+	"github.com/hark/hark/internal/lang"
+	"github.com/hark/hark/internal/pack"
+	"github.com/hark/hark/internal/value"
+)
+
+// A Compiler packs queries into Code, one after another.
+type Compiler struct {
+	catalog *Catalog
+	code    []byte
+	claims  []byte
+	// within is the field whose elements the enclosing ANY goes through.
+	within event.Field
+}
+
+// NewCompiler returns a compiler whose Code refers to the catalog.
+func NewCompiler(catalog *Catalog) *Compiler { return &Compiler{catalog: catalog} }
+
+// Compile returns a query's Code, which is valid until the next call. It sets
+// the ID of every Field in the query.
+func (c *Compiler) Compile(query *lang.Query) []byte {
+	c.code, c.claims = append(c.code[:0], opAnd), c.claims[:0]
+	if query.From != nil {
+		start := c.open()
+		c.code = append(c.code, opFrom)
+		for _, pattern := range query.From {
+			c.code = pack.AppendChunk(c.code, pattern)
+		}
+		c.close(start)
+	}
+	if and, ok := query.Where.(*lang.And); ok {
+		c.conditions(and.Terms...)
+	} else if query.Where != nil {
+		c.conditions(query.Where)
+	}
+	return c.code
+}
+
+// Claims lists the catalog's entries that the last query uses, for Catalog.Release.
+func (c *Compiler) Claims() []byte { return c.claims }
+
+func (c *Compiler) open() (start int) {
+	c.code, start = pack.OpenChunk(c.code)
+	return start
+}
+
+func (c *Compiler) close(start int) { c.code = pack.CloseChunk(c.code, start) }
+
+func (c *Compiler) emit(bytes ...byte) { c.code = append(c.code, bytes...) }
+
+func (c *Compiler) conditions(conditions ...lang.Condition) {
+	for _, condition := range conditions {
+		start := c.open()
+		c.condition(condition)
+		c.close(start)
+	}
+}
+
+func (c *Compiler) condition(condition lang.Condition) {
+	switch n := condition.(type) {
+	case *lang.And:
+		c.emit(opAnd)
+		c.conditions(n.Terms...)
+	case *lang.Or:
+		c.emit(opOr)
+		c.conditions(n.Terms...)
+	case *lang.Not:
+		c.emit(opNot)
+		c.condition(n.Term)
+	case *lang.Is:
+		c.emit(opIs)
+		c.condition(n.Term)
+	case *lang.Fixed:
+		c.emit(opFixed, byte(degreeOf(n.Holds)))
+	case *lang.Any:
+		c.field(opAny, n.Field)
+		outer := c.within
+		c.within = n.Field.ID
+		c.condition(n.Term)
+		c.within = outer
+	case *lang.Exists:
+		c.field(opExists, n.Field)
+	case *lang.IsNull:
+		c.field(opIsNull, n.Field)
+	case *lang.Compare:
+		c.compare(n.Subject, n.Limit)
+	case *lang.Between:
+		c.compare(n.Subject, n.Low, n.High)
+	case *lang.In:
+		c.in(n)
+	case *lang.Pattern:
+		c.pattern(n)
+	default:
+		panic(fmt.Sprintf("eval: cannot compile %T", n))
+	}
+}
+
+func (c *Compiler) field(op byte, field *lang.Field) {
+	c.code = pack.AppendUint(append(c.code, op), c.acquire(field))
+}
+
+func (c *Compiler) acquire(field *lang.Field) event.Field {
+	field.ID = c.catalog.schema.Acquire(c.within, field.Path)
+	if c.within == event.Root {
+		c.claims = pack.AppendUint(c.claims, field.ID<<claimShift|fieldClaim)
+	} else {
+		c.claims = pack.AppendUint(pack.AppendUint(c.claims, field.ID<<claimShift|innerFieldClaim), c.within)
+	}
+	return field.ID
+}
+
+// compare gives the commonest tests, of a field against constants, shorter forms.
+func (c *Compiler) compare(subject lang.Expression, limits ...lang.Limit) {
+	field, isField := subject.(*lang.Field)
+	first, last := limits[0], limits[len(limits)-1]
+	constant, firstIsConstant := first.Operand.(*lang.Constant)
+	_, lastIsConstant := last.Operand.(*lang.Constant)
+	other, againstField := first.Operand.(*lang.Field)
+	switch {
+	case isField && againstField && len(limits) == 1:
+		c.emit(opCompareFields, byte(first.Comparison))
+		c.code = pack.AppendUint(pack.AppendUint(c.code, c.acquire(field)), c.acquire(other))
+	case isField && firstIsConstant && first.Reading == value.AsText && first.Comparison == lang.Equal:
+		c.field(opEqualsText, field)
+		c.code = pack.AppendChunk(c.code, constant.Text)
+	case isField && firstIsConstant && lastIsConstant && first.Reading == last.Reading && !first.Reading.IsText():
+		c.field(opRange, field)
+		c.emit(byte(first.Reading))
+		for _, limit := range limits {
+			c.code = appendNumber(append(c.code, byte(limit.Comparison)), limit.Operand.(*lang.Constant).Number)
+		}
+	default:
+		c.emit(opCompare)
+		c.expressions(subject)
+		for _, limit := range limits {
+			c.emit(byte(limit.Comparison), byte(limit.Reading))
+			c.expressions(limit.Operand)
+		}
+	}
+}
+
+func (c *Compiler) expressions(expressions ...lang.Expression) {
+	for _, expression := range expressions {
+		start := c.open()
+		c.expression(expression)
+		c.close(start)
+	}
+}
+
+func (c *Compiler) expression(expression lang.Expression) {
+	switch n := expression.(type) {
+	case *lang.Field:
+		c.field(opField, n)
+	case *lang.Constant:
+		if n.Reading.IsText() {
+			c.code = append(append(c.code, opText), n.Text...)
+		} else {
+			c.code = appendNumber(append(c.code, opNumber), n.Number)
+		}
+	case *lang.Arithmetic:
+		c.emit(opArithmetic)
+		c.expressions(n.Operands[0])
+		for i, operator := range n.Operators {
+			c.emit(operator)
+			c.expressions(n.Operands[i+1])
+		}
+	case *lang.Call:
+		c.emit(opCall, byte(n.Function))
+		c.expressions(n.Arguments...)
+	default:
+		panic(fmt.Sprintf("eval: cannot compile %T", n))
+	}
+}
+
+// Fields returns the paths that compiled queries use.
+func (c *Compiler) Fields() event.Fields { return c.catalog.schema.Fields() }

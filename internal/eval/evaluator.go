@@ -1,0 +1,194 @@
+package eval
+
+import (
+	"github.com/hark/hark/internal/event"
+	"github.com/hark/hark/internal/topic"
+	"github.com/hark/hark/internal/value"
+)
+
+// An Evaluator gives the degree to which one event fits any Code. It is reused
+// from one event to the next, by one goroutine at a time; the zero value is ready.
+type Evaluator struct {
+	// Document is the event.
+	Document event.Document
+	topic    string
+	view     *View
+	scope    event.Scope
+	// A memo counts only if it has the event's serial.
+	serial uint64
+	memos  []memo
+	// text holds the texts that a test computes, until the test ends.
+	text   []byte
+	folded []byte
+	sorted []value.Value
+}
+
+// A memo holds what is known of a shared entry: its degree and that of its
+// negation, or for an expression its number.
+type memo struct {
+	serial  uint64
+	known   [2]bool
+	results [2]float64
+}
+
+// Load scans an event, to which the Evaluator refers until Unload.
+func (e *Evaluator) Load(view *View, topic string, data []byte) error {
+	e.view, e.topic = view, topic
+	e.serial++
+	if needed := view.shared.Capacity(); len(e.memos) < needed {
+		e.memos = make([]memo, needed)
+	}
+	return e.Document.Scan(view.Fields, data)
+}
+
+// Unload drops every reference to the event.
+func (e *Evaluator) Unload() {
+	e.Document.Reset()
+	e.topic = ""
+}
+
+// Degree returns the degree, from 0 to 1, of a compiled query.
+func (e *Evaluator) Degree(code Code) float64 { return e.degree(code, false) }
+
+func degreeOf(holds bool) float64 {
+	if holds {
+		return 1
+	}
+	return 0
+}
+
+// An outcome is the result of an exact test.
+type outcome uint8
+
+const (
+	unknown outcome = iota
+	failed
+	passed
+)
+
+// degree makes an unknown test count 0, negated or not.
+func (o outcome) degree(negated bool) float64 {
+	return degreeOf(o != unknown && (o == passed) != negated)
+}
+
+// degree carries negation inward to the tests, by De Morgan's laws.
+func (e *Evaluator) degree(code Code, negated bool) float64 {
+	var degree float64
+	switch op := code.Byte(); op {
+	case opAnd, opOr:
+		if (op == opAnd) != negated {
+			return e.least(code, negated)
+		}
+		return e.greatest(code, negated)
+	case opNot:
+		return e.degree(code, !negated)
+	case opShared:
+		return e.SharedDegree(code.Uint(), negated)
+	case opEqualsText:
+		return e.equalsText(code).degree(negated)
+	case opRange:
+		return e.inRange(code).degree(negated)
+	case opCompare:
+		return e.compare(code).degree(negated)
+	case opCompareFields:
+		return e.compareFields(code).degree(negated)
+
+	// The rest are never unknown.
+	case opIs:
+		degree = e.degree(code, false)
+	case opFixed:
+		degree = float64(code.Byte())
+	case opFrom:
+		degree = degreeOf(e.isFrom(code))
+	case opAny:
+		degree = e.bestElement(code)
+	case opExists:
+		degree = degreeOf(e.Document.Exists(code.Uint(), e.scope))
+	case opIsNull:
+		degree = degreeOf(len(e.values(code.Uint())) == 0)
+	}
+	if negated {
+		return 1 - degree
+	}
+	return degree
+}
+
+func (e *Evaluator) least(terms Code, negated bool) float64 {
+	least := 1.0
+	for terms != "" && least > 0 {
+		if degree := e.degree(terms.Chunk(), negated); degree < least {
+			least = degree
+		}
+	}
+	return least
+}
+
+func (e *Evaluator) greatest(terms Code, negated bool) float64 {
+	greatest := 0.0
+	for terms != "" && greatest < 1 {
+		if degree := e.degree(terms.Chunk(), negated); degree > greatest {
+			greatest = degree
+		}
+	}
+	return greatest
+}
+
+func (e *Evaluator) isFrom(patterns Code) bool {
+	for patterns != "" {
+		if topic.Fits(string(patterns.Chunk()), e.topic) {
+			return true
+		}
+	}
+	return false
+}
+
+func (e *Evaluator) bestElement(code Code) float64 {
+	outer, before := e.scope, e.Document.Mark()
+	elements := e.Document.Elements(code.Uint(), outer)
+	best, listed := 0.0, e.Document.Mark()
+	for i := 0; i < len(elements) && best < 1; i++ {
+		e.scope = elements[i]
+		best = max(best, e.degree(code, false))
+		e.Document.Rewind(listed)
+	}
+	e.scope = outer
+	e.Document.Rewind(before)
+	return best
+}
+
+func (e *Evaluator) values(field event.Field) []value.Value { return e.Document.Values(field, e.scope) }
+
+func (e *Evaluator) memo(id SharedID) *memo {
+	m := &e.memos[id]
+	if m.serial != e.serial {
+		*m = memo{serial: e.serial}
+	}
+	return m
+}
+
+// SharedDegree returns the degree of a shared condition, or of its negation.
+func (e *Evaluator) SharedDegree(id SharedID, negated bool) float64 {
+	if e.scope != event.Whole {
+		return e.runTest(e.view.shared.Value(id)).degree(negated) // The outcome is this element's alone.
+	}
+	m, side := e.memo(id), int(degreeOf(negated))
+	if !m.known[side] {
+		if entry := e.view.shared.Value(id); entry.test != nil {
+			outcome := e.runTest(entry)
+			m.results, m.known = [2]float64{outcome.degree(false), outcome.degree(true)}, [2]bool{true, true}
+		} else {
+			m.results[side], m.known[side] = e.degree(entry.code, negated), true
+		}
+	}
+	return m.results[side]
+}
+
+// SharedNumber returns the value of a shared expression, unless it is unknown.
+func (e *Evaluator) SharedNumber(id SharedID) (float64, bool) {
+	m := e.memo(id)
+	if !m.known[0] {
+		m.results[0], m.known[1] = e.number(e.view.shared.Value(id).code)
+		m.known[0], e.text = true, e.text[:0]
+	}
+	return m.results[0], m.known[1]
+}

@@ -1,0 +1,178 @@
+// Package index finds the subscriptions that an event matches, while others are
+// added and removed. It only ever skips what the evaluator would reject.
+//
+// Readers take a view, which is immutable but for the versioned removal of its
+// slots, and so never wait. A new subscription goes to a short tail. Tails become
+// segments, and segments are merged into larger ones.
+package index
+
+import (
+	"math"
+	"sync"
+	"sync/atomic"
+
+	"github.com/hark/hark/internal/eval"
+	"github.com/hark/hark/internal/index/plan"
+	"github.com/hark/hark/internal/index/segment"
+	"github.com/hark/hark/internal/lang"
+)
+
+// An Index is safe for concurrent use.
+type Index struct {
+	view atomic.Pointer[view]
+	// structure is not nil if topics go through a plan.Structure. That has no
+	// versions, so it is changed only while no reader is between taking a view and asking it.
+	structure *sync.RWMutex
+	matchers  sync.Pool
+	// Readers add to effort now and then, and start upkeep once it is due.
+	effort, due atomic.Int64
+
+	// The padding keeps a writer from dirtying the cache line that readers share.
+	_ [64]byte
+
+	// mutex guards the rest, and is taken before structure.
+	mutex    sync.Mutex
+	merged   *sync.Cond
+	catalog  *eval.Catalog
+	compiler *eval.Compiler
+	planner  *plan.Planner
+	counts   counts
+	tail     tail
+	parts    []*part
+	segments []*segment.Segment
+	// While there are waiters for the running merges to end, no others start in the background.
+	merges, waiters int
+}
+
+// counts describe one version of the index.
+type counts struct {
+	version uint64
+	// topicVersion is the last version that changed a subscription that the topic alone decides.
+	topicVersion            uint64
+	topicOnly, conditionals int
+}
+
+// A view is one version of the index.
+type view struct {
+	counts
+	segments   []*segment.Segment
+	tail       []segment.Slot
+	signatures []uint64
+	catalog    eval.View
+	plans      plan.View
+}
+
+// New returns an empty index. The structure may be nil.
+func New(structure plan.Structure) *Index {
+	x := &Index{catalog: eval.NewCatalog()}
+	x.merged = sync.NewCond(&x.mutex)
+	x.compiler = eval.NewCompiler(x.catalog)
+	x.planner = plan.NewPlanner(x.compiler, structure)
+	if structure != nil {
+		x.structure = new(sync.RWMutex)
+	}
+	x.matchers.New = func() any { return new(matcher) }
+	x.due.Store(math.MaxInt64)
+	x.publish()
+	return x
+}
+
+func (x *Index) publish() {
+	x.view.Store(&view{x.counts, x.segments, x.tail.slots, x.tail.signatures, x.catalog.View(), x.planner.View()})
+}
+
+// Put adds a subscription, or replaces the one with its id: every event sees
+// the old one or the new one. It copies the id and the text.
+func (x *Index) Put(id, text string, query *lang.Query) {
+	hashed := segment.HashID(id)
+	x.change(func() {
+		code := x.compiler.Compile(query)
+		packed, signature := x.planner.Plan(query)
+		record := segment.NewRecord(id, text, code, packed, x.compiler.Claims(), query.Where == nil)
+		x.remove(hashed)
+		x.tail.add(hashed, record, signature, x.effort.Load())
+		x.counts.add(record, 1)
+	})
+}
+
+// Delete removes a subscription, and reports whether it was there.
+func (x *Index) Delete(id string) (found bool) {
+	x.change(func() { found = x.remove(segment.HashID(id)) })
+	return found
+}
+
+func (x *Index) change(apply func()) {
+	x.mutex.Lock()
+	defer x.mutex.Unlock()
+	// Writers wait for merges that have fallen behind; readers never do.
+	for len(x.parts) > maxParts && x.merges > 0 {
+		x.merged.Wait()
+	}
+	if x.structure != nil {
+		x.structure.Lock()
+	}
+	x.counts.version++
+	apply()
+	x.publish()
+	if x.structure != nil {
+		x.structure.Unlock()
+	}
+	x.afterChange()
+}
+
+func (c *counts) add(record segment.Record, change int) {
+	if record.TopicOnly() {
+		c.topicOnly, c.topicVersion = c.topicOnly+change, c.version
+	} else {
+		c.conditionals += change
+	}
+}
+
+// find returns the slot of a subscription, and its part unless it is in the tail.
+func (x *Index) find(id segment.HashedID) (*segment.Slot, *part) {
+	if slot := x.tail.find(id); slot != nil {
+		return slot, nil
+	}
+	for _, p := range x.parts {
+		if slot := p.segment.Find(id); slot != nil {
+			return slot, p
+		}
+	}
+	return nil, nil
+}
+
+func (x *Index) remove(id segment.HashedID) bool {
+	slot, p := x.find(id)
+	if slot == nil {
+		return false
+	}
+	record, _ := slot.At(segment.Latest)
+	slot.Remove(x.counts.version)
+	if p != nil {
+		p.noteRemoval(record.ID())
+	}
+	packed, claims, _ := record.Parts()
+	x.planner.Release(packed)
+	x.catalog.Release(claims)
+	x.counts.add(record, -1)
+	return true
+}
+
+// Text returns the text that a subscription was put with.
+func (x *Index) Text(id string) (text string, found bool) {
+	x.mutex.Lock()
+	defer x.mutex.Unlock()
+	slot, _ := x.find(segment.HashID(id))
+	if slot == nil {
+		return "", false
+	}
+	record, _ := slot.At(segment.Latest)
+	_, _, text = record.Parts()
+	return text, true
+}
+
+// Len returns the number of subscriptions.
+func (x *Index) Len() int {
+	v := x.view.Load()
+	return v.topicOnly + v.conditionals
+}

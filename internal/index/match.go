@@ -1,0 +1,167 @@
+package index
+
+import (
+	"github.com/hark/hark/internal/eval"
+	"github.com/hark/hark/internal/index/plan"
+	"github.com/hark/hark/internal/index/segment"
+	"github.com/hark/hark/internal/topic"
+)
+
+// A Match is a subscription that an event fits.
+type Match struct {
+	ID     string
+	Degree float64
+}
+
+// A matcher is the memory that matching one event after another reuses.
+type matcher struct {
+	view      *view
+	evaluator eval.Evaluator
+	facts     plan.Facts
+	searcher  segment.Searcher
+	hot       hotTopics
+	matches   []Match
+	unsure    []segment.Record
+	// seen has a bit for each slot, and is all 0 between segments.
+	seen []uint64
+	// effort is what has not yet been told to the index.
+	effort int
+}
+
+// Readers tell of their effort in lots, so that cores seldom write to one place.
+const effortLot = 64
+
+// Match calls deliver with the subscriptions that an event fits, each once and in
+// no set order, in one or more lists that are valid only during the call. For a
+// bad topic or event it returns an error, and does not call deliver.
+func (x *Index) Match(name string, data []byte, deliver func([]Match)) error {
+	m := x.matchers.Get().(*matcher)
+	known, err := x.start(m, name, data)
+	if err == nil {
+		if known == nil && m.view.topicOnly > 0 {
+			m.search(true)
+			m.hot.offer(name, m.matches)
+		}
+		if m.view.conditionals > 0 {
+			m.facts.AddFields()
+			m.search(false)
+		}
+		if known != nil {
+			deliver(known.matches)
+		}
+		deliver(m.matches)
+		if m.effort += 1 + len(m.matches)/32; m.effort >= effortLot {
+			x.noteEffort(m.effort)
+			m.effort = 0
+		}
+	}
+	m.evaluator.Unload()
+	m.view, m.matches = nil, m.matches[:0]
+	x.matchers.Put(m)
+	return err
+}
+
+// start takes a view, scans the event and adds its topic's keys. It returns the
+// matches that the topic alone decides, if they are known.
+func (x *Index) start(m *matcher, name string, data []byte) (known *hotTopic, err error) {
+	if x.structure != nil {
+		x.structure.RLock()
+		defer x.structure.RUnlock()
+	}
+	v := x.view.Load()
+	m.view = v
+	if v.topicOnly > 0 {
+		known = m.hot.find(name, v.topicVersion)
+	}
+	if known == nil && name != "" {
+		if err := topic.Check(name); err != nil {
+			return nil, err
+		}
+	}
+	if err := m.evaluator.Load(&v.catalog, name, data); err != nil {
+		return nil, err
+	}
+	if known == nil || v.conditionals > 0 {
+		m.facts.Start(&v.plans, &m.evaluator)
+		m.facts.AddTopic(name)
+	}
+	return known, nil
+}
+
+func (m *matcher) search(topicOnly bool) {
+	v := m.view
+	for _, s := range v.segments {
+		if rows := m.searcher.Search(s, &m.facts, topicOnly); len(rows) > 0 {
+			m.accept(rows, s.Slots)
+		}
+	}
+	for i, signature := range v.signatures {
+		if signature&^m.facts.Signature != 0 {
+			continue
+		}
+		if record, present := v.tail[i].At(v.version); present && record.TopicOnly() == topicOnly {
+			m.evaluate(record)
+		}
+	}
+}
+
+func (m *matcher) evaluate(record segment.Record) {
+	if degree := m.evaluator.Degree(record.Code()); degree > 0 {
+		m.matches = append(m.matches, Match{record.ID(), degree})
+	}
+}
+
+// accept turns a segment's rows into matches.
+func (m *matcher) accept(rows []segment.Row, slots []segment.Slot) {
+	matches, version := m.matches, m.view.version
+	others := rows[:0]
+	for _, row := range rows {
+		if row > segment.SlotMask {
+			others = append(others, row)
+		} else if record, present := slots[row].At(version); present {
+			matches = append(matches, Match{record.ID(), 1})
+		}
+	}
+	m.matches = matches
+	if len(others) > 0 {
+		m.acceptWithCare(others, slots)
+	}
+}
+
+// acceptWithCare takes the rows that are unsure, or may repeat a subscription.
+func (m *matcher) acceptWithCare(rows []segment.Row, slots []segment.Slot) {
+	if needed := len(slots)/64 + 1; len(m.seen) < needed {
+		m.seen = make([]uint64, needed)
+	}
+	// The sure rows go first, to spare their subscriptions the evaluator.
+	for _, unsure := range [...]segment.Row{0, segment.Unsure} {
+		for _, row := range rows {
+			slot := row & segment.SlotMask
+			if row&segment.Unsure != unsure || row&segment.Repeated != 0 && m.repeats(slot) {
+				continue
+			}
+			if record, present := slots[slot].At(m.view.version); present && unsure == 0 {
+				m.matches = append(m.matches, Match{record.ID(), 1})
+			} else if present {
+				m.unsure = append(m.unsure, record)
+			}
+		}
+	}
+	for _, row := range rows {
+		if row&segment.Repeated != 0 {
+			m.seen[row&segment.SlotMask/64] = 0
+		}
+	}
+	for _, record := range m.unsure {
+		m.evaluate(record)
+	}
+	m.unsure = m.unsure[:0]
+}
+
+// repeats marks a slot as seen, and reports whether it was already.
+func (m *matcher) repeats(slot uint32) bool {
+	word, bit := &m.seen[slot/64], uint64(1)<<(slot%64)
+	repeats := *word&bit != 0
+	*word |= bit
+	return repeats
+}

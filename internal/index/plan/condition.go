@@ -1,0 +1,139 @@
+package plan
+
+import (
+	"github.com/hark/hark/internal/event"
+	"github.com/hark/hark/internal/lang"
+)
+
+// A goal is the set of events that a formula is to cover. With three values,
+// "is false" and "is not true" differ, so there are four.
+type goal struct {
+	// negated asks for the events that pass the condition's negation.
+	negated bool
+	// complement asks for all other events.
+	complement bool
+}
+
+// affirms tells which way a goal goes for a condition that is never unknown.
+func (g goal) affirms() bool { return g.negated == g.complement }
+
+func (p *Planner) condition(condition lang.Condition, g goal) formula {
+	switch n := condition.(type) {
+	case *lang.And:
+		return p.join(n.Terms, g, g.affirms())
+	case *lang.Or:
+		return p.join(n.Terms, g, !g.affirms())
+	case *lang.Not:
+		return p.condition(n.Term, goal{!g.negated, g.complement})
+	case *lang.Is:
+		return p.condition(n.Term, goal{complement: !g.affirms()})
+	case *lang.Fixed:
+		if n.Holds == g.affirms() {
+			return p.always()
+		}
+		return nil
+	case *lang.Exists:
+		return p.hasKey(p.key(fieldSpace(n.Field.ID, existsKey), nil), g.affirms())
+	case *lang.IsNull:
+		return p.hasKey(p.key(fieldSpace(n.Field.ID, valueKey), nil), !g.affirms())
+	case *lang.Any:
+		if g.affirms() {
+			return p.anyElement(n)
+		}
+	case *lang.Compare:
+		return p.compare(n, g)
+	case *lang.Between:
+		return p.interval(n, n.Subject, g, n.Low, n.High)
+	case *lang.In:
+		return p.equals(n, n.Subject, g, n.Members...)
+	case *lang.Pattern:
+		return p.pattern(n, g)
+	}
+	return p.opaque(condition, g)
+}
+
+func (p *Planner) join(terms []lang.Condition, g goal, needsAll bool) formula {
+	if needsAll {
+		joined := p.condition(terms[0], g)
+		for _, term := range terms[1:] {
+			joined = p.and(joined, p.condition(term, g))
+		}
+		return joined
+	}
+	branches := make([]formula, 0, 4)
+	for _, term := range terms {
+		branches = append(branches, p.condition(term, g))
+	}
+	return p.or(branches...)
+}
+
+// anyElement uses that what one element has, the event has. What an element
+// lacks says nothing about the event, so inside, such atoms are left out.
+func (p *Planner) anyElement(n *lang.Any) formula {
+	outer := p.inElement
+	p.inElement = true
+	necessary := p.and(p.condition(n.Term, goal{}), p.hasKey(p.key(fieldSpace(n.Field.ID, valueKey), nil), true))
+	p.inElement = outer
+	return p.decidedBy(n, necessary)
+}
+
+// decidedBy completes a necessary condition with the test itself.
+func (p *Planner) decidedBy(test lang.Condition, necessary formula) formula {
+	return p.and(p.opaque(test, goal{}), necessary.setLoose(false))
+}
+
+// opaque makes a column of the degree of a test that keys and bounds cannot
+// express. Subscriptions that share the test then share its result.
+func (p *Planner) opaque(test lang.Condition, g goal) formula {
+	if p.inElement {
+		return p.perhaps()
+	}
+	b := Bound{columnOf(0, sharedDegree), 1}
+	if g.negated {
+		b.Column |= negatedTest
+	}
+	if g.complement {
+		b = Bound{b.Column | upperEnd, 0}
+	}
+	return p.atom(atom{kind: bound, Bound: b, node: test})
+}
+
+func (p *Planner) hasKey(keys []wantedKey, wanted bool) formula {
+	switch {
+	case wanted:
+		return p.atom(atom{kind: anyKey, keys: keys})
+	case p.inElement:
+		return p.perhaps()
+	}
+	return p.atom(atom{kind: noKey, keys: keys})
+}
+
+// known returns the keys of which an event has one if a test of the field, by
+// any of the readings, is true or false.
+func (p *Planner) known(field event.Field, readings uint32) []wantedKey {
+	start := len(p.keys)
+	for reading := form(0); readings>>reading != 0; reading++ {
+		if readings>>reading&1 != 0 {
+			p.key(fieldSpace(field, readableKey|probe(reading)), nil)
+		}
+	}
+	fields := p.compiler.Fields()
+	for above, met := fields.Up(field); above != event.Root; above, met = fields.Up(above) {
+		p.key(fieldSpace(above, ownEmptyKey), nil)
+		if met&event.NestedEmpty != 0 {
+			p.key(fieldSpace(above, nestedEmptyKey), nil)
+		}
+	}
+	return from(p.keys, start)
+}
+
+// keyed plans a test that a value of the field passes exactly if it gives one of the keys.
+func (p *Planner) keyed(field *lang.Field, readings uint32, keys []wantedKey, g goal) formula {
+	switch {
+	case !g.negated:
+		return p.hasKey(keys, !g.complement)
+	case g.complement:
+		return p.or(p.hasKey(keys, true), p.hasKey(p.known(field.ID, readings), false))
+	}
+	return p.and(p.hasKey(p.known(field.ID, readings), true), p.hasKey(keys, false))
+}

@@ -1,0 +1,175 @@
+package plan
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/hark/hark/internal/eval"
+	"github.com/hark/hark/internal/event"
+	"github.com/hark/hark/internal/value"
+)
+
+// Facts are the keys and numbers of one event. They are reused from one event
+// to the next, by one goroutine at a time; the zero value is ready.
+type Facts struct {
+	// Keys lists each key that the event has, once.
+	Keys []Key
+	// Signature sums up Keys, for a quick test against the signature of a plan.
+	Signature uint64
+
+	view      *View
+	evaluator *eval.Evaluator
+	has       []uint64
+	patterns  []Key
+	text      []byte
+}
+
+// Start begins with the event that the evaluator has loaded, and the key Always.
+func (f *Facts) Start(view *View, evaluator *eval.Evaluator) {
+	for _, key := range f.Keys {
+		f.has[key/64] = 0
+	}
+	if needed := view.keys.Capacity()/64 + 1; len(f.has) < needed {
+		f.has = make([]uint64, needed)
+	}
+	f.view, f.evaluator, f.Keys, f.Signature = view, evaluator, f.Keys[:0], 0
+	f.add(Always)
+}
+
+// Has reports whether the event has a key.
+func (f *Facts) Has(key Key) bool { return int(key/64) < len(f.has) && f.has[key/64]>>(key%64)&1 != 0 }
+
+func (f *Facts) add(key Key) {
+	if word := &f.has[key/64]; *word>>(key%64)&1 == 0 {
+		*word |= 1 << (key % 64)
+		f.Keys = append(f.Keys, key)
+		f.Signature |= signatureOf(key)
+	}
+}
+
+func (f *Facts) look(space uint32, text []byte) {
+	if key := f.view.keys.Lookup(space, text); key != 0 {
+		f.add(key)
+	}
+}
+
+// AddFields adds the keys of the event's fields.
+func (f *Facts) AddFields() {
+	for _, field := range f.evaluator.Document.Present() {
+		if int(field) >= len(f.view.probes) {
+			continue
+		}
+		if probes := f.view.probes[field].Load(); probes != nil {
+			for _, p := range *probes {
+				if space := fieldSpace(field, p.probe); p.probe < readableKey {
+					f.addValues(field, space, p)
+				} else if f.holds(field, p.probe) {
+					f.look(space, nil)
+				}
+			}
+		}
+	}
+}
+
+// holds tells whether the event has a key that is about a field as a whole.
+func (f *Facts) holds(field event.Field, p probe) bool {
+	document := &f.evaluator.Document
+	switch p {
+	case existsKey:
+		return document.Exists(field, event.Whole)
+	case valueKey:
+		return len(document.Values(field, event.Whole)) > 0
+	case ownEmptyKey:
+		return document.Empties(field, event.Whole)&event.OwnEmpty != 0
+	case nestedEmptyKey:
+		return document.Empties(field, event.Whole)&event.NestedEmpty != 0
+	}
+	values := document.Values(field, event.Whole)
+	for i := range values {
+		if values[i].Readable(p.form()) {
+			return true
+		}
+	}
+	return document.Empties(field, event.Whole) != 0
+}
+
+func (f *Facts) addValues(field event.Field, space uint32, p fieldProbe) {
+	values, kind := f.evaluator.Document.Values(field, event.Whole), p.probe.kind()
+	for i := range values {
+		text, ok := f.keyText(&values[i], p.probe.form())
+		if !ok {
+			continue
+		}
+		if kind == equalKey {
+			f.look(space, text)
+			continue
+		}
+		for lengths := p.lengths & (2<<min(len(text), maxAffix) - 1); lengths != 0; lengths &= lengths - 1 {
+			if length := bits.TrailingZeros64(lengths); kind == prefixKey {
+				f.look(space, text[:length])
+			} else {
+				f.look(space, text[len(text)-length:])
+			}
+		}
+	}
+}
+
+func (f *Facts) keyText(v *value.Value, form form) ([]byte, bool) {
+	switch {
+	case !form.IsText():
+		n, ok := v.Read(form)
+		f.text = appendNumberKey(f.text[:0], n)
+		return f.text, ok
+	case form < foldedForm:
+		return v.Text, v.Readable(form)
+	case !v.Readable(value.AsText):
+		return nil, false
+	case form == foldedForm:
+		f.text = value.AppendFolded(f.text[:0], v.Text)
+		return f.text, true
+	}
+	f.text = value.AppendLower(f.text[:0], v.Text)
+	var lowered []byte
+	lowered, f.text = value.Normalize(f.text, f.text)
+	return lowered, true
+}
+
+// Reach returns how far the event reaches in a column, if at all. A bound up to
+// surely passes; one above perhaps fails; between them the evaluator decides.
+func (f *Facts) Reach(column Column) (surely, perhaps float64, ok bool) {
+	var low, high float64
+	switch column.reading() {
+	case sharedDegree:
+		low, ok = f.evaluator.SharedDegree(column.source(), column&negatedTest != 0), true
+		high = low
+	case sharedNumber:
+		low, ok = f.evaluator.SharedNumber(column.source())
+		high = low
+	default:
+		low, high, ok = f.hull(column.source(), column.reading())
+		if !ok && column&negatedTest != 0 && f.evaluator.Document.MeetsEmptyArray(column.source(), event.Whole) {
+			return math.Inf(1), math.Inf(1), true
+		}
+	}
+	if column&upperEnd != 0 {
+		return -high, -low, ok
+	}
+	return low, high, ok
+}
+
+// hull returns an interval that holds every readable value of a field.
+func (f *Facts) hull(field event.Field, reading value.Reading) (low, high float64, ok bool) {
+	low, high = math.Inf(1), math.Inf(-1)
+	values := f.evaluator.Document.Values(field, event.Whole)
+	for i := range values {
+		if !reading.IsText() {
+			if n, read := values[i].Read(reading); read {
+				low, high, ok = min(low, n.Floor()), max(high, n.Ceil()), true
+			}
+		} else if values[i].Readable(reading) {
+			order := textOrder(values[i].Text)
+			low, high, ok = min(low, below(order)), max(high, above(order)), true
+		}
+	}
+	return low, high, ok
+}

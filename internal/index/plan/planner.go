@@ -1,0 +1,205 @@
+package plan
+
+import (
+	"slices"
+	"sync/atomic"
+
+	"github.com/hark/hark/internal/eval"
+	"github.com/hark/hark/internal/event"
+	"github.com/hark/hark/internal/intern"
+	"github.com/hark/hark/internal/lang"
+	"github.com/hark/hark/internal/pack"
+	"github.com/hark/hark/internal/value"
+)
+
+// A Planner makes plans, and keeps the keys that they use. Its methods must not
+// run concurrently.
+type Planner struct {
+	formulas
+	compiler  *eval.Compiler
+	structure Structure
+	table     *intern.Table[struct{}]
+	// probes is indexed by field. An element is replaced, never changed, and may
+	// list probes that are no longer needed.
+	probes     []atomic.Pointer[[]fieldProbe]
+	topicKinds uint32
+
+	inElement bool
+	packed    []byte
+	bounds    []Bound
+	signature uint64
+	released  Unpacked
+}
+
+type fieldProbe struct {
+	probe probe
+	// lengths has a bit for each length of prefix or suffix in use.
+	lengths uint64
+}
+
+// NewPlanner returns a planner for the queries of a compiler. The structure may be nil.
+func NewPlanner(compiler *eval.Compiler, structure Structure) *Planner {
+	p := &Planner{compiler: compiler, structure: structure, table: intern.NewTable[struct{}]()}
+	p.table.Acquire(topicSpaces, nil, nil) // Always
+	return p
+}
+
+// Plan plans the query that the compiler compiled last. The result is valid
+// until the next call. An event that lacks a bit of the signature, as
+// Facts.Signature gives it, cannot match.
+func (p *Planner) Plan(query *lang.Query) (plan []byte, signature uint64) {
+	whole := p.always()
+	if query.Where != nil {
+		whole = p.condition(query.Where, goal{})
+	}
+	if query.From != nil {
+		whole = p.and(p.topics(query.From), whole)
+	}
+	p.packed, signature = p.packed[:0], ^uint64(0)
+	for _, c := range p.bounded(whole) {
+		p.pack(c)
+		signature &= p.signature
+	}
+	p.reset()
+	return p.packed, signature
+}
+
+func signatureOf(key Key) uint64 { return 1 << (key & 63) }
+
+func (p *Planner) pack(c conjunction) {
+	p.packed = append(p.packed, 0, 0)
+	if c.loose {
+		p.packed[len(p.packed)-2] = 1
+	}
+	clauseCount, needsField := len(p.packed)-1, false
+	p.bounds, p.signature = p.bounds[:0], 0
+	for _, index := range c.atoms {
+		if a := &p.atoms[index]; a.kind == bound {
+			p.addBound(a)
+		} else {
+			p.packClause(clauseCount, a.kind, a.keys)
+			needsField = needsField || a.kind == anyKey && a.keys[0].space < topicSpaces
+		}
+	}
+	// Without this, ranges over many different fields would all be filed in one place.
+	for i, b := range p.bounds {
+		sameField := func(earlier Bound) bool { return earlier.Column == b.Column.Opposite() }
+		if !needsField && !b.Column.IsComputed() && b.Column&negatedTest == 0 && !slices.ContainsFunc(p.bounds[:i], sameField) {
+			p.packClause(clauseCount, impliedKey, p.key(fieldSpace(b.Column.source(), readableKey|probe(b.Column.reading())), nil))
+		}
+	}
+	p.packed = append(p.packed, byte(len(p.bounds)))
+	for _, b := range p.bounds {
+		p.packed = pack.AppendFloat(pack.AppendUint(p.packed, uint32(b.Column)), b.Least)
+	}
+}
+
+func (p *Planner) addBound(a *atom) {
+	switch node := a.node.(type) {
+	case lang.Condition:
+		a.Column, a.node = a.Column|columnOf(p.compiler.ShareCondition(node), 0), nil
+	case lang.Expression:
+		a.Column, a.node = a.Column|columnOf(p.compiler.ShareExpression(node), 0), nil
+	}
+	for i := range p.bounds {
+		if p.bounds[i].Column == a.Column {
+			p.bounds[i].Least = max(p.bounds[i].Least, a.Least)
+			return
+		}
+	}
+	p.bounds = append(p.bounds, a.Bound)
+}
+
+// packClause adds a clause to the conjunction whose count of clauses is packed[count].
+func (p *Planner) packClause(count int, kind atomKind, keys []wantedKey) {
+	p.packed[count]++
+	p.packed = pack.AppendUint(p.packed, uint32(len(keys))<<roleBits|uint32(kind))
+	for i := range keys {
+		p.packed = pack.AppendUint(p.packed, p.acquire(&keys[i]))
+	}
+	if kind != noKey && len(keys) == 1 {
+		p.signature |= signatureOf(keys[0].id)
+	}
+}
+
+func (p *Planner) acquire(key *wantedKey) Key {
+	if key.id != 0 {
+		p.table.Retain(key.id)
+		return key.id
+	}
+	key.id = p.table.Acquire(key.space, key.text, nil)
+	switch {
+	case p.table.Uses(key.id) > 1:
+	case key.space < topicSpaces:
+		p.addProbe(key.space>>8, probe(key.space), len(key.text))
+	default:
+		if p.topicKinds |= topicKind(key.space); key.space == patternSpace {
+			p.structure.Add(string(key.text), key.id)
+		}
+	}
+	return key.id
+}
+
+func (p *Planner) addProbe(field event.Field, wanted probe, length int) {
+	if int(field) >= len(p.probes) {
+		grown := make([]atomic.Pointer[[]fieldProbe], 2*field)
+		for i := range p.probes {
+			grown[i].Store(p.probes[i].Load())
+		}
+		p.probes = grown
+	}
+	var probes []fieldProbe
+	if current := p.probes[field].Load(); current != nil {
+		probes = *current
+	}
+	lengths := uint64(1)
+	if wanted.kind() == prefixKey || wanted.kind() == suffixKey {
+		lengths <<= length
+	}
+	at := slices.IndexFunc(probes, func(p fieldProbe) bool { return p.probe == wanted })
+	if at >= 0 && probes[at].lengths&lengths != 0 {
+		return
+	}
+	changed := slices.Clone(probes)
+	if at < 0 {
+		at, changed = len(changed), append(changed, fieldProbe{probe: wanted})
+	}
+	changed[at].lengths |= lengths
+	p.probes[field].Store(&changed)
+}
+
+// Release gives back the keys of a plan.
+func (p *Planner) Release(plan Plan) {
+	p.released.Reset()
+	p.released.Add(plan)
+	for _, key := range p.released.Keys {
+		if p.table.Release(key); p.structure != nil && p.table.Uses(key) == 0 {
+			if space, text := p.table.Current().Entry(key); space == patternSpace {
+				p.structure.Remove(string(text), key)
+			}
+		}
+	}
+}
+
+// A View is the readers' side of a Planner. It serves all plans that were in
+// use when it was taken, for as long as it is held.
+type View struct {
+	keys       *intern.Generation[struct{}]
+	probes     []atomic.Pointer[[]fieldProbe]
+	structure  Structure
+	topicKinds uint32
+}
+
+// View returns the view for the plans now in use.
+func (p *Planner) View() View { return View{p.table.Current(), p.probes, p.structure, p.topicKinds} }
+
+// Family returns what a key has in common with its alternatives, such as the
+// other values of its field, and the least share of events that it can be
+// expected to have among them.
+func (v *View) Family(key Key) (family uint32, leastShare float32) {
+	space, _ := v.keys.Entry(key)
+	if space < topicSpaces && probe(space) == equalKey|probe(value.AsBool) {
+		return space, 0.5
+	}
+	return space, 0
+}

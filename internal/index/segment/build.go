@@ -1,0 +1,242 @@
+package segment
+
+import (
+	"math"
+	"slices"
+
+	"github.com/hark/hark/internal/index/plan"
+)
+
+// A builder holds what making one segment needs. Keys and columns get numbers
+// of their own here, so that its arrays are no larger than the segment.
+type builder struct {
+	segment *Segment
+	records []Record
+	// In plans, keys and columns are replaced by those numbers.
+	plans   plan.Unpacked
+	keys    numbering
+	columns numbering
+	// filings goes by conjunction, and rowCounts and slotOf by record.
+	filings   []filing
+	rowCounts []uint32
+	slotOf    []uint32
+	// rows holds the conjunctions in the order of the tables.
+	rows    []uint32
+	layouts []layout
+	// layoutColumns holds the columns of all layouts.
+	layoutColumns []uint32
+
+	censuses []census
+	// censusOf goes by column, and is one more than the index of its census and its scale.
+	censusOf []uint32
+	// distinct goes by bound, and is its number in its census.
+	distinct []uint32
+	// columnScratch goes by column, and is all 0 between uses.
+	columnScratch []uint32
+	slots         int
+
+	tableWriter
+}
+
+// A filing says where a conjunction goes.
+type filing struct {
+	record uint32
+	// anchor is the index of the clause under whose keys it is filed, or noAnchor.
+	anchor uint8
+}
+
+const noAnchor = math.MaxUint8
+
+// Build indexes records whose plans the view serves.
+func Build(records []Record, view *plan.View) *Segment {
+	b := &builder{segment: &Segment{Slots: make([]Slot, len(records)), ids: NewIDs(len(records))}, records: records}
+	hashes := b.unpack()
+	b.chooseAnchors(view)
+	b.shelve()
+	b.makeScales()
+	b.slotOf = make([]uint32, len(records))
+	b.writeTables()
+	for record := range records {
+		slot := b.slot(uint32(record))
+		b.segment.Slots[slot].Set(records[record])
+		b.segment.ids.Add(HashedID{hash: hashes[record]}, int(slot))
+	}
+	return b.segment
+}
+
+// unpack returns the hashes of the ids, which are cheapest while each record is in the cache.
+func (b *builder) unpack() []uint64 {
+	hashes := make([]uint64, len(b.records))
+	sample := min(len(b.records), 64)
+	for i, record := range b.records {
+		if i == sample {
+			b.reserve(len(b.records)/sample + len(b.records)/sample/4)
+		}
+		packed, _, _ := record.Parts()
+		b.plans.Add(packed)
+		for len(b.filings) < len(b.plans.Conjunctions) {
+			b.filings = append(b.filings, filing{record: uint32(i)})
+		}
+		hashes[i] = HashID(record.ID()).hash
+	}
+	b.keys.of(uint64(plan.Always))
+	for i, key := range b.plans.Keys {
+		b.plans.Keys[i] = b.keys.of(uint64(key))
+	}
+	for i := range b.plans.Bounds {
+		bound := &b.plans.Bounds[i]
+		bound.Column = plan.Column(b.columns.of(uint64(bound.Column)))
+	}
+	b.columnScratch = make([]uint32, len(b.columns.items))
+	return hashes
+}
+
+// reserve makes room for as many times what is unpacked so far, within reason,
+// as growing step by step would copy it all several times.
+func (b *builder) reserve(times int) {
+	room := func(length int) int { return min(length*times, 32*len(b.records)) }
+	p := &b.plans
+	p.Conjunctions, b.filings = slices.Grow(p.Conjunctions, room(len(b.filings))), slices.Grow(b.filings, room(len(b.filings)))
+	p.Clauses, p.Keys = slices.Grow(p.Clauses, room(len(p.Clauses))), slices.Grow(p.Keys, room(len(p.Keys)))
+	p.Bounds = slices.Grow(p.Bounds, room(len(p.Bounds)))
+}
+
+// slot returns a record's slot. The first call for a record gives it the next free one.
+func (b *builder) slot(record uint32) uint32 {
+	if b.slotOf[record] == 0 {
+		b.slots++
+		b.slotOf[record] = uint32(b.slots)
+	}
+	return b.slotOf[record] - 1
+}
+
+// chances estimates how likely an event is to have each key. Events are taken to
+// be like the subscriptions: a value is as common among its alternatives as in
+// the queries, and a field that few queries use is rare, or at least has few rows.
+func (b *builder) chances(view *plan.View) []float32 {
+	chances := make([]float32, len(b.keys.items))
+	for _, key := range b.plans.Keys {
+		chances[key]++
+	}
+	var families numbering
+	var mentions []float32
+	familyOf, leastShares := make([]uint32, len(chances)), make([]float32, len(chances))
+	for number, key := range b.keys.items {
+		var family uint32
+		family, leastShares[number] = view.Family(plan.Key(key))
+		if familyOf[number] = families.of(uint64(family)); len(mentions) < len(families.items) {
+			mentions = append(mentions, 0)
+		}
+		mentions[familyOf[number]] += chances[number]
+	}
+	for number := range chances {
+		total := max(mentions[familyOf[number]], 1)
+		presence := min(1, 8*total/float32(len(b.filings)))
+		chances[number] = max(chances[number]/total, leastShares[number]) * presence
+	}
+	return chances
+}
+
+func (b *builder) chooseAnchors(view *plan.View) {
+	chances := b.chances(view)
+	for i := range b.filings {
+		anchor, least := uint8(noAnchor), float32(math.MaxFloat32)
+		for index, clause := range b.plans.ClausesOf(&b.plans.Conjunctions[i]) {
+			if clause.Role == plan.NoKey {
+				continue
+			}
+			// Each further key makes a further row, which must earn its memory.
+			var chance float32
+			for _, key := range b.plans.KeysOf(clause) {
+				chance += chances[key] + 1e-5
+			}
+			if chance < least {
+				anchor, least = uint8(index), chance
+			}
+		}
+		b.filings[i].anchor = anchor
+	}
+}
+
+// The number of plan.Always.
+var alwaysKeys = []plan.Key{0}
+
+func (b *builder) anchorKeys(conjunction uint32) []plan.Key {
+	anchor := b.filings[conjunction].anchor
+	if anchor == noAnchor {
+		return alwaysKeys
+	}
+	return b.plans.KeysOf(b.plans.ClausesOf(&b.plans.Conjunctions[conjunction])[anchor])
+}
+
+// shelve sorts the rows by key and shelf, and lays out the tables of each.
+func (b *builder) shelve() {
+	place := func(conjunction int, key plan.Key) int {
+		return 2*int(key) + shelfOf(b.records[b.filings[conjunction].record].topicOnly)
+	}
+	starts := make([]uint32, 2*len(b.keys.items)+1)
+	b.rowCounts = make([]uint32, len(b.records))
+	for i, filing := range b.filings {
+		keys := b.anchorKeys(uint32(i))
+		b.rowCounts[filing.record] += uint32(len(keys))
+		for _, key := range keys {
+			starts[place(i, key)]++
+		}
+	}
+	var total uint32
+	var filled [2]int
+	for at, count := range starts {
+		total += count
+		starts[at], filled[at%2] = total, filled[at%2]+int(min(count, 1))
+	}
+	b.rows = make([]uint32, total)
+	for i := len(b.filings) - 1; i >= 0; i-- {
+		for _, key := range b.anchorKeys(uint32(i)) {
+			at := place(i, key)
+			starts[at]--
+			b.rows[starts[at]] = uint32(i)
+		}
+	}
+	for shelf, count := range filled {
+		b.segment.shelves[shelf] = make(directory, directorySizeFor(count))
+	}
+	b.layouts = make([]layout, 0, filled[0]+filled[1])
+	for at := range len(starts) - 1 {
+		if rows := b.rows[starts[at]:starts[at+1]]; len(rows) > 0 {
+			b.segment.shelves[at%2].add(uint32(b.keys.items[at/2])<<groupBits, uint32(len(b.layouts)))
+			b.layOut(rows)
+		}
+	}
+}
+
+// makeScales gives codes to the bounds of the columns that some table has.
+func (b *builder) makeScales() {
+	b.censusOf = make([]uint32, len(b.columns.items))
+	byColumn := make(map[plan.Column]int)
+	for _, number := range b.layoutColumns {
+		if b.censusOf[number] == 0 {
+			column := plan.Column(b.columns.items[number])
+			byColumn[column] = len(b.censuses)
+			b.censuses = append(b.censuses, census{column: column})
+			b.censusOf[number] = uint32(len(b.censuses))
+		}
+	}
+	b.distinct = make([]uint32, len(b.plans.Bounds))
+	for i, bound := range b.plans.Bounds {
+		if census := b.censusOf[bound.Column]; census != 0 {
+			b.distinct[i] = b.censuses[census-1].count(bound.Least)
+		}
+	}
+	scales := make([]scale, len(b.censuses))
+	for i := range scales {
+		scales[i] = b.censuses[i].scale()
+	}
+	for i := range scales {
+		if opposite, ok := byColumn[scales[i].column.Opposite()]; ok {
+			b.censuses[i].estimate(&scales[i], &b.censuses[opposite], &scales[opposite])
+		} else {
+			b.censuses[i].estimate(&scales[i], nil, nil)
+		}
+	}
+	b.segment.scales = scales
+}

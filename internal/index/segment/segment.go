@@ -1,0 +1,136 @@
+// Package segment is an immutable index over some subscriptions.
+//
+// Each conjunction is a row, filed under its most selective key. The rows of one
+// key form a table, in which bitmaps check their other keys, and columns of
+// 16-bit codes their bounds.
+package segment
+
+import (
+	"github.com/hark/hark/internal/index/kernel"
+	"github.com/hark/hark/internal/index/plan"
+)
+
+// A Segment is safe for concurrent use. Only the removal of its slots changes.
+type Segment struct {
+	// Slots are in the order of the rows, so that an event's matches lie close together.
+	Slots []Slot
+	ids   IDs
+	// shelves finds a key's first table: [0] among subscriptions with a condition,
+	// and [1] among those that the topic alone decides.
+	shelves [2]directory
+	tables  []table
+	scales  []scale
+	words   []uint32
+	codes   []uint16
+}
+
+// Find returns the slot that holds the id and is not removed, or nil.
+func (s *Segment) Find(id HashedID) *Slot { return s.ids.Find(id, s.Slots) }
+
+// A Row is the index of a slot, and two flags.
+type Row = uint32
+
+const (
+	// Unsure marks a row whose subscription must still be evaluated.
+	Unsure Row = 1 << 31
+	// Repeated marks a row whose subscription has other rows.
+	Repeated Row = 1 << 30
+	// SlotMask takes the flags off.
+	SlotMask = Repeated - 1
+)
+
+// A table's words are, in this order:
+//
+//	a Row for each row
+//	the index of a scale for each column
+//	for each group, a bitmap of the rows that have no clause in it
+//	a directory from key and group to posting
+//	the postings
+//
+// A row's nth other clause is in group n, and the row passes a group if it has no
+// clause in it or is in a posting of one of the event's keys. The postings of
+// vetoGroup rule rows out instead.
+//
+// In a table of one block, a posting is the bitmap itself. Otherwise it is an
+// offset from the first posting, above a bit that marks it as sparse. A sparse one
+// is a count, and that many pairs of a block and its bits.
+//
+// Its codes are the blocks of rows, and then levels of summaries, in which a lane
+// holds the least codes of a block of the level below.
+type table struct {
+	rows          uint32
+	words, codes  uint32
+	directorySize uint32
+	columns       uint8
+	groups        uint8
+	// continues says that the next table has the same key.
+	continues bool
+}
+
+const (
+	lanes      = kernel.Lanes
+	maxColumns = 16
+	maxGroups  = 8
+	vetoGroup  = maxGroups
+	groupBits  = 4
+	// Enough levels for 2³⁰ rows.
+	maxLevels = 6
+)
+
+func blocksFor(rows int) int { return (rows + lanes - 1) / lanes }
+
+// firstLanes is the mask of the rows in a table's last block.
+func firstLanes(rows int) uint32 { return ^uint32(0) >> (-rows & (lanes - 1)) }
+
+// A directory is a hash table of pairs: a label, which is a key above a group,
+// and a value. Labels with one key lie in one run, and 0 is no label.
+type directory []uint32
+
+// directorySizeFor returns the number of words for some labels.
+func directorySizeFor(labels int) int {
+	if labels == 0 {
+		return 0
+	}
+	return 2 * (labels*7/4 + 1)
+}
+
+func (d directory) start(key plan.Key) int {
+	return 2 * int(uint64(key*0x9e3779b1)*uint64(len(d)/2)>>32)
+}
+
+func (d directory) after(at int) int {
+	if at+2 == len(d) {
+		return 0
+	}
+	return at + 2
+}
+
+func (d directory) add(label, value uint32) {
+	at := d.start(label >> groupBits)
+	for d[at] != 0 {
+		at = d.after(at)
+	}
+	d[at], d[at+1] = label, value
+}
+
+type entry struct{ label, value uint32 }
+
+// find appends the entries of the event's keys.
+func (d directory) find(found []entry, facts *plan.Facts) []entry {
+	if len(d)/2 <= 2*len(facts.Keys) {
+		for at := 0; at < len(d); at += 2 {
+			if facts.Has(d[at] >> groupBits) {
+				found = append(found, entry{d[at], d[at+1]})
+			}
+		}
+		return found
+	}
+	for _, key := range facts.Keys {
+		for at := d.start(key); d[at] != 0; at = d.after(at) {
+			if d[at]>>groupBits == key {
+				found = append(found, entry{d[at], d[at+1]})
+			}
+		}
+	}
+	return found
+}

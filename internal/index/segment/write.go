@@ -1,0 +1,229 @@
+package segment
+
+import (
+	"slices"
+
+	"github.com/hark/hark/internal/index/kernel"
+	"github.com/hark/hark/internal/index/plan"
+)
+
+// A tableWriter is the memory that writing one table after another reuses.
+type tableWriter struct {
+	usedColumns []uint32
+	sorter      sorter
+	// drafts are the table's rows before sorting.
+	drafts []draft
+	// labelOf goes by key and group, and is one more than an index into labels, or 0.
+	labelOf  []uint32
+	labels   []label
+	mentions []mention
+	// clauseCounts holds the number of groups that each row has a clause in.
+	clauseCounts []uint8
+}
+
+type draft struct {
+	conjunction uint32
+	unsure      bool
+}
+
+// A label gathers the rows that have one key in one group.
+type label struct {
+	key   plan.Key
+	group uint8
+	// blocks counts those with a row, of which lastBlock is one more than the last.
+	blocks, lastBlock uint32
+	// posting is as in the directory.
+	posting uint32
+}
+
+type mention struct{ label, row uint32 }
+
+// A conjunction repeats its other keys under each key of its anchor. A clause
+// that would add more than this many in all is left to the evaluator.
+const maxRepeatedKeys = 1 << 12
+
+func (b *builder) writeTables() {
+	s := b.segment
+	s.tables = make([]table, len(b.layouts))
+	codes := lanes
+	for _, l := range b.layouts {
+		codes += codesFor(len(l.rows), int(l.columns))
+	}
+	s.codes, s.words = make([]uint16, 0, codes), make([]uint32, 0, 2*len(b.rows)+8*len(b.layouts))
+	b.labelOf = make([]uint32, len(b.keys.items)*(vetoGroup+1))
+	for i, l := range b.layouts {
+		b.writeTable(&s.tables[i], l)
+	}
+	s.codes, s.words = s.codes[:codes], slices.Clone(s.words)
+}
+
+func codesFor(rows, columns int) int {
+	if rows <= lanes {
+		return rows * columns
+	}
+	blocks := 0
+	for rows > 1 {
+		rows = blocksFor(rows)
+		blocks += rows
+	}
+	return blocks * lanes * columns
+}
+
+func (b *builder) writeTable(t *table, l layout) {
+	s := b.segment
+	*t = table{rows: uint32(len(l.rows)), words: uint32(len(s.words)), codes: uint32(len(s.codes)), columns: l.columns, continues: l.continues}
+	columns := b.layoutColumns[l.firstColumn : l.firstColumn+uint32(l.columns)]
+	b.draft(l.rows, columns)
+	order := b.sorter.sort()
+	b.writeCodes(order, len(columns))
+
+	b.labels, b.mentions, b.clauseCounts = b.labels[:0], b.mentions[:0], b.clauseCounts[:0]
+	for position, sorted := range order {
+		d := b.drafts[sorted.row()]
+		record := b.filings[d.conjunction].record
+		row := b.slot(record)
+		if complete := b.mentionKeys(d.conjunction, uint32(position)); d.unsure || !complete {
+			row |= Unsure
+		}
+		if b.rowCounts[record] > 1 {
+			row |= Repeated
+		}
+		s.words = append(s.words, row)
+	}
+	for _, column := range columns {
+		s.words = append(s.words, b.censusOf[column]-1)
+	}
+	t.groups, t.directorySize = slices.Max(b.clauseCounts), uint32(directorySizeFor(len(b.labels)))
+	b.writePostings(t)
+}
+
+// draft gives the sorter the codes of the rows.
+func (b *builder) draft(rows, columns []uint32) {
+	b.sorter.start(len(rows))
+	for i, column := range columns {
+		b.columnScratch[column] = uint32(i + 1)
+		census := &b.censuses[b.censusOf[column]-1]
+		opposite := slices.IndexFunc(columns, func(other uint32) bool { return plan.Column(b.columns.items[other]) == census.column.Opposite() })
+		b.sorter.addColumn(census.shares, opposite)
+	}
+	b.drafts = resized(b.drafts, len(rows))
+	for i, conjunction := range rows {
+		c := &b.plans.Conjunctions[conjunction]
+		unsure := c.Loose
+		for j, bound := range b.plans.BoundsOf(c) {
+			if position := b.columnScratch[bound.Column]; position == 0 {
+				unsure = true
+			} else {
+				b.sorter.columns[position-1].codes[i] = b.censuses[b.censusOf[bound.Column]-1].codes[b.distinct[int(c.FirstBound)+j]]
+			}
+		}
+		b.drafts[i] = draft{conjunction, unsure}
+	}
+	for _, column := range columns {
+		b.columnScratch[column] = 0
+	}
+}
+
+func (b *builder) writeCodes(order []sortKey, columns int) {
+	s := b.segment
+	start := len(s.codes)
+	s.codes = s.codes[:start+codesFor(len(order), columns)]
+	codes, stride := s.codes[start:], min(len(order), lanes)
+	for i := range codes {
+		codes[i] = kernel.MaxCode
+	}
+	at := func(row, column int) int { return (row/lanes*columns+column)*stride + row%lanes }
+	for column := range columns {
+		unsorted := b.sorter.columns[column].codes
+		for row, sorted := range order {
+			codes[at(row, column)] = unsorted[sorted.row()]
+		}
+	}
+	for blocks := blocksFor(len(order)); blocks > 1; blocks = blocksFor(blocks) {
+		summary := codes[blocks*lanes*columns:]
+		for block := range blocks {
+			for column := range columns {
+				summary[at(block, column)] = slices.Min(codes[at(block*lanes, column):][:lanes])
+			}
+		}
+		codes = summary
+	}
+}
+
+// mentionKeys notes a row's other keys, and reports whether all found a place.
+func (b *builder) mentionKeys(conjunction, row uint32) (complete bool) {
+	complete = true
+	anchor, copies := b.filings[conjunction].anchor, len(b.anchorKeys(conjunction))
+	var groups uint8
+	for index, clause := range b.plans.ClausesOf(&b.plans.Conjunctions[conjunction]) {
+		group := groups
+		switch {
+		case uint8(index) == anchor || clause.Role == plan.ImpliedKey:
+			continue
+		case (copies-1)*(int(clause.Keys)-1) > maxRepeatedKeys || clause.Role == plan.AnyKey && groups == maxGroups:
+			complete = false
+			continue
+		case clause.Role == plan.NoKey:
+			group = vetoGroup
+		default:
+			groups++
+		}
+		for _, key := range b.plans.KeysOf(clause) {
+			number := &b.labelOf[int(key)*(vetoGroup+1)+int(group)]
+			if *number == 0 {
+				b.labels = append(b.labels, label{key: key, group: group})
+				*number = uint32(len(b.labels))
+			}
+			if l := &b.labels[*number-1]; l.lastBlock != row/lanes+1 {
+				l.blocks, l.lastBlock = l.blocks+1, row/lanes+1
+			}
+			b.mentions = append(b.mentions, mention{*number - 1, row})
+		}
+	}
+	b.clauseCounts = append(b.clauseCounts, groups)
+	return complete
+}
+
+func (b *builder) writePostings(t *table) {
+	blocks := uint32(blocksFor(int(t.rows)))
+	var size uint32
+	for i := range b.labels {
+		switch l := &b.labels[i]; {
+		case blocks == 1:
+		case blocks <= 8*l.blocks:
+			l.posting, size = size<<1, size+blocks
+		default:
+			l.posting, size = size<<1|1, size+1+2*l.blocks
+		}
+	}
+	s, freeSize := b.segment, uint32(t.groups)*blocks
+	start := len(s.words)
+	s.words = append(s.words, make([]uint32, freeSize+t.directorySize+size)...)
+	free, words := s.words[start:][:freeSize], s.words[start:][freeSize:]
+	for row, count := range b.clauseCounts {
+		for group := count; group < t.groups; group++ {
+			free[uint32(group)*blocks+uint32(row)/lanes] |= 1 << (row % lanes)
+		}
+	}
+	for _, m := range b.mentions {
+		l, block, bit := &b.labels[m.label], m.row/lanes, uint32(1)<<(m.row%lanes)
+		if blocks == 1 {
+			l.posting |= bit
+			continue
+		}
+		data := words[t.directorySize+l.posting>>1:]
+		if l.posting&1 == 0 {
+			data[block] |= bit
+			continue
+		}
+		if data[0] == 0 || data[2*data[0]-1] != block {
+			data[0]++
+		}
+		data[2*data[0]-1] = block
+		data[2*data[0]] |= bit
+	}
+	for _, l := range b.labels {
+		directory(words[:t.directorySize]).add(uint32(b.keys.items[l.key])<<groupBits|uint32(l.group), l.posting)
+		b.labelOf[int(l.key)*(vetoGroup+1)+int(l.group)] = 0
+	}
+}
