@@ -77,7 +77,9 @@ func (c *column) observe(text []byte, judging bool) {
 		c.values++
 	}
 	count := &c.texts
-	if number, ok := parseLocalNumber(text); ok && !isAddress(text) {
+	if shapeOf(text) == plainWhole && !c.wantsDates {
+		count = &c.numbers
+	} else if number, ok := parseLocalNumber(text); ok && !isAddress(text) {
 		count = &c.numbers
 		if !number.code {
 			c.decimalVotes[number.evidence]++

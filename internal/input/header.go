@@ -172,7 +172,10 @@ func (r *reading) hasBetterClaim(index, header int) bool {
 		return false
 	}
 	sparseAbove := above.distinct < len(above.kinds)-1
-	return sparseAbove && (belowGroups || row.filled > widest) || row.afterBlank && (above.values > 0 || row.filled > widest)
+	if sparseAbove && (belowGroups || row.filled > widest) {
+		return true
+	}
+	return row.afterBlank && (index == header+1 || above.values > 0 || row.filled > widest)
 }
 
 // valueColumns returns the columns in which most rows from one on have values.

@@ -108,14 +108,15 @@ func (s *rowScanner) take(data []byte) bool {
 	if s.fault != noFault {
 		// Only the first line is given up.
 		s.row, s.cells, breaks = nil, s.cells[:0], 0
-		if size = bytes.IndexAny(data, "\r\n"); size < 0 && oversize {
+		switch size = bytes.IndexAny(data, "\r\n"); {
+		case size < 0 && oversize:
 			s.fault = tooLong
 			return true
-		} else if size < 0 && s.in.err == nil {
+		case size < 0 && s.in.err == nil:
 			return false
-		} else if size < 0 {
+		case size < 0:
 			size = len(data)
-		} else if s.fault == unfinished {
+		case s.fault == unfinished:
 			s.fault = unclosedQuote
 		}
 	} else if s.row, s.repaired = data[:size], !utf8.Valid(data[:size]); s.repaired {

@@ -12,6 +12,11 @@ import (
 	"github.com/hark/hark/internal/value"
 )
 
+const (
+	knownDirectives = "YyCGgmBbhAawuVUWdejHkIlPpMSsfZztn%"
+	hourDirectives  = "HkIl"
+)
+
 var (
 	// spellOut replaces each directive that stands for several.
 	spellOut = strings.NewReplacer("%%", "%%", "%F", "%Y-%m-%d", "%D", "%m/%d/%y", "%x", "%m/%d/%y", "%v", "%e-%b-%Y",
@@ -39,10 +44,10 @@ func newTimeLayout(stated string) (*timeLayout, error) {
 	for rest := l.format; strings.Contains(rest, "%"); {
 		directive := rest[strings.IndexByte(rest, '%'):]
 		rest = strings.TrimLeft(directive[1:], ":")
-		if rest == "" || !strings.Contains("YyCGgmBbhAawuVUWdejHkIlPpMSsfZztn%", rest[:1]) {
+		if rest == "" || !strings.ContainsAny(rest[:1], knownDirectives) {
 			return nil, fmt.Errorf("--time-format %q has an unknown directive at %q", stated, directive)
 		}
-		if l.timeOfDay == "" && strings.Contains("HkIl", rest[:1]) {
+		if l.timeOfDay == "" && strings.ContainsAny(rest[:1], hourDirectives) {
 			l.timeOfDay = directive
 		}
 		l.directives, rest = l.directives+rest[:1], rest[1:]
@@ -59,7 +64,7 @@ func (l *timeLayout) dateOrder() (DateOrder, bool) {
 	day, month := strings.IndexAny(l.directives, "de"), strings.IndexAny(l.directives, "mbBh")
 	year := strings.IndexAny(l.directives, "Yy")
 	switch {
-	case min(day, month, year) < 0 || strings.ContainsAny(l.directives[:day], "HkIl"):
+	case min(day, month, year) < 0 || strings.ContainsAny(l.directives[:day], hourDirectives):
 		return DateOrderAuto, false
 	case year < day || year < month:
 		return DateOrderAuto, l.directives[year] == 'Y' && year < month && month < day
