@@ -148,12 +148,13 @@ func (x *Index) remove(id segment.HashedID) bool {
 	}
 	record, _ := slot.At(segment.Latest)
 	slot.Remove(x.counts.version)
-	if p != nil {
-		p.noteRemoval(record.ID())
-	}
 	packed, claims, _ := record.Parts()
 	x.planner.Release(packed)
-	x.catalog.Release(claims)
+	if p != nil {
+		p.removed = append(p.removed, record)
+	} else {
+		x.catalog.Release(claims)
+	}
 	x.counts.add(record, -1)
 	return true
 }

@@ -31,20 +31,15 @@ const (
 type part struct {
 	segment *segment.Segment
 	// born is the readers' effort when it was made.
-	born    int64
-	removed int
-	// While it is merged, lateRemovals lists what must be removed from the result too.
-	merging      bool
-	lateRemovals []string
+	born int64
+	// The removed records keep their claims for as long as the segment has them, as
+	// its columns may still ask for their fields and shared tests.
+	removed            []segment.Record
+	merging            bool
+	removedBeforeMerge int
 }
 
-func (p *part) size() int { return len(p.segment.Slots) - p.removed }
-
-func (p *part) noteRemoval(id string) {
-	if p.removed++; p.merging {
-		p.lateRemovals = append(p.lateRemovals, id)
-	}
-}
+func (p *part) size() int { return len(p.segment.Slots) - len(p.removed) }
 
 // afterChange keeps the look over all parts away from most changes.
 func (x *Index) afterChange() {
@@ -104,7 +99,7 @@ func (x *Index) choose(effort int64) (chosen []*part, due int64) {
 		ages, oldest = ages+effort-p.born, max(oldest, effort-p.born)
 		unpaid := int64(size+mergeOverhead)*effortPerSubscription - (ages - oldest)
 		switch {
-		case unpaid <= 0, p.removed > p.size()/4, i+1 >= fanIn && p.size() <= 4*idle[i+1-fanIn].size():
+		case unpaid <= 0, len(p.removed) > p.size()/4, i+1 >= fanIn && p.size() <= 4*idle[i+1-fanIn].size():
 			chosen = idle[:i+1]
 		case i > 0:
 			due = min(due, effort+unpaid/int64(i)+1)
@@ -133,7 +128,7 @@ func (x *Index) flush() {
 func (x *Index) merge(parts []*part) {
 	size, plans := 0, x.planner.View()
 	for _, p := range parts {
-		size, p.merging = size+p.size(), true
+		size, p.merging, p.removedBeforeMerge = size+p.size(), true, len(p.removed)
 	}
 	build := func() *segment.Segment {
 		records := make([]segment.Record, 0, size)
@@ -162,15 +157,21 @@ func (x *Index) merge(parts []*part) {
 func (x *Index) install(built *segment.Segment, sources []*part) {
 	fresh := &part{segment: built, born: x.effort.Load()}
 	for _, source := range sources {
-		for _, id := range source.lateRemovals {
-			if slot := built.Find(segment.HashID(id)); slot != nil {
-				slot.Remove(x.counts.version)
-				fresh.removed++
+		for i, record := range source.removed {
+			// One that was removed during the merge may have got into it.
+			if i >= source.removedBeforeMerge {
+				if slot := built.Find(segment.HashID(record.ID())); slot != nil {
+					slot.Remove(x.counts.version)
+					fresh.removed = append(fresh.removed, record)
+					continue
+				}
 			}
+			_, claims, _ := record.Parts()
+			x.catalog.Release(claims)
 		}
 	}
 	x.parts = slices.DeleteFunc(x.parts, func(p *part) bool { return slices.Contains(sources, p) })
-	if fresh.size() > 0 {
+	if len(built.Slots) > 0 {
 		x.parts = append(x.parts, fresh)
 	}
 	x.segments = make([]*segment.Segment, len(x.parts))
@@ -191,7 +192,7 @@ func (x *Index) Compact() {
 	if x.tail.slots != nil {
 		x.flush()
 	}
-	if len(x.parts) > 1 || len(x.parts) == 1 && x.parts[0].removed > 0 {
+	if len(x.parts) > 1 || len(x.parts) == 1 && len(x.parts[0].removed) > 0 {
 		x.merge(slices.Clone(x.parts))
 	}
 	x.awaitMerges()
