@@ -1,0 +1,60 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hark/hark/internal/experiment"
+)
+
+func newBenchCommand(env environment) *cobra.Command {
+	command := &cobra.Command{
+		Use:   "bench NAME",
+		Short: "Repeat a published experiment on this machine",
+		// Without this, cobra answers an unknown name with help and success.
+		RunE: func(_ *cobra.Command, names []string) error {
+			if len(names) == 0 {
+				return fmt.Errorf("name an experiment: %s", topicsExperiment)
+			}
+			return fmt.Errorf("there is no experiment %q; there is: %s", names[0], topicsExperiment)
+		},
+	}
+	command.AddCommand(newBenchTopicsCommand(env))
+	return command
+}
+
+const topicsExperiment = "topics"
+
+func newBenchTopicsCommand(env environment) *cobra.Command {
+	config := experiment.DefaultConfig()
+	var format string
+	command := &cobra.Command{
+		Use:   topicsExperiment,
+		Short: "Compare the topic structures by subscribe time, lookup time and memory",
+		Args:  cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			if format != "table" && format != "json" {
+				return fmt.Errorf("--format is table or json, not %q", format)
+			}
+			result, err := experiment.Topics(config)
+			if err != nil {
+				return err
+			}
+			if format == "json" {
+				return env.failure(json.NewEncoder(env.console).Encode(result))
+			}
+			return env.failure(result.WriteTable(env.console))
+		},
+	}
+	flags := command.Flags()
+	flags.StringVar(&format, "format", "table", "table or json")
+	flags.IntVar(&config.Topics, "topics", config.Topics, "distinct topics")
+	flags.IntVar(&config.Subscriptions, "subscriptions", config.Subscriptions, "subscriptions in an experiment")
+	flags.IntVar(&config.Messages, "messages", config.Messages, "lookups in an experiment")
+	flags.IntVar(&config.Rounds, "rounds", config.Rounds, "runs of which each figure is the median")
+	flags.Uint64Var(&config.Seed, "seed", config.Seed, "seed of the random topics and patterns")
+	choices(command, "format", "table", "json")
+	return command
+}

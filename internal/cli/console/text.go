@@ -1,0 +1,51 @@
+package console
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"strconv"
+	"unicode"
+	"unicode/utf8"
+)
+
+// AppendPrintable appends text with an escape for each character that a terminal
+// would obey instead of show. The escapes are JSON's, so JSON keeps its meaning.
+func AppendPrintable(dst, text []byte) []byte {
+	for len(text) > 0 {
+		r, size := utf8.DecodeRune(text)
+		switch {
+		case ' ' <= r && r <= '~':
+			dst = append(dst, byte(r))
+		case r == '\t':
+			dst = append(dst, ' ')
+		case unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp):
+			dst = fmt.Appendf(dst, `\u%04x`, r)
+		default:
+			dst = utf8.AppendRune(dst, r)
+		}
+		text = text[size:]
+	}
+	return dst
+}
+
+// Count spells a number of things, such as "1 event" or "12,000 events".
+func Count[N int | uint64](n N, noun string) string {
+	digits := strconv.FormatUint(uint64(n), 10)
+	for at := len(digits) - 3; at > 0; at -= 3 {
+		digits = digits[:at] + "," + digits[at:]
+	}
+	if n != 1 {
+		noun += "s"
+	}
+	return digits + " " + noun
+}
+
+// Cause strips the system call and the path from an error, for a message that
+// names the file itself.
+func Cause(err error) error {
+	if onPath, ok := errors.AsType[*fs.PathError](err); ok {
+		return onPath.Err
+	}
+	return err
+}

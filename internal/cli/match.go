@@ -1,0 +1,190 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"os/signal"
+	"runtime"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hark/hark"
+	"github.com/hark/hark/internal/cli/audit"
+	"github.com/hark/hark/internal/cli/console"
+	"github.com/hark/hark/internal/cli/matches"
+	"github.com/hark/hark/internal/cli/output"
+	"github.com/hark/hark/internal/cli/pipeline"
+	"github.com/hark/hark/internal/experiment"
+)
+
+func newMatchCommand(env environment) *cobra.Command {
+	var flags matchFlags
+	command := &cobra.Command{
+		Use:   "match [--subs FILE]... [-q QUERY]... [FILE...]",
+		Short: "Match events from files or standard input against subscriptions",
+		Long: `Match events against subscriptions, and print each match as it is found.
+
+Events come from the files in order, or from standard input: JSON Lines, a JSON
+array, GeoJSON, CSV or TSV, gzipped or not. The exit status is 0; 1 if some input
+was skipped; 2 for a wrong call or query.`,
+		Example: `  hark match -q "rent <= 1000 AND city = 'Lyon'" listings.csv
+  hark match --subs searches.hark --format count sales.csv.gz
+  tail -f app.log | hark match -q "level = 'error'" --topic-field service`,
+		DisableFlagsInUseLine: true,
+		RunE: func(_ *cobra.Command, paths []string) error {
+			if len(paths) == 0 {
+				paths = []string{pipeline.StandardInput}
+			}
+			m := matchRun{environment: env, flags: &flags}
+			if err := m.readFlags(paths); err != nil {
+				return err
+			}
+			return m.run(paths)
+		},
+	}
+	flags.register(command)
+	return command
+}
+
+// A matchRun is one call of hark match.
+type matchRun struct {
+	environment
+	flags   *matchFlags
+	format  output.Format
+	options []hark.Option
+	config  pipeline.Config
+	// ids lists every subscription, if they are to be counted.
+	ids []string
+}
+
+// stats is the line that --stats prints.
+type stats struct {
+	Events        uint64  `json:"events"`
+	Notifications uint64  `json:"notifications"`
+	FunctionCalls uint64  `json:"function_calls"`
+	LoadSeconds   float64 `json:"load_seconds"`
+	MatchSeconds  float64 `json:"match_seconds"`
+	HeapBytes     int64   `json:"heap_bytes"`
+}
+
+func (m *matchRun) readFlags(paths []string) (err error) {
+	if err := m.flags.check(paths); err != nil {
+		return err
+	}
+	if m.options, err = m.flags.engineOptions(); err != nil {
+		return err
+	}
+	if m.format, err = m.flags.outputFormat(m.console.Width() > 0); err != nil {
+		return err
+	}
+	m.config = pipeline.Config{Sort: m.flags.sort, Workers: m.flags.threads, CountOnly: m.format == output.Count, Console: m.console}
+	if m.config.Input, err = m.flags.inputOptions(); err != nil {
+		return err
+	}
+	m.config.Labels, err = m.flags.labels(m.config.Input.DateOrder)
+	return err
+}
+
+func (m *matchRun) run(paths []string) error {
+	// Reading, printing and collecting garbage keep to the user's number of cores too.
+	if cores := runtime.GOMAXPROCS(0); m.flags.threads < cores {
+		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(m.flags.threads))
+	}
+	engine := hark.New(m.options...)
+	defer func() { _ = engine.Close() }() // All of its work has been reported by then.
+
+	start := time.Now()
+	if !m.prepare(engine, paths) {
+		return status(statusWrongCall)
+	}
+	figures := stats{LoadSeconds: time.Since(start).Seconds()}
+	err := m.match(&figures)
+	if m.flags.stats {
+		m.config, m.ids = pipeline.Config{}, nil
+		figures.HeapBytes = experiment.LiveHeap()
+		line, _ := json.Marshal(figures) // Finite numbers cannot fail.
+		m.console.Say("%s", line)
+	}
+	return err
+}
+
+// prepare finds the files and loads the subscriptions. It reports all that is
+// wrong with either, and then returns false.
+func (m *matchRun) prepare(engine *hark.Engine, paths []string) bool {
+	sources, failures := m.readSources(m.flags.queries, m.flags.subscriptionFiles)
+	for _, path := range paths {
+		file, err := pipeline.Find(path, m.stdin)
+		if err != nil {
+			m.console.Say("%s: %s", file.Name, err)
+			failures++
+		}
+		m.config.Files = append(m.config.Files, file)
+	}
+	l := loader{env: m.environment, engine: engine, audit: audit.New(), keepsIDs: m.config.CountOnly, mistakes: failures}
+	if !l.load(sources, m.flags.threads) {
+		return false
+	}
+	if l.count == 0 {
+		m.console.Say("warning: there are no subscriptions, so nothing can match")
+	}
+	m.ids, m.config.Engine, m.config.Audit = l.ids, engine, l.audit
+	m.config.Printer = output.NewPrinter(m.console, m.format, output.Layout{Width: m.console.Width(), LongestID: l.longestID})
+	m.nameColumns()
+	return true
+}
+
+// nameColumns tells the reader of tables which columns matter.
+func (m *matchRun) nameColumns() {
+	options, labels := &m.config.Input, m.config.Labels
+	options.Fields, options.DateFields = m.config.Audit.Columns()
+	for _, path := range labels.TimeFields {
+		options.TimeFields = append(options.TimeFields, audit.ColumnsOf(path)...)
+	}
+	options.Fields = append(options.Fields, options.TimeFields...)
+	if labels.TopicField != nil {
+		options.Fields = append(options.Fields, audit.ColumnsOf(labels.TopicField)...)
+	}
+}
+
+func (m *matchRun) match(figures *stats) error {
+	// An interrupt is how a run on a live stream ends, so it still gets its counts
+	// and warnings. A second one kills.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	defer stop()
+	context.AfterFunc(ctx, stop)
+
+	start := time.Now()
+	result, err := pipeline.Run(ctx, m.config)
+	figures.Events, figures.Notifications, figures.MatchSeconds = result.Events, result.Notifications, time.Since(start).Seconds()
+	if err == nil && m.config.CountOnly {
+		m.config.Printer.PrintCounts(matches.Totals(m.ids, result.Tallies))
+		err = m.config.Printer.Flush()
+	}
+	if err == nil {
+		m.warn(result)
+	}
+	switch err := m.failure(err); {
+	case err != nil:
+		return err
+	case ctx.Err() != nil:
+		return status(statusInterrupted)
+	case result.Skipped > 0:
+		return status(statusIncomplete)
+	}
+	return nil
+}
+
+func (m *matchRun) warn(result pipeline.Result) {
+	if result.Events == 0 {
+		m.console.Say("warning: no event was read")
+		return
+	}
+	if result.Late > 0 {
+		m.console.Say("warning: %s came after one with a later time; --sort orders them first", console.Count(result.Late, "late event"))
+	}
+	for _, warning := range m.config.Audit.Warnings() {
+		m.console.Say("warning: %s", warning)
+	}
+}

@@ -1,0 +1,176 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hark/hark"
+	"github.com/hark/hark/internal/cli/output"
+	"github.com/hark/hark/internal/cli/pipeline"
+	"github.com/hark/hark/internal/event"
+	"github.com/hark/hark/internal/input"
+	"github.com/hark/hark/internal/lang"
+	"github.com/hark/hark/internal/topic"
+	"github.com/hark/hark/internal/topic/structure"
+)
+
+const (
+	mostThreads       = 1024
+	defaultTopicIndex = "default"
+	auto              = "auto"
+)
+
+// matchFlags holds the flags of hark match as they were typed.
+type matchFlags struct {
+	subscriptionFiles, queries []string
+	topic, topicField          string
+	time, timeFormat           string
+	format, topicIndex         string
+	minDegree                  float64
+	threads                    int
+	sort, stats                bool
+
+	input, delimiter, decimal, dateOrder, encoding string
+}
+
+func (f *matchFlags) register(command *cobra.Command) {
+	flags := command.Flags()
+	flags.SortFlags = false
+	flags.StringArrayVar(&f.subscriptionFiles, "subs", nil, "a `FILE` of subscriptions: statements, .jsonl or .json")
+	flags.StringArrayVarP(&f.queries, "query", "q", nil, "a `QUERY`, named q1, q2, …")
+	flags.StringVar(&f.topic, "topic", "", "the `NAME` of the events' topic (default: the file's name, or events)")
+	flags.StringVar(&f.topicField, "topic-field", "", "the `PATH` of the field that holds each event's topic")
+	flags.StringVar(&f.time, "time", "", "the `PATHS` of the fields that hold each event's time, with commas between")
+	flags.StringVar(&f.timeFormat, "time-format", "", "the strptime `LAYOUT` of those fields, such as '%d/%m/%Y %H:%M'")
+	flags.BoolVar(&f.sort, "sort", false, "order the events by --time first")
+	flags.StringVar(&f.format, "format", "", "the output's `FORMAT`: json, table, ids or count (default: table on a terminal, else json)")
+	flags.Float64Var(&f.minDegree, "min-degree", 0.5, "the `DEGREE` that a query without MIN DEGREE needs")
+	flags.IntVar(&f.threads, "threads", runtime.GOMAXPROCS(0), "match on `N` threads")
+	flags.StringVar(&f.topicIndex, "topic-index", defaultTopicIndex, "the `NAME` of a topic structure: "+strings.Join(structure.Names(), ", "))
+	flags.BoolVar(&f.stats, "stats", false, "end with a line of figures, as JSON, on standard error")
+	flags.StringVar(&f.input, "input", auto, "the input's `FORMAT`: json, csv or tsv")
+	flags.StringVar(&f.delimiter, "delimiter", auto, "the `CHARACTER` between a table's cells, or tab")
+	flags.StringVar(&f.decimal, "decimal", auto, "the `MARK` before a table's decimals: point or comma")
+	flags.StringVar(&f.dateOrder, "date-order", auto, "the `ORDER` of a date such as 03/04/2024: dmy or mdy")
+	flags.StringVar(&f.encoding, "encoding", auto, "the input's `CHARSET`, such as utf-16le or windows-1251")
+	choices(command, "format", output.Formats()...)
+	choices(command, "topic-index", topicIndexes()...)
+	choices(command, "input", "json", "csv", "tsv")
+	choices(command, "decimal", "point", "comma")
+	choices(command, "date-order", "dmy", "mdy")
+}
+
+func topicIndexes() []string { return append([]string{defaultTopicIndex}, structure.Names()...) }
+
+// check finds the wrong calls that no other method does.
+func (f *matchFlags) check(paths []string) error {
+	switch {
+	case len(f.subscriptionFiles)+len(f.queries) == 0:
+		return errors.New("give subscriptions with --subs FILE or -q QUERY")
+	case slices.Contains(f.subscriptionFiles, pipeline.StandardInput) && slices.Contains(paths, pipeline.StandardInput):
+		return errors.New("standard input cannot hold both the subscriptions and the events; name a file of events")
+	case f.threads < 1 || f.threads > mostThreads:
+		return fmt.Errorf("--threads is from 1 to %d, not %d", mostThreads, f.threads)
+	case f.sort && f.time == "":
+		return errors.New("--sort needs --time, which names the field to sort by")
+	case f.timeFormat != "" && f.time == "":
+		return errors.New("--time-format needs --time, which names the field that it describes")
+	}
+	return nil
+}
+
+func (f *matchFlags) engineOptions() ([]hark.Option, error) {
+	if !(f.minDegree >= 0 && f.minDegree <= 1) {
+		return nil, fmt.Errorf("--min-degree is from 0 to 1, not %v", f.minDegree)
+	}
+	if !slices.Contains(topicIndexes(), f.topicIndex) {
+		return nil, fmt.Errorf("--topic-index is one of %s, not %q", strings.Join(topicIndexes(), ", "), f.topicIndex)
+	}
+	options := []hark.Option{hark.WithMinDegree(f.minDegree)}
+	if f.topicIndex != defaultTopicIndex {
+		options = append(options, hark.WithTopicIndex(f.topicIndex))
+	}
+	return options, nil
+}
+
+func (f *matchFlags) outputFormat(onTerminal bool) (output.Format, error) {
+	switch {
+	case f.format != "":
+		return output.ParseFormat(f.format)
+	case onTerminal:
+		return output.Table, nil
+	}
+	return output.JSON, nil
+}
+
+func (f *matchFlags) inputOptions() (input.Options, error) {
+	options := input.Options{TimeFormat: f.timeFormat}
+	var errs [5]error
+	options.Format, errs[0] = input.ParseFormat(f.input)
+	options.Delimiter, errs[1] = input.ParseDelimiter(f.delimiter)
+	options.Decimal, errs[2] = input.ParseDecimal(f.decimal)
+	options.DateOrder, errs[3] = input.ParseDateOrder(f.dateOrder)
+	options.Encoding, errs[4] = input.ParseEncoding(f.encoding)
+	return options, errors.Join(errs[:]...)
+}
+
+func (f *matchFlags) labels(order input.DateOrder) (labels pipeline.Labels, err error) {
+	if labels.Topic = f.topic; f.topic != "" {
+		if err := topic.Check(f.topic); err != nil {
+			return labels, fmt.Errorf("--topic: %w", err)
+		}
+	}
+	if f.topicField != "" {
+		if labels.TopicField, err = parsePath("--topic-field", f.topicField); err != nil {
+			return labels, err
+		}
+	}
+	if f.time == "" {
+		return labels, nil
+	}
+	for _, text := range splitPaths(f.time) {
+		path, err := parsePath("--time", text)
+		if err != nil {
+			return labels, err
+		}
+		labels.TimeFields = append(labels.TimeFields, path)
+	}
+	if labels.Clock, err = input.NewClock(f.timeFormat, len(labels.TimeFields)); err == nil {
+		labels.Clock.DateOrder = order
+	}
+	return labels, err
+}
+
+// splitPaths splits at the commas outside backticks.
+func splitPaths(list string) []string {
+	var paths []string
+	start, quoted := 0, false
+	for at, r := range list {
+		if quoted = quoted != (r == '`'); r == ',' && !quoted {
+			paths, start = append(paths, list[start:at]), at+1
+		}
+	}
+	return append(paths, list[start:])
+}
+
+// parsePath also takes a name such as "Sale Date" or detail-type without its
+// backticks: in a flag it can mean nothing else, and a shell would run them.
+func parsePath(flag, text string) (event.Path, error) {
+	if text = strings.TrimSpace(text); text == "" {
+		return nil, fmt.Errorf("%s: a field's name is missing", flag)
+	}
+	path, err := lang.ParsePath(text)
+	// In a query, -- starts a comment.
+	if (err != nil || strings.Contains(text, "--")) && !strings.Contains(text, "`") {
+		path, err = lang.ParsePath("`" + strings.ReplaceAll(text, ".", "`.`") + "`")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s:%w", flag, err)
+	}
+	return path, nil
+}

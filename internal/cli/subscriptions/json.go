@@ -1,0 +1,297 @@
+package subscriptions
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/hark/hark/internal/lang"
+	"github.com/hark/hark/internal/topic"
+)
+
+// A jsonReader reads records, which are objects with an id and a query or a
+// pattern, or else one object that maps ids to queries and topic lists.
+type jsonReader struct {
+	*reader
+	cursor
+	decoder jsontext.Decoder
+	// base is the offset at which the decoder started.
+	base        int
+	ignoredKeys map[string]bool
+}
+
+// A piece is one JSON value as it is spelled. The zero value is an absent one.
+type piece struct {
+	raw   string
+	start int
+}
+
+func (p piece) is(opening byte) bool { return p.raw != "" && p.raw[0] == opening }
+
+// unquoted returns what a string stands for, and any other value as it is spelled.
+func (p piece) unquoted() string {
+	if !p.is('"') {
+		return p.raw
+	}
+	if !strings.Contains(p.raw, `\`) {
+		return p.raw[1 : len(p.raw)-1]
+	}
+	text, _ := jsontext.AppendUnquote(nil, p.raw) // The decoder has checked it.
+	return string(text)
+}
+
+func newJSONReader(r *reader) *jsonReader {
+	return &jsonReader{reader: r, cursor: cursor{text: r.source.Text}, ignoredKeys: make(map[string]bool)}
+}
+
+func (r *jsonReader) startAt(offset int) {
+	r.base = offset
+	// A pattern may repeat a key, and a repeated id gets a better message here.
+	r.decoder.Reset(strings.NewReader(r.text[offset:]), jsontext.AllowDuplicateNames(true))
+}
+
+func (r *jsonReader) read() {
+	step := r.mapping
+	if r.source.isJSONLines() || r.startsWithRecord() {
+		step = r.record
+	}
+	for r.startAt(0); r.decoder.PeekKind() != 0 || !r.atEnd(); {
+		var err error
+		if r.decoder.PeekKind() == '[' {
+			err = r.within(r.record)
+		} else {
+			err = step()
+		}
+		if err == nil {
+			continue
+		}
+		inArray := strings.HasPrefix(strings.TrimSpace(r.text[r.base:]), "[")
+		failedAt := r.reportSyntax(err)
+		// Only a record that starts a line is a safe place to go on from.
+		next := strings.Index(r.text[max(r.base, failedAt-1):], "\n{")
+		if next < 0 || inArray {
+			return
+		}
+		r.startAt(max(r.base, failedAt-1) + next + 1)
+	}
+}
+
+func (r *jsonReader) consumed() int { return r.base + int(r.decoder.InputOffset()) }
+
+func (r *jsonReader) atEnd() bool { return strings.TrimSpace(r.text[r.consumed():]) == "" }
+
+// startsWithRecord tells records from a map, as which a record's id would pass for a query.
+func (r *jsonReader) startsWithRecord() bool {
+	const keysLookedAt = 16
+	r.startAt(0)
+	if r.decoder.PeekKind() != '{' {
+		return false
+	}
+	var hasID, hasBody bool
+	_, err := r.decoder.ReadToken()
+	for i := 0; i < keysLookedAt && err == nil; i++ {
+		var key piece
+		if key, err = r.value(); err == nil {
+			hasID = hasID || key.unquoted() == "id"
+			hasBody = hasBody || key.unquoted() == "query" || key.unquoted() == "pattern"
+			err = r.decoder.SkipValue()
+		}
+	}
+	return hasID && hasBody
+}
+
+func (r *jsonReader) value() (piece, error) {
+	raw, err := r.decoder.ReadValue()
+	if err != nil {
+		return piece{}, err
+	}
+	end := r.consumed()
+	return piece{r.text[end-len(raw) : end], end - len(raw)}, nil
+}
+
+// within enters the next array or object, and calls step until it ends.
+func (r *jsonReader) within(step func() error) error {
+	_, err := r.decoder.ReadToken()
+	for err == nil && r.decoder.PeekKind() != '}' && r.decoder.PeekKind() != ']' {
+		err = step()
+	}
+	if err == nil {
+		_, err = r.decoder.ReadToken()
+	}
+	return err
+}
+
+// refuse passes the next value, which is not what the message asks for.
+func (r *jsonReader) refuse(message string) error {
+	wrong, err := r.value()
+	if err == nil {
+		r.failAt(wrong.start, message)
+	}
+	return err
+}
+
+func (r *jsonReader) record() error {
+	if r.decoder.PeekKind() != '{' {
+		return r.refuse(`expected an object, such as {"id": "cheap", "query": "rent <= 1000"}`)
+	}
+	var id, body piece
+	var isPattern, repeats bool
+	start := r.consumed() + strings.IndexByte(r.text[r.consumed():], '{')
+	err := r.within(func() error {
+		key, err := r.value()
+		if err != nil {
+			return err
+		}
+		value, err := r.value()
+		switch name := key.unquoted(); {
+		case err != nil:
+		case name == "id":
+			id, repeats = value, repeats || id.raw != ""
+		case name == "query" || name == "pattern":
+			body, isPattern, repeats = value, name == "pattern", repeats || body.raw != ""
+		case !r.ignoredKeys[name]:
+			r.ignoredKeys[name] = true
+			message := fmt.Sprintf(`the key %.40q is ignored; only "id", "query" and "pattern" are read`, name)
+			r.report(Problem{Source: r.source.Name, Diagnostic: r.point(key.start, message), IsWarning: true})
+		}
+		return err
+	})
+	switch {
+	case err != nil:
+	case repeats || id.raw == "" || body.raw == "":
+		r.failAt(start, `a subscription has one "id", and one "query" or "pattern"`)
+	case isPattern:
+		r.pattern(id, body)
+	case body.is('"'):
+		r.query(id, body)
+	default:
+		r.failAt(body.start, `a query is text in double quotes; an EventBridge pattern goes under "pattern"`)
+	}
+	return err
+}
+
+func (r *jsonReader) mapping() error {
+	if r.decoder.PeekKind() != '{' {
+		return r.refuse(`expected an object, such as {"cheap": "rent <= 1000"}`)
+	}
+	return r.within(func() error {
+		id, err := r.value()
+		if err != nil {
+			return err
+		}
+		switch r.decoder.PeekKind() {
+		case '[':
+			return r.topics(id)
+		case '"':
+			body, err := r.value()
+			if err == nil {
+				r.query(id, body)
+			}
+			return err
+		}
+		return r.refuse(`expected a query or a list of topic patterns; an EventBridge pattern goes in a line such as {"id": "a", "pattern": {…}}`)
+	})
+}
+
+func (r *jsonReader) topics(id piece) error {
+	var quoted []string
+	valid := true
+	err := r.within(func() error {
+		if r.decoder.PeekKind() != '"' {
+			valid = false
+			return r.refuse("a topic pattern is text in double quotes")
+		}
+		pattern, err := r.value()
+		if err != nil {
+			return err
+		}
+		if wrong := topic.CheckPattern(pattern.unquoted()); wrong != nil {
+			valid = false
+			r.failAt(pattern.start, wrong.Error())
+		}
+		quoted = append(quoted, "'"+strings.ReplaceAll(pattern.unquoted(), "'", "''")+"'")
+		return nil
+	})
+	switch {
+	case err != nil || !valid:
+	case len(quoted) == 0:
+		r.failAt(id.start, `the list of topics is empty; "#" stands for every topic`)
+	default:
+		subscription := Subscription{Text: "FROM " + strings.Join(quoted, ", ")}
+		r.parse(id, subscription, func(lang.Diagnostic) int { return id.start })
+	}
+	return err
+}
+
+func (r *jsonReader) query(id, body piece) {
+	text := body.unquoted()
+	r.parse(id, Subscription{Text: text}, func(d lang.Diagnostic) int {
+		return body.start + offsetInQuoted(body.raw, text, d.Line, d.Column)
+	})
+}
+
+// pattern also takes one inside a string, which is how AWS lists rules.
+func (r *jsonReader) pattern(id, body piece) {
+	r.parse(id, Subscription{Text: body.unquoted(), IsPattern: true}, func(lang.Diagnostic) int { return body.start })
+}
+
+// parse completes a subscription. offsetOf finds a place of its text in the source.
+func (r *jsonReader) parse(id piece, subscription Subscription, offsetOf func(lang.Diagnostic) int) {
+	subscription.ID = id.unquoted()
+	idErr := lang.CheckID(subscription.ID)
+	if !id.is('"') && id.raw[0]-'0' > 9 {
+		idErr = errors.New("an id is text in double quotes")
+	} else if idErr == nil {
+		idErr = r.claim(subscription.ID, r.lineAt(id.start))
+	}
+	if idErr != nil {
+		r.failAt(id.start, idErr.Error())
+	}
+	var err error
+	if subscription.IsPattern {
+		err = errors.New("this version of hark has no EventBridge patterns")
+	} else {
+		subscription.Query, err = lang.ParseQuery(subscription.Text)
+	}
+	report := func(inText lang.Diagnostic, isWarning bool) {
+		r.report(Problem{Source: r.source.Name, Diagnostic: r.point(offsetOf(inText), inText.Message), IsWarning: isWarning})
+	}
+	if err != nil {
+		report(diagnosticOf(err, 1), false)
+		return
+	}
+	for _, warning := range subscription.Query.Warnings {
+		report(*warning, true)
+	}
+	if idErr == nil {
+		r.found(subscription)
+	}
+}
+
+func (r *jsonReader) failAt(offset int, message string) {
+	r.report(Problem{Source: r.source.Name, Diagnostic: r.point(offset, message)})
+}
+
+// reportSyntax reports an error of the decoder, and returns its offset.
+func (r *jsonReader) reportSyntax(err error) int {
+	offset := r.consumed()
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		offset, err = min(len(r.text), r.base+int(syntax.ByteOffset)), syntax.Err
+	}
+	at, message := offset, "this is not JSON: "+err.Error()
+	before := strings.TrimRight(r.text[:offset], " \t\n")
+	switch found, _ := utf8.DecodeRuneInString(r.text[offset:]); {
+	case errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF):
+		at, message = len(before), "the file ends in the middle of its JSON"
+	case found == '{' && r.decoder.StackDepth() > 0 && strings.HasSuffix(r.text[:offset], "\n"):
+		at, message = len(before), "this line ends in the middle of its JSON"
+	case strings.ContainsRune("“”„‘’", found):
+		message = fmt.Sprintf(`JSON needs straight quotes ("), and %c is a curly quote`, found)
+	}
+	r.failAt(at, message)
+	return offset
+}
