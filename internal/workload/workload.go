@@ -1,7 +1,7 @@
 // Package workload draws the seeded subscriptions and events that hark is measured on.
 //
 //	routing   2 to 4 equalities and sets; about 7 matches an event at any size
-//	topics    five-word patterns with *; about 7 matches an event at any size
+//	topics    five-word patterns with *; about 9 matches an event at any size
 //	searches  a city and 2 or 3 ranges; about 530 matches at a million
 //	boxes     ranges only; about 580 matches at a million
 //	tangled   nested OR and NOT over shared tests, with prefixes and tags

@@ -1,0 +1,124 @@
+// Package experiment repeats published experiments on hark's algorithms, beside its defaults.
+package experiment
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	"github.com/hark/hark/internal/topic"
+	"github.com/hark/hark/internal/topic/structure"
+)
+
+// Config sizes the topic experiments.
+type Config struct {
+	Topics        int    `json:"topics"`        // distinct topics, of five words each
+	Subscriptions int    `json:"subscriptions"` // the subscribing experiment takes a fifth of them
+	Messages      int    `json:"messages"`      // lookups in each experiment that has any
+	Rounds        int    `json:"rounds"`        // each figure is the median of so many runs
+	Seed          uint64 `json:"seed"`
+}
+
+// DefaultConfig has the sizes of the paper.
+func DefaultConfig() Config {
+	return Config{Topics: 100, Subscriptions: 10_000, Messages: 10_000, Rounds: 5, Seed: 1}
+}
+
+func (c Config) check() error {
+	for _, setting := range []struct {
+		name        string
+		value, most int
+	}{
+		{"topics", c.Topics, 100_000},
+		{"subscriptions", c.Subscriptions, 10_000_000},
+		{"messages", c.Messages, 10_000_000},
+		{"rounds", c.Rounds, 1000},
+	} {
+		if setting.value < 1 || setting.value > setting.most {
+			return fmt.Errorf("%s must be from 1 to %d, not %d", setting.name, setting.most, setting.value)
+		}
+	}
+	return nil
+}
+
+// Topics runs the four experiments of Chiang, Kuo and Lin, "Intelligent subscription service based
+// on the publish-subscribe architecture". Each subscription is a subscriber of its own. It fails
+// on a size out of range, or when an index gives a wrong answer for any topic.
+//
+// The default index is measured through a whole engine, so its figures include parsing queries,
+// reading events and building notifications. The structures are measured bare.
+func Topics(config Config) (Result, error) {
+	if err := config.check(); err != nil {
+		return Result{}, err
+	}
+	random := rand.New(rand.NewPCG(config.Seed, 0))
+	topics := drawTopics(random, config.Topics)
+	patterns := draw(config.Subscriptions, func() string { return drawPattern(random, topics) })
+	even := draw(config.Messages, func() string { return topics[random.IntN(len(topics))] })
+	peaked := draw(config.Messages, func() string { return topics[drawNormal(random, len(topics))] })
+
+	var bare, bareAndCached []contender
+	for _, name := range structure.Names() {
+		bare = append(bare, bareStructure(name))
+		bareAndCached = append(bareAndCached, bareStructure(name), cachedStructure(name))
+	}
+	result := Result{Config: config}
+	for _, trial := range []trial{
+		{"subscribing", topics, patterns[:(len(patterns)+4)/5], nil, bare},
+		{"lookup", topics, patterns, even, bare},
+		{"cache", topics, patterns, peaked, bareAndCached},
+		{"two bitmaps", topics, patterns, even, []contender{bareStructure("bitmap"), bareStructure("optimized")}},
+	} {
+		trial.contenders = slices.Concat(trial.contenders, []contender{defaultEngine})
+		experiment, err := trial.run(config.Rounds)
+		if err != nil {
+			return Result{}, fmt.Errorf("%s experiment: %w", trial.name, err)
+		}
+		result.Experiments = append(result.Experiments, experiment)
+	}
+	return result, nil
+}
+
+func draw(count int, one func() string) []string {
+	drawn := make([]string, count)
+	for i := range drawn {
+		drawn[i] = one()
+	}
+	return drawn
+}
+
+// drawTopics gives distinct topics over few words, so that a wildcard pattern fits several.
+func drawTopics(random *rand.Rand, count int) []string {
+	const wordsAtEachPosition = 16
+	var topics []string
+	for seen := map[string]bool{}; len(topics) < count; {
+		words := draw(5, func() string { return fmt.Sprint("word", random.IntN(wordsAtEachPosition)) })
+		if name := strings.Join(words, "."); !seen[name] {
+			seen[name] = true
+			topics = append(topics, name)
+		}
+	}
+	return topics
+}
+
+// drawPattern takes one of the topics, and makes one word in five a wildcard.
+func drawPattern(random *rand.Rand, topics []string) string {
+	words := strings.Split(topics[random.IntN(len(topics))], ".")
+	for i := range words {
+		if random.IntN(5) == 0 {
+			words[i] = topic.AnyWord
+		}
+	}
+	return strings.Join(words, ".")
+}
+
+// drawNormal gives a number below count, from a bell curve that spans six standard deviations.
+func drawNormal(random *rand.Rand, count int) int {
+	for {
+		if n := int(math.Floor(float64(count) * (0.5 + random.NormFloat64()/6))); n >= 0 && n < count {
+			return n
+		}
+	}
+}
