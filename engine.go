@@ -56,11 +56,7 @@ func New(options ...Option) *Engine {
 // An id is 1 to 128 of A-Z a-z 0-9 _ - . : @. A mistake in the query gives a
 // *QueryError, and changes nothing.
 func (e *Engine) Subscribe(id, query string) error {
-	parsed, err := lang.ParseQuery(query)
-	if err != nil {
-		return queryError(err)
-	}
-	return e.put(id, query, parsed)
+	return queryError(lang.LendQuery(query, func(parsed *lang.Query) error { return e.put(id, query, parsed) }))
 }
 
 func (e *Engine) put(id, text string, query *lang.Query) error {

@@ -130,6 +130,9 @@ func (c *counts) add(record segment.Record, change int) {
 
 // find returns the slot of a subscription, and its part unless it is in the tail.
 func (x *Index) find(id segment.HashedID) (*segment.Slot, *part) {
+	for _, s := range x.segments {
+		s.Expect(id)
+	}
 	if slot := x.tail.find(id); slot != nil {
 		return slot, nil
 	}

@@ -4,6 +4,7 @@ import (
 	"github.com/hark/hark/internal/eval"
 	"github.com/hark/hark/internal/index/plan"
 	"github.com/hark/hark/internal/index/segment"
+	"github.com/hark/hark/internal/prefetch"
 	"github.com/hark/hark/internal/topic"
 )
 
@@ -113,6 +114,7 @@ func (m *matcher) evaluate(record segment.Record) {
 
 // accept turns a segment's rows into matches.
 func (m *matcher) accept(rows []segment.Row, slots []segment.Slot) {
+	prefetch.Each(slots, 1, rows, segment.SlotMask)
 	matches, version := m.matches, m.view.version
 	others := rows[:0]
 	for _, row := range rows {
@@ -152,7 +154,14 @@ func (m *matcher) acceptWithCare(rows []segment.Row, slots []segment.Slot) {
 			m.seen[row&segment.SlotMask/64] = 0
 		}
 	}
-	for _, record := range m.unsure {
+	const ahead = 8
+	for _, record := range m.unsure[:min(ahead, len(m.unsure))] {
+		record.Expect()
+	}
+	for i, record := range m.unsure {
+		if i+ahead < len(m.unsure) {
+			m.unsure[i+ahead].Expect()
+		}
 		m.evaluate(record)
 	}
 	m.unsure = m.unsure[:0]

@@ -9,6 +9,8 @@ import (
 	"math/bits"
 	"sync/atomic"
 	"unsafe"
+
+	"github.com/hark/hark/internal/prefetch"
 )
 
 // An ID numbers an entry, from 1. An unused entry's ID is given out again, but
@@ -134,7 +136,24 @@ func (g *Generation[V]) hash(space uint32, text []byte) uint64 {
 
 // Lookup returns an entry's ID, or 0.
 func (g *Generation[V]) Lookup(space uint32, text []byte) ID {
-	hash, mask := g.hash(space, text), uint64(len(g.slots)-1)
+	return g.Finish(g.hash(space, text), space, text)
+}
+
+// Begin starts a lookup, so that the cache misses of several can overlap.
+func (g *Generation[V]) Begin(space uint32, text []byte) (hash uint64) {
+	hash = g.hash(space, text)
+	prefetch.One(&g.slots[hash&uint64(len(g.slots)-1)])
+	return hash
+}
+
+// Continue is an optional step between Begin and Finish.
+func (g *Generation[V]) Continue(hash uint64) {
+	prefetch.One(&g.arena[g.slots[hash&uint64(len(g.slots)-1)].Load()&offsetMask])
+}
+
+// Finish ends a lookup, and returns the entry's ID, or 0.
+func (g *Generation[V]) Finish(hash uint64, space uint32, text []byte) ID {
+	mask := uint64(len(g.slots) - 1)
 	header := uint64(len(text))<<32 | uint64(space)
 	for i := hash & mask; ; i = (i + 1) & mask {
 		slot := g.slots[i].Load()

@@ -46,9 +46,9 @@ func (p *parser) call(name token) Node {
 func (p *parser) unknownFunction(name token) *Diagnostic {
 	advice := "the functions are " + strings.Join(builtin.Names(), ", ")
 	switch nearest, found := spelling.Nearest(name.text, builtin.Names()); {
-	case name.isWord("EXISTS"):
+	case name.isWord(wordExists):
 		advice = "write EXISTS field, without brackets"
-	case name.isWord("ANY"):
+	case name.isWord(wordAny):
 		advice = "write ANY field (condition)"
 	case found:
 		advice = "did you mean " + nearest + "?"

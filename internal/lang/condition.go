@@ -13,11 +13,11 @@ func (p *parser) condition() Condition { return p.asCondition(p.or()) }
 func (p *parser) or() Node {
 	start := p.token.Start
 	first := p.and()
-	if !p.token.isWord("OR") {
+	if !p.token.isWord(wordOr) {
 		return first
 	}
 	terms := append(make([]Condition, 0, 4), p.asCondition(first))
-	for p.acceptWord("OR") {
+	for p.acceptWord(wordOr) {
 		terms = append(terms, p.asCondition(p.and()))
 	}
 	return &Or{condition{p.since(start)}, terms}
@@ -26,11 +26,11 @@ func (p *parser) or() Node {
 func (p *parser) and() Node {
 	start := p.token.Start
 	first := p.not()
-	if !p.token.isWord("AND") {
+	if !p.token.isWord(wordAnd) {
 		return first
 	}
 	terms := append(make([]Condition, 0, 5), p.asCondition(first))
-	for p.acceptWord("AND") {
+	for p.acceptWord(wordAnd) {
 		terms = append(terms, p.asCondition(p.not()))
 	}
 	return &And{condition{p.since(start)}, terms}
@@ -39,16 +39,16 @@ func (p *parser) and() Node {
 func (p *parser) not() Node {
 	start := p.token.Start
 	switch {
-	case p.acceptWord("NOT"):
+	case p.acceptWord(wordNot):
 		p.descend()
 		defer p.ascend()
 		term := p.asCondition(p.not())
 		return &Not{condition{p.since(start)}, term}
-	case p.token.isWord("EXISTS") && p.startsExists():
+	case p.token.isWord(wordExists) && p.startsExists():
 		p.advance()
 		field := p.field("a field")
 		return &Exists{condition{p.since(start)}, field}
-	case p.token.isWord("ANY") && p.startsAny():
+	case p.token.isWord(wordAny) && p.startsAny():
 		p.advance()
 		field := p.field("a field")
 		p.expect("(", "a condition in brackets, as in ANY items (qty > 2)")
@@ -74,14 +74,14 @@ func (p *parser) startsExists() bool {
 		return false
 	}
 	then := p.after(next)
-	return !isTestWord(next) || then.kind == endToken || then.is(")") || then.is(";") || then.isAnyWord("AND", "OR") || p.startsClause(then)
+	return !next.isWord(testWords) || then.kind == endToken || then.is(")") || then.is(";") || then.isWord(wordAnd|wordOr) || p.startsClause(then)
 }
 
 // startsAny tells ANY x (…) from a test on a field called any.
 func (p *parser) startsAny() bool {
 	next := p.after(p.token)
-	if isTestWord(next) {
-		return p.after(next).is("(") && !next.isAnyWord("IN", "BETWEEN")
+	if next.isWord(testWords) {
+		return p.after(next).is("(") && !next.isWord(wordIn|wordBetween)
 	}
 	return next.isPath() && !p.startsClause(next)
 }

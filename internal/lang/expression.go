@@ -3,6 +3,7 @@ package lang
 import (
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/hark/hark/internal/builtin"
 	"github.com/hark/hark/internal/event"
@@ -27,18 +28,26 @@ func (p *parser) expressions(closing string) []Expression {
 	return list
 }
 
-func (p *parser) sum() Node { return p.chain("+-", (*parser).product) }
+func (p *parser) sum() Node {
+	start := p.token.Start
+	first := p.signed()
+	if !p.atOperator("+-*/%") {
+		return first
+	}
+	return p.chain(start, p.chain(start, first, "*/%", (*parser).signed), "+-", (*parser).product)
+}
 
-func (p *parser) product() Node { return p.chain("*/%", (*parser).signed) }
+func (p *parser) product() Node {
+	start := p.token.Start
+	return p.chain(start, p.signed(), "*/%", (*parser).signed)
+}
 
 func (p *parser) atOperator(operators string) bool {
 	return p.token.kind == symbolToken && strings.IndexByte(operators, p.token.text[0]) >= 0
 }
 
 // chain keeps a run of operators of one strength flat, so that its length adds no depth.
-func (p *parser) chain(operators string, operand func(*parser) Node) Node {
-	start := p.token.Start
-	first := operand(p)
+func (p *parser) chain(start int, first Node, operators string, operand func(*parser) Node) Node {
 	if !p.atOperator(operators) {
 		return first
 	}
@@ -107,15 +116,15 @@ func (p *parser) primary() Node {
 		return p.text()
 	case p.accept("("):
 		return p.bracketed()
-	case t.isAnyWord("TRUE", "FALSE"):
+	case t.isWord(wordTrue | wordFalse):
 		truth := &Constant{expression: expression{p.advance().Span}, Reading: value.AsBool}
-		if t.isWord("TRUE") {
+		if t.isWord(wordTrue) {
 			truth.Number.Float = 1
 		}
 		return truth
-	case t.isWord("NULL"):
+	case t.isWord(wordNull):
 		panic(p.errorAt(t.Start, "nothing compares with NULL; write x IS NULL or x IS NOT NULL"))
-	case t.isAnyWord("TIMESTAMP", "DATE") && p.after(t).kind == textToken:
+	case t.isWord(wordTimestamp|wordDate) && p.after(t).kind == textToken:
 		return p.time()
 	}
 	field := p.field("a field or a value")
@@ -135,10 +144,13 @@ func (p *parser) number() *Constant {
 	if !builtin.Finite(number.Float) {
 		panic(p.errorAt(t.Start, "this number is too large; the greatest is about 1.8e308"))
 	}
-	return &Constant{expression: expression{t.Span}, Number: number, Text: digits}
+	return p.constants.add(Constant{expression: expression{t.Span}, Number: number, Text: digits})
 }
 
 func normalized(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf }) {
+		return text
+	}
 	if normal, grown := value.Normalize(nil, intern.Bytes(text)); grown != nil {
 		return string(normal)
 	}
@@ -147,14 +159,14 @@ func normalized(text string) string {
 
 func (p *parser) text() *Constant {
 	t := p.advance()
-	return &Constant{expression: expression{t.Span}, Reading: value.AsText, Text: normalized(unquote(t.text))}
+	return p.constants.add(Constant{expression: expression{t.Span}, Reading: value.AsText, Text: normalized(unquote(t.text))})
 }
 
 func (p *parser) time() *Constant {
 	keyword := p.advance()
 	c := p.text()
 	reading, example := value.AsTime, "TIMESTAMP '2024-05-01T12:00:00Z'"
-	if keyword.isWord("DATE") {
+	if keyword.isWord(wordDate) {
 		reading, example = value.AsDate, "DATE '2024-05-01'"
 	}
 	text := value.OfText(intern.Bytes(c.Text))
@@ -170,11 +182,7 @@ func (p *parser) field(wanted string) *Field {
 		panic(p.unexpected(wanted))
 	}
 	t := p.advance()
-	// Most paths have one step, which then needs no allocation of its own.
-	both := new(struct {
-		Field
-		first [1]event.Step
-	})
+	both := p.fields.add(fieldAndStep{})
 	both.Span, both.Path = t.Span, appendSteps(both.first[:0], t.text)
 	if len(both.Path) > event.MaxDepth {
 		panic(p.errorAt(t.Start, "a path has at most %d steps, as an event is no deeper", event.MaxDepth))

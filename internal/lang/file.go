@@ -43,10 +43,10 @@ func ParseFile(source string) iter.Seq2[Statement, error] {
 func (p *parser) statement(lines map[string]int) Statement {
 	p.moveTo(p.token.Start)
 	statement := Statement{Line: p.line + 1}
-	if p.token.isAnyWord("TERM", "FUNCTION") {
+	if p.token.isWord(wordTerm | wordFunction) {
 		panic(p.errorAt(p.token.Start, "this version of hark has no TERM or FUNCTION"))
 	}
-	if !p.acceptWord("SUBSCRIBE") {
+	if !p.acceptWord(wordSubscribe) {
 		panic(p.unexpected("a statement, such as SUBSCRIBE cheap WHERE rent <= 1000"))
 	}
 	start := skipSpace(p.source, p.end)
@@ -58,7 +58,7 @@ func (p *parser) statement(lines map[string]int) Statement {
 		panic(p.errorAt(start, "the id %s is already used on line %d; each needs its own", id, line))
 	}
 	lines[id] = statement.Line
-	if first := p.token; first.End == end && first.isAnyWord("FROM", "WHERE") && !p.after(first).isAnyWord("FROM", "WHERE") {
+	if first := p.token; first.End == end && first.isWord(wordFrom|wordWhere) && !p.after(first).isWord(wordFrom|wordWhere) {
 		panic(p.errorAt(start, "expected an id before %s, as in SUBSCRIBE cheap %[1]s …", id))
 	}
 	p.resume(end)
@@ -72,7 +72,7 @@ func (p *parser) statement(lines map[string]int) Statement {
 // statement that starts a line.
 func (p *parser) skipStatement(start int) {
 	for ; !p.atQueryEnd(); p.token = p.after(p.token) {
-		if p.token.Start > start && p.source[p.token.Start-1] == '\n' && p.token.isAnyWord("SUBSCRIBE", "TERM", "FUNCTION") {
+		if p.token.Start > start && p.source[p.token.Start-1] == '\n' && p.token.isWord(statementWords) {
 			return
 		}
 	}

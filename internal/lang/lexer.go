@@ -28,30 +28,20 @@ const (
 
 type token struct {
 	Span
-	kind tokenKind
+	kind    tokenKind
+	keyword keyword
 	// text is the token as spelled, or the message of a badToken.
 	text string
 }
 
 func (t token) is(symbol string) bool { return t.kind == symbolToken && t.text == symbol }
 
-// isWord reports whether the token is the keyword, which is given in upper case.
-func (t token) isWord(keyword string) bool {
-	return t.kind == wordToken && len(t.text) == len(keyword) && t.text[0]&^0x20 == keyword[0] && strings.EqualFold(t.text, keyword)
+// isWord reports whether the token is one of the keywords.
+func (t token) isWord(keywords keyword) bool { return t.keyword&keywords != 0 }
+
+func (t token) isPath() bool {
+	return t.kind == pathToken || t.kind == wordToken && !t.isWord(reservedWords)
 }
-
-func (t token) isAnyWord(keywords ...string) bool {
-	for _, keyword := range keywords {
-		if t.isWord(keyword) {
-			return true
-		}
-	}
-	return false
-}
-
-func (t token) isReserved() bool { return t.isAnyWord("AND", "OR", "NOT", "TRUE", "FALSE", "NULL") }
-
-func (t token) isPath() bool { return t.kind == pathToken || t.kind == wordToken && !t.isReserved() }
 
 // skipSpace passes white space and comments.
 func skipSpace(source string, at int) int {
@@ -100,10 +90,10 @@ func lex(source string, at int) token {
 }
 
 func made(source string, start, end int, kind tokenKind) token {
-	return token{Span{start, end}, kind, source[start:end]}
+	return token{Span{start, end}, kind, 0, source[start:end]}
 }
 
-func bad(start, end int, message string) token { return token{Span{start, end}, badToken, message} }
+func bad(start, end int, message string) token { return token{Span{start, end}, badToken, 0, message} }
 
 func quoted(source string, start, end int, kind tokenKind) token {
 	if !utf8.ValidString(source[start:end]) {
@@ -214,7 +204,7 @@ func lexPath(source string, start int) token {
 		}
 		if at == len(source) || source[at] != '.' {
 			if kind == wordToken {
-				return made(source, start, at, kind)
+				return token{Span{start, at}, kind, keywordOf(source[start:at]), source[start:at]}
 			}
 			return quoted(source, start, at, kind)
 		}

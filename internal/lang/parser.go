@@ -8,6 +8,7 @@ const maxWarnings = 10
 // *Diagnostic, which attempt turns into an error.
 type parser struct {
 	locator
+	slabs
 	token token
 	// end is where the token before this one ended.
 	end        int
@@ -17,7 +18,13 @@ type parser struct {
 }
 
 func newParser(source string) *parser {
-	return &parser{locator: locator{source: source}, token: lex(source, 0)}
+	p := new(parser)
+	p.start(source)
+	return p
+}
+
+func (p *parser) start(source string) {
+	p.locator, p.token, p.end = locator{source: source}, lex(source, 0), 0
 }
 
 func (p *parser) attempt(parse func()) (err error) {
@@ -87,7 +94,7 @@ func (p *parser) accept(symbol string) bool {
 	return found
 }
 
-func (p *parser) acceptWord(keyword string) bool {
+func (p *parser) acceptWord(keyword keyword) bool {
 	found := p.token.isWord(keyword)
 	if found {
 		p.advance()

@@ -10,10 +10,6 @@ import (
 	"github.com/hark/hark/internal/value"
 )
 
-func isTestWord(t token) bool {
-	return t.isAnyWord("IN", "IS", "BETWEEN", "LIKE", "ILIKE", "MATCHES", "CONTAINS")
-}
-
 // comparisonOf returns 0 for a token that is no comparison.
 func comparisonOf(t token) (comparison Comparison, negated bool) {
 	if t.kind != symbolToken {
@@ -48,11 +44,11 @@ func (p *parser) test() Node {
 		p.advance()
 		operand := p.expression()
 		test = p.compare(p.since(start), subject, comparison, operand)
-	case p.acceptWord("IS"):
-		negated = p.acceptWord("NOT")
+	case p.acceptWord(wordIs):
+		negated = p.acceptWord(wordNot)
 		test = p.is(start, left)
-	case p.token.isWord("NOT") || isTestWord(p.token):
-		negated = p.acceptWord("NOT")
+	case p.token.isWord(wordNot) || p.token.isWord(testWords):
+		negated = p.acceptWord(wordNot)
 		test = p.wordTest(start, p.asExpression(left))
 	default:
 		return left
@@ -60,7 +56,7 @@ func (p *parser) test() Node {
 	if again, _ := comparisonOf(p.token); again != 0 {
 		panic(p.errorAt(p.token.Start, "comparisons do not chain; write x BETWEEN a AND b, or join two with AND"))
 	}
-	if p.token.isWord("IS") {
+	if p.token.isWord(wordIs) {
 		panic(p.errorAt(p.token.Start, "put the condition before IS in brackets, as in (a > 1) IS TRUE"))
 	}
 	if negated {
@@ -71,15 +67,15 @@ func (p *parser) test() Node {
 
 func (p *parser) is(start int, left Node) Condition {
 	switch {
-	case p.acceptWord("NULL"):
+	case p.acceptWord(wordNull):
 		field, ok := left.(*Field)
 		if !ok {
 			panic(p.errorAt(start, "IS NULL tests a field, as in floor IS NULL"))
 		}
 		return &IsNull{condition{p.since(start)}, field}
-	case p.acceptWord("TRUE"):
+	case p.acceptWord(wordTrue):
 		return &Is{condition{p.since(start)}, p.asCondition(left)}
-	case p.acceptWord("FALSE"):
+	case p.acceptWord(wordFalse):
 		return &Is{condition{p.since(start)}, &Not{condition{left.Extent()}, p.asCondition(left)}}
 	}
 	panic(p.unexpected("NULL, TRUE or FALSE"))
@@ -87,22 +83,22 @@ func (p *parser) is(start int, left Node) Condition {
 
 func (p *parser) wordTest(start int, subject Expression) Condition {
 	switch {
-	case p.acceptWord("BETWEEN"):
+	case p.acceptWord(wordBetween):
 		low := p.expression()
-		if !p.acceptWord("AND") {
+		if !p.acceptWord(wordAnd) {
 			panic(p.unexpected("AND, as in x BETWEEN 1 AND 5"))
 		}
 		high := p.expression()
 		return p.between(p.since(start), subject, low, high)
-	case p.acceptWord("IN"):
+	case p.acceptWord(wordIn):
 		p.expect("(", "a list in round brackets, as in x IN (1, 2); to search an array, write tags = 'a'")
 		members := p.expressions(")")
 		return p.in(p.since(start), subject, members)
-	case p.acceptWord("LIKE"):
+	case p.acceptWord(wordLike):
 		return p.pattern(start, subject, Like)
-	case p.acceptWord("ILIKE"):
+	case p.acceptWord(wordIlike):
 		return p.pattern(start, subject, LikeFolded)
-	case p.acceptWord("MATCHES"):
+	case p.acceptWord(wordMatches):
 		return p.pattern(start, subject, Regexp)
 	}
 	panic(p.unexpected("IN, BETWEEN, LIKE, ILIKE or MATCHES"))

@@ -9,9 +9,10 @@ import (
 )
 
 // ParseQuery reads one query. An error is a *Diagnostic.
-func ParseQuery(text string) (*Query, error) {
-	p := newParser(text)
-	if len(text) > MaxQueryBytes {
+func ParseQuery(text string) (*Query, error) { return newParser(text).wholeQuery() }
+
+func (p *parser) wholeQuery() (*Query, error) {
+	if len(p.source) > MaxQueryBytes {
 		return nil, p.tooLong()
 	}
 	var query *Query
@@ -47,23 +48,23 @@ func (p *parser) query() *Query {
 	}
 	query := new(Query)
 	wanted := "AND, OR or the end of the query"
-	if p.token.isWord("FROM") {
+	if p.token.isWord(wordFrom) {
 		query.From = p.patterns()
 	}
 	switch {
-	case p.acceptWord("WHERE") || query.From == nil && !p.startsClause(p.token):
+	case p.acceptWord(wordWhere) || query.From == nil && !p.startsClause(p.token):
 		query.Where = p.condition()
 	case query.From != nil:
 		wanted = "WHERE, a comma or the end of the query"
 	}
-	if p.acceptWord("MIN") {
+	if p.acceptWord(wordMin) {
 		query.MinDegree, query.HasMinDegree = p.minDegree(), true
 		wanted = "the end of the query"
 	}
 	switch {
-	case p.token.isAnyWord("TOP", "ONCE"):
+	case p.token.isWord(wordTop | wordOnce):
 		panic(p.errorAt(p.token.Start, "this version of hark has no TOP or ONCE PER"))
-	case p.token.isAnyWord("SUBSCRIBE", "TERM", "FUNCTION"):
+	case p.token.isWord(statementWords):
 		panic(p.errorAt(p.end, "expected ; before the next statement"))
 	case !p.atQueryEnd():
 		panic(p.unexpected(wanted))
@@ -74,13 +75,13 @@ func (p *parser) query() *Query {
 
 // startsClause tells the clauses after WHERE from fields of the same name.
 func (p *parser) startsClause(t token) bool {
-	return t.isWord("MIN") && p.after(t).isWord("DEGREE") ||
-		t.isWord("TOP") && p.after(t).kind == numberToken ||
-		t.isWord("ONCE") && p.after(t).isWord("PER")
+	return t.isWord(wordMin) && p.after(t).isWord(wordDegree) ||
+		t.isWord(wordTop) && p.after(t).kind == numberToken ||
+		t.isWord(wordOnce) && p.after(t).isWord(wordPer)
 }
 
 func (p *parser) minDegree() float64 {
-	if !p.acceptWord("DEGREE") {
+	if !p.acceptWord(wordDegree) {
 		panic(p.unexpected("DEGREE"))
 	}
 	if p.token.kind != numberToken {
@@ -106,7 +107,7 @@ func (p *parser) patterns() []string {
 		if p.token.kind == textToken {
 			pattern, end = unquote(p.token.text), p.token.End
 		} else if pattern == "" || strings.ContainsAny(pattern[:1], `'"`) || startsCurly(pattern) ||
-			strings.EqualFold(pattern, "WHERE") && p.after(p.token).isPath() && !p.after(p.token).isWord("WHERE") {
+			strings.EqualFold(pattern, "WHERE") && p.after(p.token).isPath() && !p.after(p.token).isWord(wordWhere) {
 			panic(p.unexpected("a topic pattern, such as listings or sensors.*.air"))
 		}
 		if err := topic.CheckPattern(pattern); err != nil {

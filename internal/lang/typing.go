@@ -131,7 +131,7 @@ func (p *parser) compare(span Span, subject Expression, comparison Comparison, o
 	}
 	reading, _ := decide(operand, subject)
 	p.warnOfSlips(comparison, operand)
-	return &Compare{condition{span}, subject, p.limit(subject, comparison, operand, reading)}
+	return p.compares.add(Compare{condition{span}, subject, p.limit(subject, comparison, operand, reading)})
 }
 
 func (p *parser) limit(subject Expression, comparison Comparison, operand Expression, reading value.Reading) Limit {
@@ -158,7 +158,7 @@ func (p *parser) between(span Span, subject, low, high Expression) Condition {
 		}
 	}
 	p.warnOfSlips(Greater, low)
-	return &Between{condition{span}, subject, p.limit(subject, Greater|Equal, low, lowReading), p.limit(subject, Less|Equal, high, highReading)}
+	return p.betweens.add(Between{condition{span}, subject, p.limit(subject, Greater|Equal, low, lowReading), p.limit(subject, Less|Equal, high, highReading)})
 }
 
 func isField(e Expression) bool {

@@ -21,8 +21,19 @@ type Facts struct {
 	evaluator *eval.Evaluator
 	has       []uint64
 	patterns  []Key
-	text      []byte
+	lookups   []lookup
+	// text holds the texts of keys that the event does not spell itself.
+	text []byte
 }
+
+// A lookup is a key whose memory is on its way.
+type lookup struct {
+	hash  uint64
+	space uint32
+	text  []byte
+}
+
+const maxLookups = 32
 
 // Start begins with the event that the evaluator has loaded, and the key Always.
 func (f *Facts) Start(view *View, evaluator *eval.Evaluator) {
@@ -47,10 +58,27 @@ func (f *Facts) add(key Key) {
 	}
 }
 
+// look adds a key, if a plan uses it, by the next call of settle.
 func (f *Facts) look(space uint32, text []byte) {
-	if key := f.view.keys.Lookup(space, text); key != 0 {
-		f.add(key)
+	if len(f.lookups) == maxLookups {
+		f.settle()
 	}
+	f.lookups = append(f.lookups, lookup{f.view.keys.Begin(space, text), space, text})
+}
+
+func (f *Facts) settle() {
+	keys := f.view.keys
+	for i := range f.lookups {
+		keys.Continue(f.lookups[i].hash)
+	}
+	for i := range f.lookups {
+		l := &f.lookups[i]
+		if key := keys.Finish(l.hash, l.space, l.text); key != 0 {
+			f.add(key)
+		}
+		l.text = nil
+	}
+	f.lookups = f.lookups[:0]
 }
 
 // AddFields adds the keys of the event's fields.
@@ -69,6 +97,8 @@ func (f *Facts) AddFields() {
 			}
 		}
 	}
+	f.settle()
+	f.text = f.text[:0]
 }
 
 // holds tells whether the event has a key that is about a field as a whole.
@@ -115,22 +145,23 @@ func (f *Facts) addValues(field event.Field, space uint32, p fieldProbe) {
 }
 
 func (f *Facts) keyText(v *value.Value, form form) ([]byte, bool) {
+	start := len(f.text)
 	switch {
 	case !form.IsText():
 		n, ok := v.Read(form)
-		f.text = appendNumberKey(f.text[:0], n)
-		return f.text, ok
+		f.text = appendNumberKey(f.text, n)
+		return f.text[start:], ok
 	case form < foldedForm:
 		return v.Text, v.Readable(form)
 	case !v.Readable(value.AsText):
 		return nil, false
 	case form == foldedForm:
-		f.text = value.AppendFolded(f.text[:0], v.Text)
-		return f.text, true
+		f.text = value.AppendFolded(f.text, v.Text)
+		return f.text[start:], true
 	}
-	f.text = value.AppendLower(f.text[:0], v.Text)
+	f.text = value.AppendLower(f.text, v.Text)
 	var lowered []byte
-	lowered, f.text = value.Normalize(f.text, f.text)
+	lowered, f.text = value.Normalize(f.text, f.text[start:])
 	return lowered, true
 }
 

@@ -63,9 +63,10 @@ func (p *Planner) topic(pattern string) formula {
 // AddTopic adds the keys of the event's topic, if it has one.
 func (f *Facts) AddTopic(name string) {
 	kinds := f.view.topicKinds
-	if name == "" {
+	if name == "" || kinds == 0 {
 		return
 	}
+	defer f.settle()
 	if kinds&topicKind(wholeTopicSpace) != 0 {
 		f.look(wholeTopicSpace, intern.Bytes(name))
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/hark/hark/internal/index/plan"
+	"github.com/hark/hark/internal/prefetch"
 )
 
 // A builder holds what making one segment needs. Keys and columns get numbers
@@ -71,6 +72,9 @@ func (b *builder) unpack() []uint64 {
 	for i, record := range b.records {
 		if i == sample {
 			b.reserve(len(b.records)/sample + len(b.records)/sample/4)
+		}
+		if ahead := i + 8; ahead < len(b.records) {
+			prefetch.Text(b.records[ahead].packed, 3)
 		}
 		packed, _, _ := record.Parts()
 		b.plans.Add(packed)
@@ -203,8 +207,7 @@ func (b *builder) shelve() {
 	b.layouts = make([]layout, 0, filled[0]+filled[1])
 	for at := range len(starts) - 1 {
 		if rows := b.rows[starts[at]:starts[at+1]]; len(rows) > 0 {
-			b.segment.shelves[at%2].add(uint32(b.keys.items[at/2])<<groupBits, uint32(len(b.layouts)))
-			b.layOut(rows)
+			b.layOut(rows, plan.Key(b.keys.items[at/2]), uint8(at%2))
 		}
 	}
 }

@@ -8,10 +8,12 @@ import (
 
 // A layout is a table's rows and columns, before it is written.
 type layout struct {
-	rows        []uint32
-	firstColumn uint32
-	columns     uint8
-	continues   bool
+	rows           []uint32
+	firstColumn    uint32
+	key            plan.Key
+	columns, shelf uint8
+	// follows says that the layout before has the same key and shelf.
+	follows bool
 }
 
 const (
@@ -26,7 +28,7 @@ const (
 // layOut splits the rows of one key into tables. Each takes the commonest
 // columns and the rows that need no others. Where that would leave most rows
 // over, one table takes them all, and the evaluator checks the bounds that it lacks.
-func (b *builder) layOut(rows []uint32) {
+func (b *builder) layOut(rows []uint32, key plan.Key, shelf uint8) {
 	for tables := 1; len(rows) > 0; tables++ {
 		used := b.countColumns(rows)
 		first := len(b.layoutColumns)
@@ -40,7 +42,7 @@ func (b *builder) layOut(rows []uint32) {
 		for _, column := range used {
 			b.columnScratch[column] = 0
 		}
-		b.layouts = append(b.layouts, layout{rows[:fitting], uint32(first), uint8(len(b.layoutColumns) - first), fitting < len(rows)})
+		b.layouts = append(b.layouts, layout{rows[:fitting], uint32(first), key, uint8(len(b.layoutColumns) - first), shelf, tables > 1})
 		rows = rows[fitting:]
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hark/hark/internal/index/kernel"
 	"github.com/hark/hark/internal/index/plan"
+	"github.com/hark/hark/internal/prefetch"
 )
 
 // A Searcher looks events up in segments. It is reused by one goroutine at a
@@ -43,9 +44,13 @@ func (s *Searcher) Search(segment *Segment, facts *plan.Facts, topicOnly bool) [
 		s.limits = make([]limit, len(segment.scales))
 	}
 	for _, shelved := range s.shelved {
-		for i, more := shelved.value, true; more; i++ {
-			s.searchTable(&segment.tables[i])
-			more = segment.tables[i].continues
+		prefetch.Start(segment.words[shelved.value:], 4)
+	}
+	for _, shelved := range s.shelved {
+		for at, more := shelved.value, true; more; more = at != 0 {
+			t := tableOf((*[headerWords]uint32)(segment.words[at:]))
+			s.searchTable(&t, segment.words[at:])
+			at = t.next
 		}
 	}
 	s.segment = nil
@@ -61,10 +66,16 @@ func shelfOf(topicOnly bool) int {
 
 func resized[T any](list []T, length int) []T { return slices.Grow(list[:0], length)[:length] }
 
-func (s *Searcher) searchTable(t *table) {
-	words := s.segment.words[t.words:]
-	rows, scales, words := words[:t.rows], words[t.rows:t.rows+uint32(t.columns)], words[t.rows+uint32(t.columns):]
-	blocks := blocksFor(len(rows))
+// Up to this many blocks, all rows are fetched before it is known which pass.
+const fewBlocks = 8
+
+func (s *Searcher) searchTable(t *table, words []uint32) {
+	var w tableWords
+	w.split(t, words)
+	rows, scales, blocks := w.rows, w.scales, blocksFor(t.rows)
+	if blocks <= fewBlocks {
+		prefetch.Start(rows, 2*fewBlocks)
+	}
 
 	var surely, perhaps [maxColumns]uint16
 	for i, scale := range scales {
@@ -91,13 +102,16 @@ func (s *Searcher) searchTable(t *table) {
 		s.dropEmptyBlocks()
 	}
 	if len(s.blocks) > 0 && t.directorySize > 0 {
-		s.checkKeys(t, words, blocks)
+		s.checkKeys(t.groups, &w, blocks)
+	}
+	if blocks > fewBlocks {
+		s.dropEmptyBlocks()
+		prefetch.Each(rows, lanes, s.blocks, ^uint32(0))
 	}
 	if surely == perhaps {
 		s.collect(rows, s.masks, 0)
 		return
 	}
-	s.dropEmptyBlocks()
 	s.spare = resized(s.spare, len(s.blocks))
 	kernel.Filter(codes, stride, surely[:len(scales)], s.blocks, s.spare)
 	for i, mask := range s.masks {
@@ -143,9 +157,9 @@ func (s *Searcher) dropEmptyBlocks() {
 }
 
 // checkKeys clears the rows that lack one of their other keys, or are vetoed.
-func (s *Searcher) checkKeys(t *table, words []uint32, blocks int) {
-	free, words := words[:int(t.groups)*blocks], words[int(t.groups)*blocks:]
-	s.postings = directory(words[:t.directorySize]).find(s.postings[:0], s.facts)
+func (s *Searcher) checkKeys(groups int, w *tableWords, blocks int) {
+	free, words := w.free, w.postings
+	s.postings = w.directory.find(s.postings[:0], s.facts)
 	if blocks == 1 {
 		var passed [1 << groupBits]uint32
 		for _, posting := range s.postings {
@@ -158,8 +172,10 @@ func (s *Searcher) checkKeys(t *table, words []uint32, blocks int) {
 		s.masks[0] = mask
 		return
 	}
-	words = words[t.directorySize:]
-	for group := range uint32(t.groups) {
+	for _, posting := range s.postings {
+		prefetch.Start(words[posting.value>>1:], 2)
+	}
+	for group := range uint32(groups) {
 		s.spare = resized(s.spare, len(s.blocks))
 		passed, free := s.spare, free[int(group)*blocks:]
 		for i, block := range s.blocks {

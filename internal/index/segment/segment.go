@@ -8,6 +8,7 @@ package segment
 import (
 	"github.com/hark/hark/internal/index/kernel"
 	"github.com/hark/hark/internal/index/plan"
+	"github.com/hark/hark/internal/prefetch"
 )
 
 // A Segment is safe for concurrent use. Only the removal of its slots changes.
@@ -15,10 +16,9 @@ type Segment struct {
 	// Slots are in the order of the rows, so that an event's matches lie close together.
 	Slots []Slot
 	ids   IDs
-	// shelves finds a key's first table: [0] among subscriptions with a condition,
+	// shelves finds the words of a key's first table: [0] among subscriptions with a condition,
 	// and [1] among those that the topic alone decides.
 	shelves [2]directory
-	tables  []table
 	scales  []scale
 	words   []uint32
 	codes   []uint16
@@ -26,6 +26,9 @@ type Segment struct {
 
 // Find returns the slot that holds the id and is not removed, or nil.
 func (s *Segment) Find(id HashedID) *Slot { return s.ids.Find(id, s.Slots) }
+
+// Expect starts to fetch what Find will read.
+func (s *Segment) Expect(id HashedID) { prefetch.One(&s.ids.entries[s.ids.start(id)]) }
 
 // A Row is the index of a slot, and two flags.
 type Row = uint32
@@ -41,10 +44,11 @@ const (
 
 // A table's words are, in this order:
 //
-//	a Row for each row
+//	this header
 //	the index of a scale for each column
 //	for each group, a bitmap of the rows that have no clause in it
 //	a directory from key and group to posting
+//	a Row for each row
 //	the postings
 //
 // A row's nth other clause is in group n, and the row passes a group if it has no
@@ -58,13 +62,35 @@ const (
 // Its codes are the blocks of rows, and then levels of summaries, in which a lane
 // holds the least codes of a block of the level below.
 type table struct {
-	rows          uint32
-	words, codes  uint32
-	directorySize uint32
-	columns       uint8
-	groups        uint8
-	// continues says that the next table has the same key.
-	continues bool
+	rows, columns, groups, directorySize int
+	// codes is the offset of its codes, and next that of the words of the key's next table, or 0.
+	codes, next uint32
+}
+
+const headerWords = 5
+
+func (t table) header() [headerWords]uint32 {
+	return [...]uint32{uint32(t.rows), uint32(t.columns<<8 | t.groups), uint32(t.directorySize), t.codes, t.next}
+}
+
+func tableOf(h *[headerWords]uint32) table {
+	return table{int(h[0]), int(h[1] >> 8), int(h[1] & 0xff), int(h[2]), h[3], h[4]}
+}
+
+// tableWords are the parts of a table's words after its header.
+type tableWords struct {
+	scales, free []uint32
+	directory    directory
+	rows         []Row
+	postings     []uint32
+}
+
+func (w *tableWords) split(t *table, words []uint32) {
+	w.scales, words = words[headerWords:headerWords+t.columns], words[headerWords+t.columns:]
+	free := t.groups * blocksFor(t.rows)
+	w.free, words = words[:free], words[free:]
+	w.directory, words = words[:t.directorySize], words[t.directorySize:]
+	w.rows, w.postings = words[:t.rows], words[t.rows:]
 }
 
 const (
@@ -124,6 +150,9 @@ func (d directory) find(found []entry, facts *plan.Facts) []entry {
 			}
 		}
 		return found
+	}
+	for _, key := range facts.Keys {
+		prefetch.One(&d[d.start(key)])
 	}
 	for _, key := range facts.Keys {
 		for at := d.start(key); d[at] != 0; at = d.after(at) {

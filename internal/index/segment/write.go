@@ -13,6 +13,7 @@ type tableWriter struct {
 	sorter      sorter
 	// drafts are the table's rows before sorting.
 	drafts []draft
+	sorted []Row
 	// labelOf goes by key and group, and is one more than an index into labels, or 0.
 	labelOf  []uint32
 	labels   []label
@@ -44,15 +45,17 @@ const maxRepeatedKeys = 1 << 12
 
 func (b *builder) writeTables() {
 	s := b.segment
-	s.tables = make([]table, len(b.layouts))
 	codes := lanes
 	for _, l := range b.layouts {
 		codes += codesFor(len(l.rows), int(l.columns))
 	}
-	s.codes, s.words = make([]uint16, 0, codes), make([]uint32, 0, 2*len(b.rows)+8*len(b.layouts))
+	s.codes, s.words = make([]uint16, 0, codes), make([]uint32, 0, 2*len(b.rows)+16*len(b.layouts))
 	b.labelOf = make([]uint32, len(b.keys.items)*(vetoGroup+1))
 	for i, l := range b.layouts {
-		b.writeTable(&s.tables[i], l)
+		if !l.follows {
+			s.shelves[l.shelf].add(l.key<<groupBits, uint32(len(s.words)))
+		}
+		b.writeTable(l, i+1 < len(b.layouts) && b.layouts[i+1].follows)
 	}
 	s.codes, s.words = s.codes[:codes], slices.Clone(s.words)
 }
@@ -69,15 +72,15 @@ func codesFor(rows, columns int) int {
 	return blocks * lanes * columns
 }
 
-func (b *builder) writeTable(t *table, l layout) {
+func (b *builder) writeTable(l layout, continues bool) {
 	s := b.segment
-	*t = table{rows: uint32(len(l.rows)), words: uint32(len(s.words)), codes: uint32(len(s.codes)), columns: l.columns, continues: l.continues}
+	t := table{rows: len(l.rows), columns: int(l.columns), codes: uint32(len(s.codes))}
 	columns := b.layoutColumns[l.firstColumn : l.firstColumn+uint32(l.columns)]
 	b.draft(l.rows, columns)
 	order := b.sorter.sort()
 	b.writeCodes(order, len(columns))
 
-	b.labels, b.mentions, b.clauseCounts = b.labels[:0], b.mentions[:0], b.clauseCounts[:0]
+	b.sorted, b.labels, b.mentions, b.clauseCounts = b.sorted[:0], b.labels[:0], b.mentions[:0], b.clauseCounts[:0]
 	for position, sorted := range order {
 		d := b.drafts[sorted.row()]
 		record := b.filings[d.conjunction].record
@@ -88,13 +91,23 @@ func (b *builder) writeTable(t *table, l layout) {
 		if b.rowCounts[record] > 1 {
 			row |= Repeated
 		}
-		s.words = append(s.words, row)
+		b.sorted = append(b.sorted, row)
 	}
-	for _, column := range columns {
-		s.words = append(s.words, b.censusOf[column]-1)
+	t.groups, t.directorySize = int(slices.Max(b.clauseCounts)), directorySizeFor(len(b.labels))
+
+	start, blocks := len(s.words), blocksFor(t.rows)
+	size := headerWords + t.columns + t.groups*blocks + t.directorySize + t.rows + b.placePostings(uint32(blocks))
+	if s.words = append(s.words, make([]uint32, size)...); continues {
+		t.next = uint32(len(s.words))
 	}
-	t.groups, t.directorySize = slices.Max(b.clauseCounts), uint32(directorySizeFor(len(b.labels)))
-	b.writePostings(t)
+	*(*[headerWords]uint32)(s.words[start:]) = t.header()
+	var w tableWords
+	w.split(&t, s.words[start:])
+	for i, column := range columns {
+		w.scales[i] = b.censusOf[column] - 1
+	}
+	copy(w.rows, b.sorted)
+	b.writePostings(&w, t.groups, blocks)
 }
 
 // draft gives the sorter the codes of the rows.
@@ -184,8 +197,8 @@ func (b *builder) mentionKeys(conjunction, row uint32) (complete bool) {
 	return complete
 }
 
-func (b *builder) writePostings(t *table) {
-	blocks := uint32(blocksFor(int(t.rows)))
+// placePostings chooses each posting's form and offset, and returns their size.
+func (b *builder) placePostings(blocks uint32) int {
 	var size uint32
 	for i := range b.labels {
 		switch l := &b.labels[i]; {
@@ -196,13 +209,13 @@ func (b *builder) writePostings(t *table) {
 			l.posting, size = size<<1|1, size+1+2*l.blocks
 		}
 	}
-	s, freeSize := b.segment, uint32(t.groups)*blocks
-	start := len(s.words)
-	s.words = append(s.words, make([]uint32, freeSize+t.directorySize+size)...)
-	free, words := s.words[start:][:freeSize], s.words[start:][freeSize:]
+	return int(size)
+}
+
+func (b *builder) writePostings(w *tableWords, groups, blocks int) {
 	for row, count := range b.clauseCounts {
-		for group := count; group < t.groups; group++ {
-			free[uint32(group)*blocks+uint32(row)/lanes] |= 1 << (row % lanes)
+		for group := int(count); group < groups; group++ {
+			w.free[group*blocks+row/lanes] |= 1 << (row % lanes)
 		}
 	}
 	for _, m := range b.mentions {
@@ -211,7 +224,7 @@ func (b *builder) writePostings(t *table) {
 			l.posting |= bit
 			continue
 		}
-		data := words[t.directorySize+l.posting>>1:]
+		data := w.postings[l.posting>>1:]
 		if l.posting&1 == 0 {
 			data[block] |= bit
 			continue
@@ -223,7 +236,7 @@ func (b *builder) writePostings(t *table) {
 		data[2*data[0]] |= bit
 	}
 	for _, l := range b.labels {
-		directory(words[:t.directorySize]).add(uint32(b.keys.items[l.key])<<groupBits|uint32(l.group), l.posting)
+		w.directory.add(uint32(b.keys.items[l.key])<<groupBits|uint32(l.group), l.posting)
 		b.labelOf[int(l.key)*(vetoGroup+1)+int(l.group)] = 0
 	}
 }

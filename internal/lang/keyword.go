@@ -1,0 +1,68 @@
+package lang
+
+import "strings"
+
+// A keyword is a set of words with a bit for each, so that one test asks for any of several.
+type keyword uint64
+
+const (
+	wordAnd keyword = 1 << iota
+	wordOr
+	wordNot
+	wordTrue
+	wordFalse
+	wordNull
+	wordAny
+	wordBetween
+	wordContains
+	wordDate
+	wordDegree
+	wordExists
+	wordFrom
+	wordFunction
+	wordIlike
+	wordIn
+	wordIs
+	wordLike
+	wordMatches
+	wordMin
+	wordOnce
+	wordPer
+	wordSomewhat
+	wordSubscribe
+	wordTerm
+	wordTimestamp
+	wordTop
+	wordVery
+	wordWhere
+
+	reservedWords  = wordAnd | wordOr | wordNot | wordTrue | wordFalse | wordNull
+	testWords      = wordIn | wordIs | wordBetween | wordLike | wordIlike | wordMatches | wordContains
+	statementWords = wordSubscribe | wordTerm | wordFunction
+)
+
+// keywordSpellings is in the order of the constants.
+const keywordSpellings = "AND OR NOT TRUE FALSE NULL ANY BETWEEN CONTAINS DATE DEGREE EXISTS FROM FUNCTION ILIKE " +
+	"IN IS LIKE MATCHES MIN ONCE PER SOMEWHAT SUBSCRIBE TERM TIMESTAMP TOP VERY WHERE"
+
+type spelledKeyword struct {
+	spelling string
+	keyword  keyword
+}
+
+var keywordsByLetter = func() (table [32][]spelledKeyword) {
+	for i, spelling := range strings.Fields(keywordSpellings) {
+		table[spelling[0]%32] = append(table[spelling[0]%32], spelledKeyword{spelling, 1 << i})
+	}
+	return table
+}()
+
+// keywordOf returns 0 for a word that is no keyword in any case.
+func keywordOf(word string) keyword {
+	for _, k := range keywordsByLetter[word[0]%32] {
+		if len(word) == len(k.spelling) && (word == k.spelling || strings.EqualFold(word, k.spelling)) {
+			return k.keyword
+		}
+	}
+	return 0
+}
