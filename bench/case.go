@@ -163,6 +163,6 @@ func (c *benchCase) compete(own *entrant) (results []matcherResult, absent []lef
 func (c *benchCase) finish(e *entrant) matcherResult {
 	e.result.EventNanoseconds = e.runner.median()
 	e.result.EventD = e.result.EventNanoseconds / c.yardstick.median()
-	e.result.Allocations = float64(e.runner.allocations) / float64(e.runner.matched)
+	e.result.Allocations = experiment.Median(e.runner.allocations)
 	return e.result
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"slices"
+	"unsafe"
 
 	"github.com/nats-io/nats-server/v2/server/gsl"
 
@@ -100,7 +101,8 @@ func (m *gslMatcher) match(published workload.Event, ids []int) ([]int, error) {
 		for _, field := range layout.fields {
 			m.subject = append(append(m.subject, '.'), m.document.Values(field, event.Whole)[0].Text...)
 		}
-		layout.list.MatchBytes(m.subject[1:], m.collect)
+		// MatchBytes would allocate a copy of the subject.
+		layout.list.Match(unsafe.String(&m.subject[1], len(m.subject)-1), m.collect)
 	}
 	return m.ids, nil
 }

@@ -67,7 +67,8 @@ func (m *quaminaMatcher) match(event workload.Event, ids []int) ([]int, error) {
 
 // topicObject turns a.b into {"0":"a","1":"b","words":"2"}.
 func (m *quaminaMatcher) topicObject(name string) []byte {
-	object, words := append(m.object[:0], `{"`...), int64(0)
+	object, words := m.object[:0], int64(0)
+	object = append(object, `{"`...)
 	for word := range strings.SplitSeq(name, ".") {
 		object = append(strconv.AppendInt(object, words, 10), `":"`...)
 		object = append(append(object, word...), `","`...)

@@ -17,8 +17,8 @@ type runner struct {
 	match  func(workload.Event) error
 	next   int
 
-	times                []float64 // nanoseconds an event, in each round
-	matched, allocations uint64    // in all rounds
+	matched            int       // events in the last run
+	times, allocations []float64 // nanoseconds and allocations an event, in each round
 }
 
 // run matches events for about so long, and returns the mean nanoseconds of one.
@@ -37,7 +37,7 @@ func (r *runner) run(length time.Duration) (float64, error) {
 		count += batch
 		elapsed := time.Since(start)
 		if elapsed >= length {
-			r.matched += uint64(count)
+			r.matched = count
 			return float64(elapsed) / float64(count), nil
 		}
 		if elapsed < length/100 {
@@ -53,14 +53,13 @@ func (r *runner) round(length time.Duration) error {
 	nanoseconds, err := r.run(length)
 	runtime.ReadMemStats(&after)
 	r.times = append(r.times, nanoseconds)
-	r.allocations += after.Mallocs - before.Mallocs
+	r.allocations = append(r.allocations, float64(after.Mallocs-before.Mallocs)/float64(r.matched))
 	return err
 }
 
 // warm lets buffers and caches fill, off the record.
 func (r *runner) warm(length time.Duration) error {
 	_, err := r.run(length)
-	r.matched = 0
 	return err
 }
 
