@@ -182,7 +182,7 @@ func (m *matchRun) warn(result pipeline.Result) {
 		return
 	}
 	if result.Late > 0 {
-		m.console.Say("warning: %s came after one with a later time; --sort orders them first", console.Count(result.Late, "late event"))
+		m.console.Say("warning: %s had an earlier time than an event before; --sort orders them first", console.Count(result.Late, "late event"))
 	}
 	for _, warning := range m.config.Audit.Warnings() {
 		m.console.Say("warning: %s", warning)

@@ -76,6 +76,13 @@ func (s *nameSample) walkMember(path event.Path, prefix string) error {
 	return s.walk(path, name+".")
 }
 
+// NearestName returns the name in one valid event that a path probably means.
+func NearestName(path event.Path, data []byte) (string, bool) {
+	var sample nameSample
+	sample.offer(data)
+	return sample.nearest(keysOf(path))
+}
+
 // nearest returns the path that some keys probably mean, as a query spells it:
 // the same one deeper in the event, one spelled alike, or one that ends alike.
 func (s *nameSample) nearest(keys []string) (string, bool) {

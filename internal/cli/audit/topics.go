@@ -13,6 +13,7 @@ import (
 const (
 	// mostRemembered bounds the topics that are known to need no second look.
 	mostRemembered = 4096
+	mostWords      = (topic.MaxBytes + 1) / 2
 	topicsShown    = 3
 	separator      = ", "
 )
@@ -33,8 +34,10 @@ type topicAudit struct {
 	links []link
 	// The hashes of the wildcards.
 	anyWord, oneOrMore, zeroOrMore uint64
-	// words holds the hashes of the current topic's words.
-	words []uint64
+	// wildcards says which stand at each position of any pattern.
+	wildcards [mostWords + 1]struct{ anyWord, oneOrMore, zeroOrMore bool }
+	// reached and longer hold the prefixes that a topic fits so far.
+	reached, longer []uint64
 
 	last       string
 	remembered map[string]struct{}
@@ -88,15 +91,29 @@ func (a *topicAudit) build() {
 	a.ends, a.links = make(map[uint64]int32, len(a.clauses)), make([]link, 0, len(a.clauses))
 	for number, c := range a.clauses {
 		for pattern := range strings.SplitSeq(c.text, separator) {
-			var prefix uint64
-			for word := range strings.SplitSeq(pattern, ".") {
-				prefix = extend(prefix, maphash.String(a.seed, word))
-				*a.cell(prefix) |= 1 << (prefix % 64)
-			}
-			a.links = append(a.links, link{pattern, int32(number), a.ends[prefix]})
-			a.ends[prefix] = int32(len(a.links))
+			hash := a.markPrefixes(pattern)
+			a.links = append(a.links, link{pattern, int32(number), a.ends[hash]})
+			a.ends[hash] = int32(len(a.links))
 		}
 	}
+}
+
+// markPrefixes returns the hash of the whole pattern.
+func (a *topicAudit) markPrefixes(pattern string) (prefix uint64) {
+	position := 0
+	for word := range strings.SplitSeq(pattern, ".") {
+		switch word {
+		case topic.AnyWord:
+			a.wildcards[position].anyWord = true
+		case topic.OneOrMore:
+			a.wildcards[position].oneOrMore = true
+		case topic.ZeroOrMore:
+			a.wildcards[position].zeroOrMore = true
+		}
+		prefix, position = extend(prefix, maphash.String(a.seed, word)), position+1
+		*a.cell(prefix) |= 1 << (prefix % 64)
+	}
+	return prefix
 }
 
 func extend(prefix, word uint64) uint64 {
@@ -107,8 +124,6 @@ func extend(prefix, word uint64) uint64 {
 func (a *topicAudit) cell(prefix uint64) *uint64 {
 	return &a.prefixes[prefix/64&uint64(len(a.prefixes)-1)]
 }
-
-func (a *topicAudit) mayHave(prefix uint64) bool { return *a.cell(prefix)>>(prefix%64)&1 != 0 }
 
 func (a *topicAudit) observe(name string) {
 	if a.unfitted == 0 || name == a.last {
@@ -124,32 +139,53 @@ func (a *topicAudit) observe(name string) {
 	if len(a.first) <= topicsShown {
 		a.first = append(a.first, name)
 	}
-	a.words = a.words[:0]
-	for word := range strings.SplitSeq(name, ".") {
-		a.words = append(a.words, maphash.String(a.seed, word))
-	}
-	a.walk(name, 0, a.words)
+	a.walk(name)
 }
 
-func (a *topicAudit) walk(name string, prefix uint64, rest []uint64) {
-	a.settle(name, extend(prefix, a.zeroOrMore))
-	if len(rest) == 0 {
-		a.settle(name, prefix)
-		return
+// walk goes a word at a time, so that the processor can wait for several bits at once.
+func (a *topicAudit) walk(name string) {
+	a.reached = append(a.reached[:0], 0)
+	position := 0
+	for word := range strings.SplitSeq(name, ".") {
+		wildcards := a.wildcards[position]
+		a.settleAll(name, a.zeroOrMore, wildcards.zeroOrMore)
+		a.settleAll(name, a.oneOrMore, wildcards.oneOrMore)
+		a.longer = a.appendExtended(a.longer[:0], maphash.String(a.seed, word))
+		if wildcards.anyWord {
+			a.longer = a.appendExtended(a.longer, a.anyWord)
+		}
+		a.reached, a.longer, position = a.longer, a.reached, position+1
 	}
-	a.settle(name, extend(prefix, a.oneOrMore))
-	for _, word := range [...]uint64{rest[0], a.anyWord} {
-		if longer := extend(prefix, word); a.mayHave(longer) {
-			a.walk(name, longer, rest[1:])
+	a.settleAll(name, a.zeroOrMore, a.wildcards[position].zeroOrMore)
+	for _, pattern := range a.reached {
+		a.settle(name, pattern)
+	}
+}
+
+// appendExtended appends each reached prefix with a word, if a pattern may start so.
+func (a *topicAudit) appendExtended(dst []uint64, word uint64) []uint64 {
+	kept := len(dst)
+	dst = append(dst, a.reached...)
+	for _, prefix := range a.reached {
+		prefix = extend(prefix, word)
+		dst[kept] = prefix
+		kept += int(*a.cell(prefix) >> (prefix % 64) & 1)
+	}
+	return dst[:kept]
+}
+
+// settleAll settles the patterns that end in a wildcard after a reached prefix.
+func (a *topicAudit) settleAll(name string, wildcard uint64, isUsed bool) {
+	if isUsed {
+		a.longer = a.appendExtended(a.longer[:0], wildcard)
+		for _, pattern := range a.longer {
+			a.settle(name, pattern)
 		}
 	}
 }
 
 // settle marks the clauses with a pattern of this hash that the topic fits.
 func (a *topicAudit) settle(name string, hash uint64) {
-	if !a.mayHave(hash) {
-		return
-	}
 	head := a.ends[hash]
 	allFitted := head != 0
 	for at := head; at != 0; at = a.links[at-1].next {

@@ -97,6 +97,7 @@ func (c *Console) ShowProgress(label string, total int64, done func() int64) (st
 	bar := progressbar.NewOptions64(total, progressbar.OptionSetWriter(io.Discard),
 		progressbar.OptionSetDescription(label), progressbar.OptionSetWidth(min(40, Width(c.stderr)-50)),
 		progressbar.OptionShowBytes(true), progressbar.OptionSpinnerType(14), progressbar.OptionSetSpinnerChangeInterval(0))
+	bar.StartWithoutRender()
 	stopped := make(chan struct{})
 	var drawing sync.WaitGroup
 	drawing.Go(func() {

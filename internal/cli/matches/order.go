@@ -31,12 +31,20 @@ type Key struct {
 // next, by one goroutine at a time; the zero value is ready.
 type Sorter struct {
 	keys, spare []Key
+	// touched keeps reads from being optimised away whose only purpose is to fill the cache.
+	touched byte
 }
 
 // Order returns the order of notifications, best degree first and then by the
 // bytes of their ids. The result is valid until the next call.
 func (s *Sorter) Order(notes []hark.Notification) []Key {
 	keys := s.reset(len(notes))
+	// In a loop this short, the processor waits for many ids at once.
+	var touched byte
+	for i := range keys {
+		touched += notes[i].Subscription[0]
+	}
+	s.touched = touched
 	for i := range keys {
 		// Floats that are not negative are ordered as their bits are.
 		keys[i] = Key{^math.Float64bits(notes[i].Degree), i}
@@ -50,7 +58,7 @@ func (s *Sorter) Order(notes []hark.Notification) []Key {
 }
 
 func (s *Sorter) reset(n int) []Key {
-	s.keys, s.spare = slices.Grow(s.keys[:0], n), slices.Grow(s.spare[:0], n)
+	s.keys = slices.Grow(s.keys[:0], n)
 	return s.keys[:n]
 }
 
@@ -112,8 +120,8 @@ func (s *Sorter) sortByBits(keys []Key) {
 	for i, count := range used {
 		used[i], total = total, total+count
 	}
-	spare := append(s.spare[:0], keys...)
-	for _, key := range spare {
+	s.spare = append(s.spare[:0], keys...)
+	for _, key := range s.spare {
 		end := &ends[byte(key.bits>>shift)]
 		keys[*end] = key
 		*end++

@@ -15,6 +15,8 @@ import (
 type Tally struct {
 	slots []slot
 	used  int
+	// touched is as in Sorter.
+	touched uint64
 }
 
 type slot struct {
@@ -32,6 +34,15 @@ func (s slot) name() string { return unsafe.String(s.id, byte(s.count)) }
 
 // Add counts notifications.
 func (t *Tally) Add(notes []hark.Notification) {
+	if t.slots == nil {
+		t.grow()
+	}
+	// Without branches in between, the processor waits for many slots at once.
+	var touched uint64
+	for i := range notes {
+		touched += t.slots[t.home(unsafe.StringData(notes[i].Subscription))].count
+	}
+	t.touched = touched
 	for i := range notes {
 		if t.used >= len(t.slots)/2 {
 			t.grow()
@@ -47,10 +58,15 @@ func (t *Tally) Add(notes []hark.Notification) {
 	}
 }
 
+// home is where the search for an id starts.
+func (t *Tally) home(id *byte) uint64 {
+	at, _ := bits.Mul64(uint64(uintptr(unsafe.Pointer(id)))*0x9e3779b97f4a7c15, uint64(len(t.slots)))
+	return at
+}
+
 // find returns the slot of an id, or the free one for it.
 func (t *Tally) find(key slot) *slot {
-	at, _ := bits.Mul64(uint64(uintptr(unsafe.Pointer(key.id)))*0x9e3779b97f4a7c15, uint64(len(t.slots)))
-	for ; ; at = (at + 1) & uint64(len(t.slots)-1) {
+	for at := t.home(key.id); ; at = (at + 1) & uint64(len(t.slots)-1) {
 		if s := &t.slots[at]; s.id == key.id && byte(s.count) == byte(key.count) || s.id == nil {
 			return s
 		}

@@ -82,11 +82,11 @@ func (p *Printer) Print(event Event, notes []hark.Notification) {
 			p.spell(event, notes[i].Degree)
 		}
 		id := notes[i].Subscription
-		line := append(append(p.buffer, p.head...), id...)
+		p.buffer = append(append(p.buffer, p.head...), id...)
 		if p.format == Table {
-			line = appendSpaces(line, p.table.idWidth-len(id))
+			p.buffer = appendSpaces(p.buffer, p.table.idWidth-len(id))
 		}
-		if p.buffer = append(line, p.tail...); len(p.buffer) > flushAbove && p.Flush() != nil {
+		if p.buffer = append(p.buffer, p.tail...); len(p.buffer) > flushAbove && p.Flush() != nil {
 			return
 		}
 	}
@@ -127,8 +127,8 @@ func appendDegree(dst []byte, degree float64) []byte {
 // PrintCounts prints a line for each id.
 func (p *Printer) PrintCounts(counts iter.Seq2[string, uint64]) {
 	for id, count := range counts {
-		line := strconv.AppendUint(append(append(p.buffer, id...), '\t'), count, 10)
-		if p.buffer = append(line, '\n'); len(p.buffer) > flushAbove && p.Flush() != nil {
+		p.buffer = strconv.AppendUint(append(append(p.buffer, id...), '\t'), count, 10)
+		if p.buffer = append(p.buffer, '\n'); len(p.buffer) > flushAbove && p.Flush() != nil {
 			return
 		}
 	}

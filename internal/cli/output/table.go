@@ -34,15 +34,15 @@ func (p *Printer) spellRow(event Event, degree float64) {
 		p.buffer = fmt.Appendf(p.buffer, "%*s  %-*s  DEGREE  %-*s  EVENT\n", seqWidth, "SEQ", t.idWidth, "SUBSCRIPTION", t.topicWidth, "TOPIC")
 	}
 	p.head = fmt.Appendf(p.head[:0], "%*d  ", seqWidth, event.Seq)
-	tail := fmt.Appendf(p.tail[:0], "  %*.2f  %s", degreeWidth, degree, topic)
-	tail = append(appendSpaces(tail, t.topicWidth-topicWidth), gap...)
+	p.tail = fmt.Appendf(p.tail[:0], "  %*.2f  %s", degreeWidth, degree, topic)
+	p.tail = append(appendSpaces(p.tail, t.topicWidth-topicWidth), gap...)
 	if p.layout.Width == 0 {
-		tail = console.AppendPrintable(tail, event.Data)
+		p.tail = console.AppendPrintable(p.tail, event.Data)
 	} else {
 		used := len(p.head) + max(t.idWidth, p.layout.LongestID) + degreeWidth + max(t.topicWidth, topicWidth) + 3*len(gap)
-		tail = appendFitted(tail, event.Data, max(p.layout.Width-used, narrowestEvent))
+		p.tail = appendFitted(p.tail, event.Data, max(p.layout.Width-used, narrowestEvent))
 	}
-	p.tail = append(tail, '\n')
+	p.tail = append(p.tail, '\n')
 }
 
 // appendFitted appends as much of a text as fits some columns, with … for the rest.

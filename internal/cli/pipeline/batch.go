@@ -5,6 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+	"unsafe"
 
 	"github.com/hark/hark"
 )
@@ -38,13 +39,24 @@ type batch struct {
 	// data holds the events' bytes. When it grows, earlier entries keep the old array.
 	data []byte
 
-	// notes and parts hold the work since the collector last had the batch.
+	// notes, ids and parts hold the work since the collector last had the batch.
 	notes []hark.Notification
+	ids   []byte
 	parts []part
 	// ready passes the batch to the collector, and says whether the worker is
 	// done with it. If not, drained passes it back.
 	ready   chan bool
 	drained chan struct{}
+}
+
+// keep adds a notification, with a copy of its id that lasts until the batch is
+// drained. The worker has just read the id, and the collector, which cannot be
+// multiplied, would have to fetch it from memory again.
+func (b *batch) keep(note hark.Notification) {
+	start := len(b.ids)
+	b.ids = append(b.ids, note.Subscription...)
+	note.Subscription = unsafe.String(&b.ids[start], len(note.Subscription))
+	b.notes = append(b.notes, note)
 }
 
 // A part is some or all of an entry's notifications: those from the end of the

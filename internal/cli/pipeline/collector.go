@@ -44,7 +44,7 @@ func (p *pipeline) drain(b *batch, pass pass) error {
 		p.Printer.Print(output.Event{Seq: e.seq, Topic: e.event.Topic, Data: e.event.Data}, b.notes[start:part.end])
 		start = part.end
 	}
-	b.notes, b.parts = b.notes[:0], b.parts[:0]
+	b.notes, b.ids, b.parts = b.notes[:0], b.ids[:0], b.parts[:0]
 	return p.Printer.Flush()
 }
 

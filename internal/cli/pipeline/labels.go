@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/hark/hark"
+	"github.com/hark/hark/internal/cli/audit"
 	"github.com/hark/hark/internal/event"
 	"github.com/hark/hark/internal/input"
 	"github.com/hark/hark/internal/topic"
@@ -61,7 +62,7 @@ func (l *labeller) readTopic(e *hark.Event) error {
 	if l.Topic != "" && len(l.document.Values(l.topicField, event.Whole)) == 0 {
 		return nil
 	}
-	name, err := l.onlyValue(l.topicField, "--topic-field")
+	name, err := l.onlyValue(e, l.topicField, "--topic-field")
 	if err != nil {
 		return err
 	}
@@ -79,7 +80,7 @@ func (l *labeller) readTopic(e *hark.Event) error {
 func (l *labeller) readTime(e *hark.Event) (err error) {
 	l.timeParts = l.timeParts[:0]
 	for _, field := range l.timeFields {
-		part, err := l.onlyValue(field, "--time")
+		part, err := l.onlyValue(e, field, "--time")
 		if err != nil {
 			return err
 		}
@@ -89,11 +90,14 @@ func (l *labeller) readTime(e *hark.Event) (err error) {
 	return err
 }
 
-func (l *labeller) onlyValue(field event.Field, flag string) ([]byte, error) {
-	var fault string
+func (l *labeller) onlyValue(e *hark.Event, field event.Field, flag string) ([]byte, error) {
+	var fault, advice string
 	switch values := l.document.Values(field, event.Whole); {
 	case len(values) == 0:
 		fault = "has no value"
+		if name, ok := audit.NearestName(l.fields.Path(field), e.Data); ok && !l.document.Exists(field, event.Whole) {
+			advice = "; the nearest name in it is " + name
+		}
 	case len(values) > 1:
 		fault = "has several values"
 	case !values[0].Readable(value.AsText):
@@ -101,5 +105,5 @@ func (l *labeller) onlyValue(field event.Field, flag string) ([]byte, error) {
 	default:
 		return values[0].Text, nil
 	}
-	return nil, fmt.Errorf("%s %s %s in this event", flag, l.fields.Path(field), fault)
+	return nil, fmt.Errorf("%s %s %s in this event%s", flag, l.fields.Path(field), fault, advice)
 }

@@ -57,7 +57,7 @@ func (w *worker) deposit(ctx context.Context, b *batch, entry int) bool {
 	for isFirst := true; ; isFirst = false {
 		fitting := min(len(order), mostNotes-len(b.notes))
 		for _, key := range order[:fitting] {
-			b.notes = append(b.notes, w.notes[key.At])
+			b.keep(w.notes[key.At])
 		}
 		b.parts = append(b.parts, part{entry, len(b.notes), isFirst})
 		if order = order[fitting:]; len(order) == 0 {

@@ -13,6 +13,8 @@ import (
 	"github.com/hark/hark/internal/topic"
 )
 
+const jsonSpace = " \t\r\n"
+
 // A jsonReader reads records, which are objects with an id and a query or a
 // pattern, or else one object that maps ids to queries and topic lists.
 type jsonReader struct {
@@ -82,7 +84,7 @@ func (r *jsonReader) read() {
 
 func (r *jsonReader) consumed() int { return r.base + int(r.decoder.InputOffset()) }
 
-func (r *jsonReader) atEnd() bool { return strings.TrimSpace(r.text[r.consumed():]) == "" }
+func (r *jsonReader) atEnd() bool { return strings.TrimLeft(r.text[r.consumed():], jsonSpace) == "" }
 
 // startsWithRecord tells records from a map, as which a record's id would pass for a query.
 func (r *jsonReader) startsWithRecord() bool {
@@ -283,12 +285,16 @@ func (r *jsonReader) reportSyntax(err error) int {
 		offset, err = min(len(r.text), r.base+int(syntax.ByteOffset)), syntax.Err
 	}
 	at, message := offset, "this is not JSON: "+err.Error()
-	before := strings.TrimRight(r.text[:offset], " \t\n")
+	before := strings.TrimRight(r.text[:offset], jsonSpace)
 	switch found, _ := utf8.DecodeRuneInString(r.text[offset:]); {
 	case errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF):
 		at, message = len(before), "the file ends in the middle of its JSON"
 	case found == '{' && r.decoder.StackDepth() > 0 && strings.HasSuffix(r.text[:offset], "\n"):
 		at, message = len(before), "this line ends in the middle of its JSON"
+	case found == ',' && strings.IndexAny(strings.TrimLeft(r.text[offset+1:], jsonSpace), "]}") == 0:
+		message = "JSON allows no comma before a closing bracket"
+	case found == '/' || found == '#':
+		message = "JSON has no comments"
 	case strings.ContainsRune("“”„‘’", found):
 		message = fmt.Sprintf(`JSON needs straight quotes ("), and %c is a curly quote`, found)
 	}

@@ -1,0 +1,128 @@
+//go:build unix
+
+package cli_test
+
+import (
+	"bufio"
+	"context"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+)
+
+// A session is a running hark whose standard input stays open.
+type session struct {
+	*exec.Cmd
+	t     *testing.T
+	stdin io.WriteCloser
+}
+
+// newSession leaves the output streams, and starting, to the caller.
+func newSession(t *testing.T, args ...string) session {
+	// The deadline only turns a hang into a failure.
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	t.Cleanup(cancel)
+	command := exec.CommandContext(ctx, "hark", args...)
+	stdin, err := command.StdinPipe()
+	must(t, err)
+	return session{command, t, stdin}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func (s session) send(text string) {
+	s.t.Helper()
+	_, err := io.WriteString(s.stdin, text)
+	must(s.t, err)
+}
+
+// startPiped starts with both output streams in one pipe.
+func (s session) startPiped() *bufio.Reader {
+	out, err := s.StdoutPipe()
+	must(s.t, err)
+	s.Stderr = s.Stdout
+	must(s.t, s.Start())
+	return bufio.NewReader(out)
+}
+
+func (s session) expectLine(out *bufio.Reader, want string) {
+	s.t.Helper()
+	if got, err := out.ReadString('\n'); !strings.HasPrefix(got, want) {
+		s.t.Fatalf("got %q, %v; want %q", got, err, want)
+	}
+}
+
+func (s session) expectStatus(want int) {
+	s.t.Helper()
+	if err := s.Wait(); statusOf(err) != want {
+		s.t.Errorf("got %v, want the exit status %d", err, want)
+	}
+}
+
+func TestEachMatchShowsBeforeMoreInput(t *testing.T) {
+	for name, exchanges := range map[string][][2]string{
+		"JSON": {{`{"n":1}` + "\n", "1\tq1\n"}, {"{oops}\n", "stdin:2: "}, {`{"n":0}` + "\n" + `{"n":2}` + "\n" + `{"n"`, "3\tq1\n"}, {":3}\n", "4\tq1\n"}},
+		"CSV":  {{"n,m\n1,a\n", "1\tq1\n"}, {"2,b\n", "2\tq1\n"}, {"3,c,d\n", "stdin:4: "}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSession(t, "match", "-q", "n > 0", "--format", "ids")
+			out := s.startPiped()
+			for _, exchange := range exchanges {
+				s.send(exchange[0])
+				s.expectLine(out, exchange[1])
+			}
+			must(t, s.stdin.Close())
+			s.expectStatus(1)
+		})
+	}
+}
+
+func TestInterruptPrintsCountsAndWarnings(t *testing.T) {
+	s := newSession(t, "match", "-q", "n > 0", "-q", "absent", "--format", "count")
+	out := s.startPiped()
+	// The message about the bad line shows that the good one has been matched.
+	s.send(`{"n":1}` + "\n{oops}\n")
+	s.expectLine(out, "stdin:2: ")
+	must(t, s.Process.Signal(os.Interrupt))
+	for _, want := range []string{"q1\t1\n", "q2\t0\n", "warning: no event had the field absent"} {
+		s.expectLine(out, want)
+	}
+	s.expectStatus(130)
+}
+
+func TestClosedPipeEndsQuietly(t *testing.T) {
+	s := newSession(t, "match", "-q", "n > 0", "-q", "absent")
+	reader, writer, err := os.Pipe()
+	must(t, err)
+	var stderr strings.Builder
+	s.Stdout, s.Stderr = writer, &stderr
+	must(t, s.Start())
+	must(t, reader.Close())
+	must(t, writer.Close())
+	s.send(`{"n":1}` + "\n")
+	if s.expectStatus(0); stderr.Len() > 0 {
+		t.Errorf("it said %q", stderr.String())
+	}
+}
+
+func TestFailedWriteIsReported(t *testing.T) {
+	readOnly, err := os.Open(os.DevNull)
+	must(t, err)
+	t.Cleanup(func() { must(t, readOnly.Close()) })
+	for _, args := range [][]string{{"match"}, {"match", "--format", "count"}, {"check"}} {
+		command := exec.CommandContext(t.Context(), "hark", append(args, "-q", "n > 0")...)
+		var stderr strings.Builder
+		command.Stdin, command.Stdout, command.Stderr = strings.NewReader(`{"n":1}`), readOnly, &stderr
+		if err := command.Run(); statusOf(err) != 1 || !strings.HasPrefix(stderr.String(), "hark: cannot write the output: ") {
+			t.Errorf("%v: %v, and it said %q", args, err, stderr.String())
+		}
+	}
+}
