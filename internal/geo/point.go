@@ -1,0 +1,51 @@
+// Package geo holds places on the earth: points, distances, regions, and the
+// boxes that cover them.
+//
+// # How a region is read
+//
+// Positions are longitude, then latitude. Edges are straight in those two, and
+// rings may run in either direction. Coordinates count to 12 decimals, and on
+// that grid all tests are exact: (0.1, 0.3) lies on the edge from (0, 0) to (1, 3).
+//
+// An edge goes the shorter way round the earth, so both 170 to -170 and 170 to
+// 190 cross the date line; longitudes may go from -360 to 360. An edge that is
+// to span more than 180 degrees needs a point on the way. The exception is an
+// edge of exactly 360 degrees, such as -180 to 180: it goes all the way round,
+// so a rectangle can be the world, a band or a polar cap. Only where a ring
+// just passes over the date line, and names the same place as both 180 and
+// -180, is that no edge at all.
+//
+// A ring that goes once round the earth encloses the pole on its smaller side,
+// or the north pole if the sides are equal. A pole is one place, whatever its
+// longitude.
+//
+// Rings may touch at points, but may neither cross nor run along each other,
+// and holes lie inside their polygon. Different polygons may overlap.
+package geo
+
+import "math"
+
+const (
+	earthRadius = 6_371_008.8 // The mean, in metres.
+	radians     = math.Pi / 180
+)
+
+// A Point is a place, in degrees.
+type Point struct{ Lat, Lon float64 }
+
+// Valid reports whether the latitude is within ±90 and the longitude within ±180.
+func (p Point) Valid() bool { return math.Abs(p.Lat) <= 90 && math.Abs(p.Lon) <= 180 }
+
+// Distance returns the metres between two valid points, by the haversine formula.
+func Distance(p, q Point) float64 {
+	apart := math.Abs(p.Lon - q.Lon)
+	if apart > 180 {
+		apart = 360 - apart
+	}
+	north, east := math.Sin((p.Lat-q.Lat)*(radians/2)), math.Sin(apart*(radians/2))
+	haversine := north*north + east*east*(parallelRadius(p.Lat)*parallelRadius(q.Lat))
+	return 2 * earthRadius * math.Asin(math.Sqrt(min(haversine, 1)))
+}
+
+// parallelRadius is the cosine of a latitude, and exactly 0 at the poles.
+func parallelRadius(lat float64) float64 { return math.Sin((90 - math.Abs(lat)) * radians) }
