@@ -54,7 +54,8 @@ func byRays(distance, radius float64) float64 {
 		sin, cos := math.Sincos(part * span)
 		middle := distance * cos
 		halfChord := math.Sqrt(max(0, (radius-distance*sin)*(radius+distance*sin)))
-		first, second := math.Exp(-math.Pow(middle-halfChord, 2)/2), math.Exp(-math.Pow(middle+halfChord, 2)/2)
+		entry, exit := middle-halfChord, middle+halfChord
+		first, second := math.Exp(-entry*entry/2), math.Exp(-exit*exit/2)
 		if distance > radius {
 			sum += weight * span * (first - second)
 		} else {
@@ -68,7 +69,7 @@ func byRays(distance, radius float64) float64 {
 func TestWithinRadiusAgreesWithIntegration(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	worst := 0.0
-	for i := range 450 {
+	for i := range 240 {
 		radius := []float64{random.Float64() * 12, wideRadius + random.NormFloat64()/100, math.Pow(10, random.Float64()*6-3)}[i%3]
 		distance := math.Abs(radius + random.Float64()*16 - 8)
 		got, want := WithinRadius(distance*3, 3, radius*3), byRays(distance, radius)

@@ -169,3 +169,45 @@ func TestRegionsAgreeWithPlainOnRandomPolygons(t *testing.T) {
 		t.Errorf("only %d polygons were sound and %d refused", sound, refused)
 	}
 }
+
+// Large rings circle poles and cross the date line. Turning the earth, or
+// running the rings backward, must change neither what is sound nor what is inside.
+func TestTheDateLineIsNoSpecialPlace(t *testing.T) {
+	const step = 24 // No two corners are then a half turn apart.
+	random := rand.New(rand.NewPCG(5, 6))
+	sound, polar := 0, 0
+	for range 10_000 {
+		s := make(sketch, 1+random.IntN(2))
+		for ring := range s {
+			for range 3 + random.IntN(4) {
+				s[ring] = append(s[ring], vertex{step * random.Int64N(360/step), 15*random.Int64N(13) - 90})
+			}
+		}
+		turn := float64(12 * random.IntN(30))
+		still := func(x, y float64) Point { return Point{y, math.Remainder(x, 360)} }
+		turned := func(x, y float64) Point { return still(math.Mod(x+turn, 360), y) }
+		text := "POLYGON" + s.wkt(still)
+		for _, path := range s {
+			slices.Reverse(path)
+		}
+		region, err := ParseRegion(text)
+		other, otherErr := ParseRegion("POLYGON" + s.wkt(turned))
+		if (err == nil) != (otherErr == nil) {
+			t.Fatalf("%s: %v, but turned by %v: %v", text, err, turn, otherErr)
+		}
+		if err != nil {
+			continue
+		}
+		sound, polar = sound+1, polar+oneIf(region.hasNorthPole)
+		for range 50 {
+			x, y := float64(12*random.IntN(30)), 7.5*float64(random.IntN(25))-90
+			got := region.Contains(still(x, y))
+			if got != other.Contains(turned(x, y)) || got && !covered(other.Boxes(), turned(x, y)) {
+				t.Fatalf("%s contains %v %v: %v, but not when turned by %v", text, x, y, got, turn)
+			}
+		}
+	}
+	if sound < 1000 || polar < 300 {
+		t.Errorf("only %d polygons were sound, %d of them at the north pole", sound, polar)
+	}
+}
