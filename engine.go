@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/hark/hark/internal/eval"
+	"github.com/hark/hark/internal/eventbridge"
 	"github.com/hark/hark/internal/index"
 	"github.com/hark/hark/internal/lang"
 )
@@ -43,11 +45,13 @@ var ErrClosed = errors.New("hark: the engine is closed")
 
 // New returns an engine without subscriptions.
 func New(options ...Option) *Engine {
-	var s settings
+	s := settings{minDegree: eval.DefaultMinDegree}
 	for _, option := range options {
 		option.apply(&s)
 	}
-	return &Engine{index: index.New(s.topicStructure())}
+	e := &Engine{index: index.New(s.topicStructure())}
+	e.index.SetMinDegree(s.minDegree)
+	return e
 }
 
 // Subscribe adds a subscription. If the id is in use it replaces that one
@@ -66,14 +70,23 @@ func (e *Engine) put(id, text string, query *lang.Query) error {
 	if err := lang.CheckID(id); err != nil {
 		return err
 	}
-	e.index.Put(id, text, query)
-	return nil
+	return e.index.Put(id, text, query)
+}
+
+// SubscribePattern is Subscribe for an Amazon EventBridge event pattern, which
+// keeps EventBridge's strict types and its rules for arrays.
+func (e *Engine) SubscribePattern(id string, pattern []byte) error {
+	query, err := eventbridge.Parse(pattern)
+	if err != nil {
+		return queryError(err)
+	}
+	return e.put(id, string(pattern), query)
 }
 
 // Unsubscribe removes a subscription, and reports whether there was one.
 func (e *Engine) Unsubscribe(id string) bool { return e.index.Delete(id) }
 
-// Query returns a subscription's query as it was given.
+// Query returns a subscription's query or pattern as it was given.
 func (e *Engine) Query(id string) (query string, found bool) { return e.index.Text(id) }
 
 // Len returns the number of subscriptions.

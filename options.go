@@ -1,8 +1,6 @@
 package hark
 
 import (
-	"fmt"
-
 	"github.com/hark/hark/internal/index/plan"
 	"github.com/hark/hark/internal/topic/structure"
 )
@@ -18,8 +16,8 @@ type settings struct {
 // WithMinDegree sets the degree that an event must reach where a query has no
 // MIN DEGREE. The default is 0.5. It panics unless the degree is from 0 to 1.
 func WithMinDegree(degree float64) Option {
-	if !(degree >= 0 && degree <= 1) {
-		panic(fmt.Sprintf("hark: a degree is from 0 to 1, not %v", degree))
+	if err := checkDegree(degree); err != nil {
+		panic("hark: " + err.Error())
 	}
 	return Option{func(s *settings) { s.minDegree = degree }}
 }

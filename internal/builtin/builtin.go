@@ -31,6 +31,14 @@ const (
 	Epoch
 	Count
 	Coalesce
+	Point
+	Distance
+	Euclidean
+	Cosine
+	Relevance
+	Within
+	Degree
+	Chance
 )
 
 // Unlimited is the MaxArgs of a function that takes any number of arguments.
@@ -60,22 +68,30 @@ func textual(usage string, f func(dst, text []byte) []byte) Function {
 
 // Functions is indexed by ID.
 var Functions = [...]Function{
-	Abs:      unary("abs(x)", math.Abs),
-	Floor:    unary("floor(x)", math.Floor),
-	Ceil:     unary("ceil(x)", math.Ceil),
-	Round:    unary("round(x)", math.Round),
-	Sqrt:     unary("sqrt(x)", math.Sqrt),
-	Ln:       unary("ln(x)", math.Log),
-	Pow:      {Usage: "pow(base, exponent)", MinArgs: 2, MaxArgs: 2, Binary: math.Pow},
-	Least:    {Usage: "least(a, b, …)", MinArgs: 1, MaxArgs: Unlimited, Binary: math.Min},
-	Greatest: {Usage: "greatest(a, b, …)", MinArgs: 1, MaxArgs: Unlimited, Binary: math.Max},
-	Lower:    textual("lower(text)", value.AppendLower),
-	Upper:    textual("upper(text)", value.AppendUpper),
-	Trim:     textual("trim(text)", func(dst, text []byte) []byte { return append(dst, bytes.TrimSpace(text)...) }),
-	Length:   {Usage: "length(text)", MinArgs: 1, MaxArgs: 1, Takes: value.AsText},
-	Epoch:    {Usage: "epoch(field)", MinArgs: 1, MaxArgs: 1, Takes: value.AsTime},
-	Count:    {Usage: "count(field)", MinArgs: 1, MaxArgs: 1},
-	Coalesce: {Usage: "coalesce(a, b, …)", MinArgs: 1, MaxArgs: Unlimited},
+	Abs:       unary("abs(x)", math.Abs),
+	Floor:     unary("floor(x)", math.Floor),
+	Ceil:      unary("ceil(x)", math.Ceil),
+	Round:     unary("round(x)", math.Round),
+	Sqrt:      unary("sqrt(x)", math.Sqrt),
+	Ln:        unary("ln(x)", math.Log),
+	Pow:       {Usage: "pow(base, exponent)", MinArgs: 2, MaxArgs: 2, Binary: math.Pow},
+	Least:     {Usage: "least(a, b, …)", MinArgs: 1, MaxArgs: Unlimited, Binary: math.Min},
+	Greatest:  {Usage: "greatest(a, b, …)", MinArgs: 1, MaxArgs: Unlimited, Binary: math.Max},
+	Lower:     textual("lower(text)", value.AppendLower),
+	Upper:     textual("upper(text)", value.AppendUpper),
+	Trim:      textual("trim(text)", func(dst, text []byte) []byte { return append(dst, bytes.TrimSpace(text)...) }),
+	Length:    {Usage: "length(text)", MinArgs: 1, MaxArgs: 1, Takes: value.AsText},
+	Epoch:     {Usage: "epoch(field)", MinArgs: 1, MaxArgs: 1, Takes: value.AsTime},
+	Count:     {Usage: "count(field)", MinArgs: 1, MaxArgs: 1},
+	Coalesce:  {Usage: "coalesce(a, b, …)", MinArgs: 1, MaxArgs: Unlimited},
+	Point:     {Usage: "point(lat, lon)", MinArgs: 2, MaxArgs: 2},
+	Distance:  {Usage: "distance(point, point)", MinArgs: 2, MaxArgs: 2},
+	Euclidean: {Usage: "euclidean(vector, vector)", MinArgs: 2, MaxArgs: 2},
+	Cosine:    {Usage: "cosine(vector, vector)", MinArgs: 2, MaxArgs: 2},
+	Relevance: {Usage: "relevance(field, 'words')", MinArgs: 2, MaxArgs: 2},
+	Within:    {Usage: "within(point, 'POLYGON((lon lat, …))')", MinArgs: 2, MaxArgs: 2},
+	Degree:    {Usage: "degree(condition)", MinArgs: 1, MaxArgs: 1},
+	Chance:    {Usage: "chance(normal(mean, sd) > limit)", MinArgs: 1, MaxArgs: 1},
 }
 
 // Name returns the function's name in lower case.

@@ -2,54 +2,84 @@ package eval
 
 import (
 	"github.com/hark/hark/internal/event"
+	"github.com/hark/hark/internal/fuzzy"
+	"github.com/hark/hark/internal/geo"
 	"github.com/hark/hark/internal/intern"
 	"github.com/hark/hark/internal/pack"
 )
 
-// A Catalog holds what Code refers to by number: fields, and the tests and
-// expressions that subscriptions share. Its methods must not run concurrently.
+// A Catalog holds what Code refers to by number: fields, terms, and the tests
+// and expressions that subscriptions share. Its methods must not run concurrently.
 type Catalog struct {
 	schema *event.Schema
 	shared *intern.Table[*shared]
+	terms  terms
+	// MinDegree is the cut of queries that have none of their own.
+	MinDegree float64
 }
 
 // A SharedID numbers something that is worked out at most once for an event.
 type SharedID = intern.ID
 
-// shared is a condition or an expression, or else a test of the values of the
-// expression in code.
+// shared is a condition, an expression or a place. Or else it is something that
+// needs preparing: a test or a region, for the expression in code, or a shape.
 type shared struct {
-	code Code
-	test valueTest
+	code   Code
+	test   valueTest
+	region *geo.Region
+	shape  *fuzzy.Shape
 }
+
+// DefaultMinDegree is where Catalog.MinDegree starts.
+const DefaultMinDegree = 0.5
 
 // NewCatalog returns an empty catalog.
 func NewCatalog() *Catalog {
-	return &Catalog{schema: event.NewSchema(), shared: intern.NewTable[*shared]()}
+	return &Catalog{schema: event.NewSchema(), shared: intern.NewTable[*shared](), MinDegree: DefaultMinDegree}
 }
 
 // A View is the readers' side of a Catalog. It serves all Code that was in use
 // when it was taken, for as long as it is held.
 type View struct {
-	Fields event.Fields
-	shared *intern.Generation[*shared]
+	Fields    event.Fields
+	shared    *intern.Generation[*shared]
+	terms     *termList
+	minDegree float64
 }
 
 // View returns the view for the Code now in use.
-func (c *Catalog) View() View { return View{c.schema.Fields(), c.shared.Current()} }
+func (c *Catalog) View() View {
+	return View{c.schema.Fields(), c.shared.Current(), c.terms.list, c.MinDegree}
+}
 
-// Release gives back the entries that Compiler.Claims listed.
+// Release gives back the entries that Compiler.Claims listed, other than terms.
 func (c *Catalog) Release(claims pack.Reader) {
 	for claims != "" {
-		switch claim := claims.Uint(); claim & claimKinds {
+		switch kind, id, within := readClaim(&claims); kind {
 		case sharedClaim:
-			c.shared.Release(claim >> claimShift)
-		case fieldClaim:
-			c.schema.Release(event.Root, claim>>claimShift)
-		case innerFieldClaim:
-			c.schema.Release(claims.Uint(), claim>>claimShift)
+			c.shared.Release(id)
+		case fieldClaim, innerFieldClaim:
+			c.schema.Release(within, id)
 		}
 	}
+}
+
+// ReleaseTerms gives back the terms. That can come before Release: Code whose
+// term has gone gives a wrong degree, but does no harm.
+func (c *Catalog) ReleaseTerms(claims pack.Reader) {
+	for claims != "" {
+		if kind, id, _ := readClaim(&claims); kind == termClaim {
+			c.terms.uses[id]--
+		}
+	}
+}
+
+func readClaim(claims *pack.Reader) (kind, id uint32, within event.Field) {
+	claim := claims.Uint()
+	if claim&claimKinds == innerFieldClaim {
+		within = claims.Uint()
+	}
+	return claim & claimKinds, claim >> claimShift, within
 }
 
 // A claim is an id above its kind. An inner field is followed by the field that its path starts at.
@@ -57,6 +87,7 @@ const (
 	sharedClaim = iota
 	fieldClaim
 	innerFieldClaim
+	termClaim
 	claimKinds = 1<<claimShift - 1
 	claimShift = 2
 )

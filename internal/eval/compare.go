@@ -17,6 +17,9 @@ func (e *Evaluator) nonePassed(field event.Field, someRead bool) outcome {
 	return unknown
 }
 
+// dropText frees the texts that a test computed, but not those of a test around it.
+func (e *Evaluator) dropText(length int) { e.text = e.text[:length] }
+
 func outcomeOf(passes bool) outcome {
 	if passes {
 		return passed
@@ -25,10 +28,10 @@ func outcomeOf(passes bool) outcome {
 }
 
 func (e *Evaluator) equalsText(code Code) outcome {
-	field, someRead := code.Uint(), false
+	field, reading, someRead := code.Uint(), value.Reading(code.Byte()), false
 	values := e.values(field)
 	for i := range values {
-		if !values[i].Readable(value.AsText) {
+		if !values[i].Readable(reading) {
 			continue
 		}
 		someRead = true
@@ -88,8 +91,7 @@ func (e *Evaluator) testSubject(subject Code, test func(v subjectValue) outcome)
 	if subject[0] != opField {
 		return test(subjectValue{computed: subject})
 	}
-	subject.Byte()
-	field, someRead := subject.Uint(), false
+	field, someRead := fieldOf(subject), false
 	values := e.values(field)
 	for i := range values {
 		outcome := test(subjectValue{given: &values[i]})
@@ -121,7 +123,7 @@ type limit struct {
 }
 
 func (e *Evaluator) compare(code Code) outcome {
-	e.text = e.text[:0]
+	defer e.dropText(len(e.text))
 	subject := code.Chunk()
 	limits := make([]limit, 0, 2)
 	for code != "" {
@@ -150,8 +152,14 @@ func (e *Evaluator) compare(code Code) outcome {
 }
 
 func (e *Evaluator) runTest(entry *shared) outcome {
-	e.text = e.text[:0]
+	defer e.dropText(len(e.text))
 	code := entry.code
+	if entry.region != nil {
+		if point, ok := e.point(code.Chunk()); ok {
+			return outcomeOf(entry.region.Contains(point))
+		}
+		return unknown
+	}
 	return e.testSubject(code.Chunk(), func(candidate subjectValue) outcome {
 		best := unknown
 		for _, reading := range entry.test.readings() {

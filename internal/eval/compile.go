@@ -22,9 +22,15 @@ type Compiler struct {
 func NewCompiler(catalog *Catalog) *Compiler { return &Compiler{catalog: catalog} }
 
 // Compile returns a query's Code, which is valid until the next call. It sets
-// the ID of every Field in the query.
+// the ID of every Field in the query, whose terms must all be defined.
 func (c *Compiler) Compile(query *lang.Query) []byte {
-	c.code, c.claims = append(c.code[:0], opAnd), c.claims[:0]
+	c.code, c.claims = append(c.code[:0], exactQuery), c.claims[:0]
+	if query.Graded && query.HasMinDegree {
+		c.code = pack.AppendFloat(append(c.code[:0], ownCutQuery), query.MinDegree)
+	} else if query.Graded {
+		c.code[0] = defaultCutQuery
+	}
+	c.emit(opAnd)
 	if query.From != nil {
 		start := c.open()
 		c.code = append(c.code, opFrom)
@@ -78,7 +84,11 @@ func (c *Compiler) condition(condition lang.Condition) {
 	case *lang.Fixed:
 		c.emit(opFixed, byte(degreeOf(n.Holds)))
 	case *lang.Any:
-		c.field(opAny, n.Field)
+		if n.OnlyInArrays {
+			c.field(opAnyInArray, n.Field)
+		} else {
+			c.field(opAny, n.Field)
+		}
 		outer := c.within
 		c.within = n.Field.ID
 		c.condition(n.Term)
@@ -87,6 +97,8 @@ func (c *Compiler) condition(condition lang.Condition) {
 		c.field(opExists, n.Field)
 	case *lang.IsNull:
 		c.field(opIsNull, n.Field)
+	case *lang.HasNull:
+		c.field(opHasNull, n.Field)
 	case *lang.Compare:
 		c.compare(n.Subject, n.Limit)
 	case *lang.Between:
@@ -95,6 +107,13 @@ func (c *Compiler) condition(condition lang.Condition) {
 		c.in(n)
 	case *lang.Pattern:
 		c.pattern(n)
+	case *lang.Graded:
+		c.graded(n)
+	case *lang.Level:
+		c.emit(opLevel)
+		c.expression(n.Subject)
+	case *lang.Within:
+		c.region(n)
 	default:
 		panic(fmt.Sprintf("eval: cannot compile %T", n))
 	}
@@ -127,7 +146,7 @@ func (c *Compiler) compare(subject lang.Expression, limits ...lang.Limit) {
 		c.code = pack.AppendUint(pack.AppendUint(c.code, c.acquire(field)), c.acquire(other))
 	case isField && firstIsConstant && first.Reading == value.AsText && first.Comparison == lang.Equal:
 		c.field(opEqualsText, field)
-		c.code = pack.AppendChunk(c.code, constant.Text)
+		c.code = pack.AppendChunk(append(c.code, byte(value.AsText)), constant.Text)
 	case isField && firstIsConstant && lastIsConstant && first.Reading == last.Reading && !first.Reading.IsText():
 		c.field(opRange, field)
 		c.emit(byte(first.Reading))
@@ -171,6 +190,20 @@ func (c *Compiler) expression(expression lang.Expression) {
 		}
 	case *lang.Call:
 		c.emit(opCall, byte(n.Function))
+		c.expressions(n.Arguments...)
+	case *lang.Vector:
+		c.emit(opVector)
+		c.expressions(n.Elements...)
+	case *lang.DegreeOf:
+		c.emit(opDegree)
+		c.condition(n.Term)
+	case *lang.Chance:
+		c.chance(n)
+	case *Component:
+		c.code = pack.AppendUint(append(c.code, opComponent, byte(degreeOf(n.Scaled))), uint32(n.Index))
+		c.expression(n.Expression)
+	case *Quantile:
+		c.code = pack.AppendFloat(append(c.code, opQuantile, byte(n.Kind)), n.Probability)
 		c.expressions(n.Arguments...)
 	default:
 		panic(fmt.Sprintf("eval: cannot compile %T", n))

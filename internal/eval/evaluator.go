@@ -2,6 +2,7 @@ package eval
 
 import (
 	"github.com/hark/hark/internal/event"
+	"github.com/hark/hark/internal/fuzzy"
 	"github.com/hark/hark/internal/topic"
 	"github.com/hark/hark/internal/value"
 )
@@ -21,6 +22,12 @@ type Evaluator struct {
 	text   []byte
 	folded []byte
 	sorted []value.Value
+	raw    [][]byte
+	// derivations goes by field. inElement stands in for it inside an ANY, and for a computed subject.
+	derivations []*derivation
+	inElement   derivation
+	// numbers holds vectors, until the call that made them ends.
+	numbers []float64
 }
 
 // A memo holds what is known of a shared entry: its degree and that of its
@@ -34,7 +41,7 @@ type memo struct {
 // Load scans an event, to which the Evaluator refers until Unload.
 func (e *Evaluator) Load(view *View, topic string, data []byte) error {
 	e.view, e.topic = view, topic
-	e.serial++
+	e.serial, e.text = e.serial+1, e.text[:0]
 	if needed := view.shared.Capacity(); len(e.memos) < needed {
 		e.memos = make([]memo, needed)
 	}
@@ -47,8 +54,24 @@ func (e *Evaluator) Unload() {
 	e.topic = ""
 }
 
-// Degree returns the degree, from 0 to 1, of a compiled query.
-func (e *Evaluator) Degree(code Code) float64 { return e.degree(code, false) }
+// Degree returns the degree of a compiled query if the event matches it, and else 0.
+func (e *Evaluator) Degree(query Code) float64 {
+	if degree, cut := e.degreeAndCut(query); degree >= cut {
+		return degree
+	}
+	return 0
+}
+
+func (e *Evaluator) degreeAndCut(query Code) (degree, cut float64) {
+	cut = e.view.minDegree
+	switch query.Byte() {
+	case exactQuery:
+		return e.degree(query, false), cut
+	case ownCutQuery:
+		cut = query.Float()
+	}
+	return fuzzy.Round(e.degree(query, false)), cut
+}
 
 func degreeOf(holds bool) float64 {
 	if holds {
@@ -92,6 +115,18 @@ func (e *Evaluator) degree(code Code, negated bool) float64 {
 		return e.compare(code).degree(negated)
 	case opCompareFields:
 		return e.compareFields(code).degree(negated)
+	case opContains:
+		return e.contains(code).degree(negated)
+	case opGraded, opLevel:
+		var known bool
+		if op == opGraded {
+			degree, known = e.graded(code)
+		} else {
+			degree, known = e.number(code)
+		}
+		if !known {
+			return 0
+		}
 
 	// The rest are never unknown.
 	case opIs:
@@ -102,6 +137,14 @@ func (e *Evaluator) degree(code Code, negated bool) float64 {
 		degree = degreeOf(e.isFrom(code))
 	case opAny:
 		degree = e.bestElement(code)
+	case opAnyInArray:
+		if term := code; !e.Document.HasElements(term.Uint(), e.scope) {
+			degree = e.degree(term, false)
+		} else {
+			degree = e.bestElement(code)
+		}
+	case opHasNull:
+		degree = degreeOf(e.Document.HasNull(code.Uint(), e.scope))
 	case opExists:
 		degree = degreeOf(e.Document.Exists(code.Uint(), e.scope))
 	case opIsNull:
@@ -173,7 +216,7 @@ func (e *Evaluator) SharedDegree(id SharedID, negated bool) float64 {
 	}
 	m, side := e.memo(id), int(degreeOf(negated))
 	if !m.known[side] {
-		if entry := e.view.shared.Value(id); entry.test != nil {
+		if entry := e.view.shared.Value(id); entry.test != nil || entry.region != nil {
 			outcome := e.runTest(entry)
 			m.results, m.known = [2]float64{outcome.degree(false), outcome.degree(true)}, [2]bool{true, true}
 		} else {
@@ -188,7 +231,7 @@ func (e *Evaluator) SharedNumber(id SharedID) (float64, bool) {
 	m := e.memo(id)
 	if !m.known[0] {
 		m.results[0], m.known[1] = e.number(e.view.shared.Value(id).code)
-		m.known[0], e.text = true, e.text[:0]
+		m.known[0] = true
 	}
 	return m.results[0], m.known[1]
 }

@@ -4,8 +4,11 @@ import (
 	"unicode/utf8"
 
 	"github.com/hark/hark/internal/builtin"
+	"github.com/hark/hark/internal/event"
+	"github.com/hark/hark/internal/fuzzy"
 	"github.com/hark/hark/internal/intern"
 	"github.com/hark/hark/internal/value"
+	"github.com/hark/hark/internal/words"
 )
 
 // single returns the one value of an expression as a reading sees it, or false
@@ -17,10 +20,23 @@ func (e *Evaluator) single(code Code, reading value.Reading) (value.Value, bool)
 	case opField:
 		return only(e.values(code.Uint()), reading)
 	case opNumber:
-		// The parser has already converted a constant to the reading.
-		return value.Value{Kind: value.KindNumber, Number: readNumber(&code)}, true
+		// The parser has converted a constant to its reading, unless a term decides that.
+		if computed, ok = (value.Value{Kind: value.KindNumber, Number: readNumber(&code)}), true; !reading.IsText() {
+			return computed, true
+		}
 	case opText:
-		return value.OfText(intern.Bytes(string(code))), true
+		computed, ok = value.OfText(intern.Bytes(string(code))), true
+	case opDegree:
+		computed, ok = value.OfFloat(fuzzy.Round(e.degree(code, false))), true
+	case opChance:
+		computed, ok = rounded(e.chance(code))
+	case opOdds:
+		computed, ok = rounded(e.odds(code))
+	case opComponent:
+		computed, ok = finite(e.component(code))
+	case opQuantile:
+		computed.Kind = value.KindNumber
+		computed.Number.Float, ok = e.quantile(code)
 	case opArithmetic:
 		computed, ok = finite(e.arithmetic(code))
 	case opCall:
@@ -39,6 +55,12 @@ func (e *Evaluator) single(code Code, reading value.Reading) (value.Value, bool)
 		computed.Text = e.text[start:]
 	}
 	return read(&computed, reading)
+}
+
+// fieldOf takes an opField.
+func fieldOf(code Code) event.Field {
+	code.Byte()
+	return code.Uint()
 }
 
 func only(values []value.Value, reading value.Reading) (one value.Value, found bool) {
@@ -60,6 +82,8 @@ func (e *Evaluator) number(code Code) (float64, bool) {
 
 func finite(f float64, ok bool) (value.Value, bool) { return value.OfFloat(f), ok && builtin.Finite(f) }
 
+func rounded(f float64, ok bool) (value.Value, bool) { return value.OfFloat(fuzzy.Round(f)), ok }
+
 func (e *Evaluator) arithmetic(code Code) (float64, bool) {
 	result, ok := e.number(code.Chunk())
 	for ok && code != "" {
@@ -80,9 +104,15 @@ func (e *Evaluator) coalesce(arguments Code, reading value.Reading) (v value.Val
 
 func (e *Evaluator) call(id builtin.ID, arguments Code) (value.Value, bool) {
 	function, first := &builtin.Functions[id], arguments.Chunk()
-	if id == builtin.Count {
-		first.Byte()
-		return value.OfFloat(float64(len(e.values(first.Uint())))), true
+	switch id {
+	case builtin.Count:
+		return value.OfFloat(float64(len(e.values(fieldOf(first))))), true
+	case builtin.Distance:
+		return finite(e.distance(first, arguments.Chunk()))
+	case builtin.Euclidean, builtin.Cosine:
+		return finite(e.ofVectors(id, first, arguments.Chunk()))
+	case builtin.Relevance:
+		return value.OfFloat(e.Words(fieldOf(first)).Relevance(words.Phrase(arguments.Chunk()[1:]))), true
 	}
 	v, ok := e.single(first, function.Takes)
 	result := v.Number.Float

@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"net/netip"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,6 +18,9 @@ const (
 	expressionSpace
 	setSpace
 	patternSpace
+	regionSpace
+	shapeSpace
+	placeSpace
 )
 
 // ShareCondition makes a condition of the last query, outside any ANY, one that
@@ -41,11 +45,11 @@ func (c *Compiler) ShareExpression(expression lang.Expression) SharedID {
 
 // share moves the end of the code, from start, into the catalog. What follows
 // codeEnd only tells this entry from others.
-func (c *Compiler) share(space uint32, start, codeEnd int, newTest func() valueTest) SharedID {
+func (c *Compiler) share(space uint32, start, codeEnd int, prepare func(*shared)) SharedID {
 	id := c.catalog.shared.Acquire(space, c.code[start:], func() *shared {
 		entry := &shared{code: Code(c.code[start:codeEnd])}
-		if newTest != nil {
-			entry.test = newTest()
+		if prepare != nil {
+			prepare(entry)
 		}
 		return entry
 	})
@@ -54,12 +58,12 @@ func (c *Compiler) share(space uint32, start, codeEnd int, newTest func() valueT
 }
 
 // shareTest emits a test whose parameters, which describe writes, need preparing.
-func (c *Compiler) shareTest(space uint32, subject lang.Expression, describe func(), newTest func() valueTest) {
+func (c *Compiler) shareTest(space uint32, subject lang.Expression, describe func(), prepare func(*shared)) {
 	start := len(c.code)
 	c.expressions(subject)
 	codeEnd := len(c.code)
 	describe()
-	id := c.share(space, start, codeEnd, newTest)
+	id := c.share(space, start, codeEnd, prepare)
 	c.code = pack.AppendUint(append(c.code, opShared), id)
 }
 
@@ -68,9 +72,11 @@ const fewMembers = 8
 
 func (c *Compiler) in(in *lang.In) {
 	field, isField := in.Subject.(*lang.Field)
-	allText := !slices.ContainsFunc(in.Members, func(member *lang.Constant) bool { return member.Reading != value.AsText })
+	reading := in.Members[0].Reading
+	allText := reading.IsText() && !slices.ContainsFunc(in.Members, func(member *lang.Constant) bool { return member.Reading != reading })
 	if isField && allText && len(in.Members) <= fewMembers {
 		c.field(opEqualsText, field)
+		c.emit(byte(reading))
 		for _, member := range in.Members {
 			c.code = pack.AppendChunk(c.code, member.Text)
 		}
@@ -81,20 +87,32 @@ func (c *Compiler) in(in *lang.In) {
 			c.emit(byte(member.Reading))
 			c.expressions(member)
 		}
-	}, func() valueTest { return newSet(in.Members) })
+	}, func(entry *shared) { entry.test = newSet(in.Members) })
+}
+
+func (c *Compiler) region(within *lang.Within) {
+	c.shareTest(regionSpace, within.Point, func() { c.code = append(c.code, within.Text...) }, func(entry *shared) { entry.region = within.Region })
 }
 
 func (c *Compiler) pattern(pattern *lang.Pattern) {
+	if pattern.Syntax == lang.Words {
+		c.emit(opContains)
+		c.expressions(pattern.Subject)
+		c.code = append(c.code, pattern.Text...)
+		return
+	}
 	c.shareTest(patternSpace, pattern.Subject, func() {
 		c.code = append(append(c.code, byte(pattern.Syntax), byte(pattern.Reading)), pattern.Text...)
-	}, func() valueTest {
+	}, func(entry *shared) {
 		test := &patternTest{reading: [1]value.Reading{pattern.Reading}, folds: pattern.Syntax == lang.LikeFolded}
-		if pattern.Syntax == lang.Regexp {
+		switch entry.test = test; pattern.Syntax {
+		case lang.Regexp:
 			test.matcher = regexp.MustCompile(strings.Clone(pattern.Text))
-		} else {
+		case lang.Network:
+			test.matcher = network(netip.MustParsePrefix(pattern.Text))
+		default:
 			test.matcher = LikeOf(pattern)
 		}
-		return test
 	})
 }
 

@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -82,7 +83,14 @@ func (s *set) passes(_ *Evaluator, v value.Value, reading value.Reading) (found 
 	return found
 }
 
-// A patternTest is a LIKE, an ILIKE or a MATCHES.
+type network netip.Prefix
+
+func (n network) Match(text []byte) bool {
+	address, ok := value.ParseAddress(text)
+	return ok && netip.Prefix(n).Contains(address)
+}
+
+// A patternTest is a LIKE, an ILIKE, a MATCHES or a network.
 type patternTest struct {
 	matcher interface{ Match(text []byte) bool }
 	reading [1]value.Reading

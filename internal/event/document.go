@@ -142,12 +142,34 @@ func (d *Document) Exists(field Field, scope Scope) bool {
 	return last != none
 }
 
-// Elements returns a scope for each of the field's values, until Rewind.
+// HasNull reports whether the field is null, or an array that holds null.
+func (d *Document) HasNull(field Field, scope Scope) bool {
+	return slices.ContainsFunc(d.find(field, scope), func(i int32) bool { return d.hits[i].kind == value.KindNull })
+}
+
+// HasElements reports whether the field is an array that is not empty.
+func (d *Document) HasElements(field Field, scope Scope) bool {
+	return slices.ContainsFunc(d.find(field, scope), func(i int32) bool { return d.hits[i].owner == none })
+}
+
+// AppendRaw appends the JSON, as spelled, of each place where the field's path
+// ends. Unlike Values it keeps an array whole.
+func (d *Document) AppendRaw(raw [][]byte, field Field, scope Scope) [][]byte {
+	for _, index := range d.find(field, scope) {
+		if h := &d.hits[index]; h.owner != none {
+			raw = append(raw, d.data[h.start:h.end])
+		}
+	}
+	return raw
+}
+
+// Elements returns a scope for each of the field's values, until Rewind. In such
+// a scope, the field itself yields just that value.
 func (d *Document) Elements(field Field, scope Scope) []Scope {
 	from := len(d.scopes)
 	for _, index := range d.find(field, scope) {
 		if h := &d.hits[index]; h.isValue() {
-			d.scopes = append(d.scopes, Scope{index + 1, h.after})
+			d.scopes = append(d.scopes, Scope{index, h.after})
 		}
 	}
 	return d.scopes[from:]

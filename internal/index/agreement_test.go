@@ -1,11 +1,13 @@
 package index
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"maps"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -34,7 +36,21 @@ type twin struct {
 func newTwin(t testing.TB, index *Index) *twin {
 	catalog := eval.NewCatalog()
 	t.Cleanup(index.Settle)
-	return &twin{t: t, index: index, catalog: catalog, compiler: eval.NewCompiler(catalog), codes: map[string]eval.Code{}, texts: map[string]string{}}
+	w := &twin{t: t, index: index, catalog: catalog, compiler: eval.NewCompiler(catalog), codes: map[string]eval.Code{}, texts: map[string]string{}}
+	for _, term := range randomcase.Terms {
+		w.setTerm(term, "falling(1, 5)")
+	}
+	return w
+}
+
+func (w *twin) setTerm(name, text string) {
+	name, shape, err := lang.ParseTerm(name, text)
+	if err == nil {
+		err = errors.Join(w.index.SetTerm(name, shape), w.catalog.SetTerm(name, shape))
+	}
+	if err != nil {
+		w.t.Fatal(err)
+	}
 }
 
 func parse(t testing.TB, text string) *lang.Query {
@@ -47,7 +63,9 @@ func parse(t testing.TB, text string) *lang.Query {
 }
 
 func put(t testing.TB, index *Index, id, text string) {
-	index.Put(id, text, parse(t, text))
+	if err := index.Put(id, text, parse(t, text)); err != nil {
+		t.Fatal(err)
+	}
 }
 
 func (w *twin) put(id, text string) {
@@ -88,7 +106,8 @@ func (w *twin) check(topic, data string) {
 	w.matches += len(got)
 	for id, code := range w.codes {
 		if want := w.evaluator.Degree(code); got[id] != want {
-			w.t.Fatalf("query %s\ntopic %q, event %s\nthe index gives %v, the evaluator %v", w.texts[id], topic, data, got[id], want)
+			w.t.Fatalf("query %s\ntopic %q, event %s\nthe index gives %v, the evaluator %v, at a default cut of %v",
+				w.texts[id], topic, data, got[id], want, w.catalog.MinDegree)
 		}
 		delete(got, id)
 	}
@@ -117,8 +136,14 @@ func churn(w *twin, seed uint64, ids, steps int) {
 				w.put(id(), text)
 			}
 		}
-		if random.IntN(8) == 0 {
+		switch random.IntN(8) {
+		case 0:
 			w.index.Compact()
+		case 1:
+			w.catalog.MinDegree, _ = strconv.ParseFloat(random.Cut(), 64)
+			w.index.SetMinDegree(w.catalog.MinDegree)
+		default:
+			w.setTerm(randomcase.Terms[random.IntN(len(randomcase.Terms))], random.Shape())
 		}
 		for range 12 {
 			w.check(random.Topic(), random.Event())

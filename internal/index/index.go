@@ -30,6 +30,8 @@ type Index struct {
 	// The padding keeps a writer from dirtying the cache line that readers share.
 	_ [64]byte
 
+	// cutMutex lets one change of the default cut run at a time. It is taken first.
+	cutMutex sync.Mutex
 	// mutex guards the rest, and is taken before structure.
 	mutex    sync.Mutex
 	merged   *sync.Cond
@@ -82,17 +84,28 @@ func (x *Index) publish() {
 }
 
 // Put adds a subscription, or replaces the one with its id: every event sees
-// the old one or the new one. It copies the id and the text.
-func (x *Index) Put(id, text string, query *lang.Query) {
-	hashed := segment.HashID(id)
+// the old one or the new one. It copies the id and the text. An unknown term is a *lang.Diagnostic.
+func (x *Index) Put(id, text string, query *lang.Query) (err error) {
 	x.change(func() {
-		code := x.compiler.Compile(query)
-		packed, signature := x.planner.Plan(query)
-		record := segment.NewRecord(id, text, code, packed, x.compiler.Claims(), query.Where == nil)
-		x.remove(hashed)
-		x.tail.add(hashed, record, signature, x.effort.Load())
-		x.counts.add(record, 1)
+		if err = x.catalog.CheckTerms(text, query); err == nil {
+			x.put(id, text, query)
+		}
 	})
+	return err
+}
+
+func (x *Index) put(id, text string, query *lang.Query) {
+	hashed := segment.HashID(id)
+	// By the time that the query is compiled, the places to look for the id are in the cache.
+	for _, s := range x.segments {
+		s.Expect(hashed)
+	}
+	code := x.compiler.Compile(query)
+	packed, signature := x.planner.Plan(query)
+	record := segment.NewRecord(id, text, code, packed, x.compiler.Claims(), query.Where == nil)
+	x.remove(hashed)
+	x.tail.add(hashed, record, signature, x.effort.Load())
+	x.counts.add(record, 1)
 }
 
 // Delete removes a subscription, and reports whether it was there.
@@ -130,9 +143,6 @@ func (c *counts) add(record segment.Record, change int) {
 
 // find returns the slot of a subscription, and its part unless it is in the tail.
 func (x *Index) find(id segment.HashedID) (*segment.Slot, *part) {
-	for _, s := range x.segments {
-		s.Expect(id)
-	}
 	if slot := x.tail.find(id); slot != nil {
 		return slot, nil
 	}
@@ -153,6 +163,7 @@ func (x *Index) remove(id segment.HashedID) bool {
 	slot.Remove(x.counts.version)
 	packed, claims, _ := record.Parts()
 	x.planner.Release(packed)
+	x.catalog.ReleaseTerms(claims)
 	if p != nil {
 		p.removed = append(p.removed, record)
 	} else {

@@ -16,6 +16,12 @@ func (p *parser) call(name token) Node {
 	if !known {
 		panic(p.unknownFunction(name))
 	}
+	switch id {
+	case builtin.Degree:
+		return p.degreeOf(name.Start)
+	case builtin.Chance:
+		return p.chance(name.Start)
+	}
 	function := &builtin.Functions[id]
 	arguments := p.expressions(")")
 	if len(arguments) < function.MinArgs || len(arguments) > function.MaxArgs {
@@ -33,6 +39,21 @@ func (p *parser) call(name token) Node {
 			return arguments[0]
 		}
 		return call
+	case builtin.Point:
+		return p.point(call)
+	case builtin.Distance:
+		return p.distance(call)
+	case builtin.Within:
+		return p.within(call)
+	case builtin.Euclidean, builtin.Cosine:
+		return p.ofVectors(call)
+	case builtin.Relevance:
+		if !isField(arguments[0]) {
+			panic(p.errorAt(arguments[0].Extent().Start, "relevance takes a field first; write %s", function.Usage))
+		}
+		p.readAs(arguments[0], value.AsText)
+		p.toPhrase(p.textArgument(call, 1))
+		return call
 	}
 	for _, argument := range arguments {
 		p.readAs(argument, function.Takes)
@@ -43,6 +64,14 @@ func (p *parser) call(name token) Node {
 	return call
 }
 
+func (p *parser) textArgument(call *Call, index int) *Constant {
+	text, ok := call.Arguments[index].(*Constant)
+	if !ok || text.Reading != value.AsText {
+		panic(p.errorAt(call.Arguments[index].Extent().Start, "expected text in quotes; write %s", builtin.Functions[call.Function].Usage))
+	}
+	return text
+}
+
 func (p *parser) unknownFunction(name token) *Diagnostic {
 	advice := "the functions are " + strings.Join(builtin.Names(), ", ")
 	switch nearest, found := spelling.Nearest(name.text, builtin.Names()); {
@@ -50,6 +79,10 @@ func (p *parser) unknownFunction(name token) *Diagnostic {
 		advice = "write EXISTS field, without brackets"
 	case name.isWord(wordAny):
 		advice = "write ANY field (condition)"
+	case isUncertainty(name.text):
+		advice = "an uncertain value goes first inside chance(…)"
+	case isShape(name.text):
+		advice = "a shape goes after IS, as in x IS " + name.text + "(…)"
 	case found:
 		advice = "did you mean " + nearest + "?"
 	}
@@ -61,7 +94,7 @@ func (p *parser) foldCall(call *Call) *Constant {
 	result := first.Number.Float
 	switch {
 	case function.Text != nil:
-		text := normalized(string(function.Text(nil, intern.Bytes(first.Text))))
+		text := Normalized(string(function.Text(nil, intern.Bytes(first.Text))))
 		return &Constant{expression: call.expression, Reading: value.AsText, Text: text}
 	case function.Unary != nil:
 		result = function.Unary(result)

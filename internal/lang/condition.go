@@ -53,7 +53,7 @@ func (p *parser) not() Node {
 		field := p.field("a field")
 		p.expect("(", "a condition in brackets, as in ANY items (qty > 2)")
 		term := p.asCondition(p.bracketed())
-		return &Any{condition{p.since(start)}, field, term}
+		return &Any{condition{p.since(start)}, field, term, false}
 	}
 	return p.test()
 }
@@ -96,6 +96,9 @@ func (p *parser) asCondition(node Node) Condition {
 		}
 	case *Field:
 		return p.truthOf(n)
+	case *Chance, *DegreeOf:
+		p.sawDegrees = true
+		return &Level{condition{node.Extent()}, node.(Expression)}
 	case *Call:
 		if n.Function == builtin.Coalesce {
 			return p.truthOf(n)

@@ -23,6 +23,11 @@ func (d *Diagnostic) Error() string {
 	return fmt.Sprintf("%d:%d: %s\n%s", d.Line, d.Column, d.Message, d.Excerpt)
 }
 
+// Diagnose places a message at an offset of a source.
+func Diagnose(source string, offset int, message string) *Diagnostic {
+	return (&locator{source: source}).diagnose(offset, message)
+}
+
 // A locator turns offsets into lines and columns. It moves on from the last
 // place asked for, so that a file with many errors is still read once.
 type locator struct {

@@ -116,6 +116,8 @@ func (p *parser) primary() Node {
 		return p.text()
 	case p.accept("("):
 		return p.bracketed()
+	case p.accept("["):
+		return p.vector(t.Start)
 	case t.isWord(wordTrue | wordFalse):
 		truth := &Constant{expression: expression{p.advance().Span}, Reading: value.AsBool}
 		if t.isWord(wordTrue) {
@@ -137,17 +139,22 @@ func (p *parser) primary() Node {
 func (p *parser) number() *Constant {
 	t := p.advance()
 	digits := t.text[:skipNumber(t.text, 0)]
-	if unit := t.text[len(digits):]; unit != "" {
-		panic(p.errorAt(t.Start, "a unit has no meaning here; write a plain number, in the unit that the field uses"))
-	}
 	number, _ := value.ParseNumber(intern.Bytes(digits))
+	if unit := t.text[len(digits):]; unit != "" {
+		if metresIn[unit] == 0 {
+			panic(p.errorAt(t.Start, "a duration has no meaning here; write a plain number, in the unit that the field uses"))
+		}
+		p.lengths.include(lengths{unitAt: t.Start, hasUnit: true})
+		number, digits = value.Number{Float: number.Float * metresIn[unit]}, ""
+	}
 	if !builtin.Finite(number.Float) {
 		panic(p.errorAt(t.Start, "this number is too large; the greatest is about 1.8e308"))
 	}
 	return p.constants.add(Constant{expression: expression{t.Span}, Number: number, Text: digits})
 }
 
-func normalized(text string) string {
+// Normalized returns text in NFC, as names and texts are compared.
+func Normalized(text string) string {
 	if !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf }) {
 		return text
 	}
@@ -159,7 +166,7 @@ func normalized(text string) string {
 
 func (p *parser) text() *Constant {
 	t := p.advance()
-	return p.constants.add(Constant{expression: expression{t.Span}, Reading: value.AsText, Text: normalized(unquote(t.text))})
+	return p.constants.add(Constant{expression: expression{t.Span}, Reading: value.AsText, Text: Normalized(unquote(t.text))})
 }
 
 func (p *parser) time() *Constant {
@@ -203,10 +210,10 @@ func appendSteps(path event.Path, spelled string) event.Path {
 			path = append(path, event.Step{Index: int32(index), IsIndex: true})
 		case '`':
 			end = skipQuoted(spelled, 0)
-			path = append(path, event.Step{Key: normalized(unquote(spelled[:end]))})
+			path = append(path, event.Step{Key: Normalized(unquote(spelled[:end]))})
 		default:
 			end = skipName(spelled, 0, len(spelled))
-			path = append(path, event.Step{Key: normalized(spelled[:end])})
+			path = append(path, event.Step{Key: Normalized(spelled[:end])})
 		}
 		spelled = spelled[end:]
 	}

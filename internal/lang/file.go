@@ -9,9 +9,11 @@ import (
 type Statement struct {
 	// Line is where the statement starts, from 1.
 	Line int
-	ID   string
-	// Text is the query as spelled. It shares the memory of the source.
-	Text  string
+	// ID is a subscription's id, or a term's name.
+	ID string
+	// Text is the query or the shape as spelled. It shares the memory of the source.
+	Text string
+	// Query is nil for a TERM.
 	Query *Query
 }
 
@@ -43,8 +45,12 @@ func ParseFile(source string) iter.Seq2[Statement, error] {
 func (p *parser) statement(lines map[string]int) Statement {
 	p.moveTo(p.token.Start)
 	statement := Statement{Line: p.line + 1}
-	if p.token.isWord(wordTerm | wordFunction) {
-		panic(p.errorAt(p.token.Start, "this version of hark has no TERM or FUNCTION"))
+	if p.token.isWord(wordFunction) {
+		panic(p.errorAt(p.token.Start, "this version of hark has no FUNCTION"))
+	}
+	if p.acceptWord(wordTerm) {
+		p.term(&statement, lines)
+		return statement
 	}
 	if !p.acceptWord(wordSubscribe) {
 		panic(p.unexpected("a statement, such as SUBSCRIBE cheap WHERE rent <= 1000"))
@@ -66,6 +72,25 @@ func (p *parser) statement(lines map[string]int) Statement {
 	statement.ID, statement.Query = id, p.query()
 	statement.Text = p.source[p.queryStart:p.end]
 	return statement
+}
+
+func (p *parser) term(statement *Statement, lines map[string]int) {
+	if p.token.kind != wordToken || p.token.isWord(reservedWords) {
+		panic(p.unexpected("a name, as in TERM close = falling(1km, 5km)"))
+	}
+	name := p.advance()
+	statement.ID = Normalized(name.text)
+	// No id holds a space, so terms can share the ids' table.
+	if line, seen := lines["TERM "+statement.ID]; seen {
+		panic(p.errorAt(name.Start, "the term %s is already defined on line %d", p.quote(name.Span), line))
+	}
+	lines["TERM "+statement.ID] = statement.Line
+	p.expect("=", "= and a shape")
+	start := p.token.Start
+	p.shape()
+	if statement.Text = p.source[start:p.end]; !p.atQueryEnd() {
+		panic(p.errorAt(p.end, "expected ; after the shape"))
+	}
 }
 
 // skipStatement moves on from a mistake to the next semicolon, or to a

@@ -236,6 +236,8 @@ func lexSymbol(source string, at int) token {
 	switch {
 	case strings.ContainsRune("=<>()[],;:+-*/%", r):
 		return made(source, at, at+1, symbolToken)
+	case r == '±':
+		return made(source, at, at+size, symbolToken)
 	case startsCurly(source[at:]):
 		return bad(at, at+size, fmt.Sprintf(`%c is a curly quote, as word processors write; use the straight quote ' or "`, r))
 	case r == utf8.RuneError && size == 1:

@@ -15,6 +15,10 @@ type parser struct {
 	queryStart int
 	depth      int
 	warnings   []*Diagnostic
+	terms      []TermUse
+	lengths    lengths
+	// sawDegrees spares most queries the search for a graded test.
+	sawDegrees bool
 }
 
 func newParser(source string) *parser {
@@ -27,17 +31,20 @@ func (p *parser) start(source string) {
 	p.locator, p.token, p.end = locator{source: source}, lex(source, 0), 0
 }
 
+// Catch, when deferred, turns a panic with a *Diagnostic into an error.
+func Catch(err *error) {
+	switch failure := recover().(type) {
+	case nil:
+	case *Diagnostic:
+		*err = failure
+	default:
+		panic(failure)
+	}
+}
+
 func (p *parser) attempt(parse func()) (err error) {
-	defer func() {
-		switch failure := recover().(type) {
-		case nil:
-		case *Diagnostic:
-			err = failure
-		default:
-			panic(failure)
-		}
-	}()
-	p.queryStart, p.depth, p.warnings = p.token.Start, 0, nil
+	defer Catch(&err)
+	p.queryStart, p.depth, p.warnings, p.terms, p.lengths, p.sawDegrees = p.token.Start, 0, nil, nil, lengths{}, false
 	parse()
 	return nil
 }

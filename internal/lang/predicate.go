@@ -8,6 +8,7 @@ import (
 	"github.com/hark/hark/internal/intern"
 	"github.com/hark/hark/internal/like"
 	"github.com/hark/hark/internal/value"
+	"github.com/hark/hark/internal/words"
 )
 
 // comparisonOf returns 0 for a token that is no comparison.
@@ -34,6 +35,18 @@ func comparisonOf(t token) (comparison Comparison, negated bool) {
 
 // test reads an expression and the test on it, if one follows.
 func (p *parser) test() Node {
+	outer := p.lengths
+	p.lengths = lengths{}
+	node := p.testOrExpression()
+	if _, isTest := node.(Condition); isTest {
+		p.checkLengths()
+	}
+	outer.include(p.lengths)
+	p.lengths = outer
+	return node
+}
+
+func (p *parser) testOrExpression() Node {
 	start := p.token.Start
 	left := p.sum()
 	var test Condition
@@ -44,6 +57,8 @@ func (p *parser) test() Node {
 		p.advance()
 		operand := p.expression()
 		test = p.compare(p.since(start), subject, comparison, operand)
+	case p.accept("~="):
+		test = p.about(start, p.asExpression(left))
 	case p.acceptWord(wordIs):
 		negated = p.acceptWord(wordNot)
 		test = p.is(start, left)
@@ -74,11 +89,14 @@ func (p *parser) is(start int, left Node) Condition {
 		}
 		return &IsNull{condition{p.since(start)}, field}
 	case p.acceptWord(wordTrue):
-		return &Is{condition{p.since(start)}, p.asCondition(left)}
+		return &Is{condition{p.since(start)}, p.asCondition(left), false}
 	case p.acceptWord(wordFalse):
-		return &Is{condition{p.since(start)}, &Not{condition{left.Extent()}, p.asCondition(left)}}
+		return &Is{condition{p.since(start)}, &Not{condition{left.Extent()}, p.asCondition(left)}, true}
 	}
-	panic(p.unexpected("NULL, TRUE or FALSE"))
+	if p.token.kind != wordToken {
+		panic(p.unexpected("NULL, TRUE, FALSE, a term or a shape (to compare with a value, write =)"))
+	}
+	return p.graded(start, p.asExpression(left))
 }
 
 func (p *parser) wordTest(start int, subject Expression) Condition {
@@ -100,8 +118,10 @@ func (p *parser) wordTest(start int, subject Expression) Condition {
 		return p.pattern(start, subject, LikeFolded)
 	case p.acceptWord(wordMatches):
 		return p.pattern(start, subject, Regexp)
+	case p.acceptWord(wordContains):
+		return p.pattern(start, subject, Words)
 	}
-	panic(p.unexpected("IN, BETWEEN, LIKE, ILIKE or MATCHES"))
+	panic(p.unexpected("IN, BETWEEN, LIKE, ILIKE, MATCHES or CONTAINS"))
 }
 
 func (p *parser) pattern(start int, subject Expression, kind Syntax) Condition {
@@ -111,12 +131,29 @@ func (p *parser) pattern(start int, subject Expression, kind Syntax) Condition {
 	pattern := p.text()
 	p.needsField(start, subject)
 	p.readAs(subject, value.AsText)
-	if kind == Regexp {
+	switch kind {
+	case Regexp:
 		p.checkRegexp(pattern)
-	} else {
+	case Words:
+		if p.toPhrase(pattern).Len() > maxPhraseWords {
+			panic(p.errorAt(pattern.Start, "CONTAINS takes at most %d words in a row; join several with AND", maxPhraseWords))
+		}
+	default:
 		p.checkLike(pattern)
 	}
 	return &Pattern{condition{p.since(start)}, subject, value.AsText, kind, pattern.Text}
+}
+
+// maxPhraseWords bounds the cost of a phrase of prefixes on repetitive text.
+const maxPhraseWords = 256
+
+func (p *parser) toPhrase(c *Constant) words.Phrase {
+	phrase, err := words.ParsePhrase(c.Text)
+	if err != nil {
+		panic(p.errorAt(c.Start, "%s", err))
+	}
+	c.Text = string(phrase)
+	return phrase
 }
 
 func (p *parser) checkRegexp(pattern *Constant) {

@@ -69,7 +69,7 @@ func (p *parser) query() *Query {
 	case !p.atQueryEnd():
 		panic(p.unexpected(wanted))
 	}
-	query.Warnings = p.warnings
+	query.Warnings, query.Terms, query.Graded = p.warnings, p.terms, p.sawDegrees && IsGraded(query.Where)
 	return query
 }
 
@@ -88,7 +88,7 @@ func (p *parser) minDegree() float64 {
 		panic(p.unexpected("a degree from 0 to 1"))
 	}
 	degree := p.number()
-	if degree.Number.Float > 1 {
+	if degree.Number.Float > 1 || p.lengths.hasUnit {
 		panic(p.errorAt(degree.Start, "a degree is from 0 to 1"))
 	}
 	return degree.Number.Float

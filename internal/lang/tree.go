@@ -5,6 +5,8 @@ package lang
 import (
 	"github.com/hark/hark/internal/builtin"
 	"github.com/hark/hark/internal/event"
+	"github.com/hark/hark/internal/fuzzy"
+	"github.com/hark/hark/internal/geo"
 	"github.com/hark/hark/internal/value"
 )
 
@@ -21,11 +23,21 @@ type Query struct {
 	From []string
 	// Where is nil if every event on those topics matches.
 	Where Condition
+	// Graded says that Where can have a degree between 0 and 1.
+	Graded bool
 	// MinDegree counts only if HasMinDegree.
 	MinDegree    float64
 	HasMinDegree bool
+	// Terms lists the uses of terms, which whoever knows the terms must check.
+	Terms []TermUse
 	// Warnings point out likely slips.
 	Warnings []*Diagnostic
+}
+
+// A TermUse is a term's name and its offset in the source.
+type TermUse struct {
+	Name   string
+	Offset int
 }
 
 // A Span is where a node stands in the source, in bytes.
@@ -88,13 +100,17 @@ type (
 	// Is is the degree of its term, with unknown as 0. IS FALSE puts a Not inside.
 	Is struct {
 		condition
-		Term Condition
+		Term  Condition
+		False bool
 	}
 	// Any holds if one element passes Term, whose paths are relative to it.
 	Any struct {
 		condition
 		Field *Field
 		Term  Condition
+		// OnlyInArrays is EventBridge's rule: where the field is no array with
+		// elements, Term is decided once, as if its paths started outside.
+		OnlyInArrays bool
 	}
 	// Exists holds if the key is there.
 	Exists struct {
@@ -103,6 +119,11 @@ type (
 	}
 	// IsNull holds if the path yields no value.
 	IsNull struct {
+		condition
+		Field *Field
+	}
+	// HasNull holds if the field is null, or an array that holds null.
+	HasNull struct {
 		condition
 		Field *Field
 	}
@@ -132,6 +153,27 @@ type (
 		Syntax  Syntax
 		Text    string
 	}
+	// Graded has the degree that a shape, or else the named term, gives its best value.
+	Graded struct {
+		condition
+		Subject Expression
+		Term    string
+		Shape   fuzzy.Shape
+		// Hedges counts each VERY as 1 and each SOMEWHAT as -1.
+		Hedges int
+	}
+	// Level has a Chance or a DegreeOf as its degree.
+	Level struct {
+		condition
+		Subject Expression
+	}
+	// Within holds for a point in a region.
+	Within struct {
+		condition
+		Point  Expression
+		Region *geo.Region
+		Text   string
+	}
 )
 
 // A Limit is the right side of a comparison.
@@ -149,6 +191,10 @@ const (
 	Like Syntax = iota
 	LikeFolded
 	Regexp
+	// Words has a words.Phrase as its text.
+	Words
+	// Network has a CIDR prefix as its text.
+	Network
 )
 
 // An Expression gives values.
@@ -191,4 +237,56 @@ type (
 		Function  builtin.ID
 		Arguments []Expression
 	}
+	// Vector is a list of numbers in square brackets.
+	Vector struct {
+		expression
+		Elements []Expression
+	}
+	// DegreeOf is the degree of a condition, as a number.
+	DegreeOf struct {
+		expression
+		Term Condition
+	}
+	// Chance is the probability that an uncertain value passes its limits, or for
+	// Odds that it is one of the outcomes.
+	Chance struct {
+		expression
+		Kind      Uncertainty
+		Arguments []Expression
+		Limits    []Limit
+		Outcomes  []string
+	}
 )
+
+// An Uncertainty is a kind of uncertain value.
+type Uncertainty uint8
+
+// The kinds of uncertain value, with their arguments.
+const (
+	Normal  Uncertainty = iota // mean, sd
+	Uniform                    // low, high
+	Odds                       // field
+	Blur                       // point, sd, other point
+)
+
+// ConstantPoint returns the place that an expression always is, if there is one.
+func ConstantPoint(e Expression) (geo.Point, bool) {
+	call, ok := e.(*Call)
+	if !ok || call.Function != builtin.Point || !allConstant(call.Arguments) {
+		return geo.Point{}, false
+	}
+	return geo.Point{Lat: floatOf(call.Arguments[0]), Lon: floatOf(call.Arguments[1])}, true
+}
+
+// ConstantVector returns the numbers that an expression always is, if there are any.
+func ConstantVector(e Expression) ([]float64, bool) {
+	vector, ok := e.(*Vector)
+	if !ok || !allConstant(vector.Elements) {
+		return nil, false
+	}
+	numbers := make([]float64, len(vector.Elements))
+	for i, element := range vector.Elements {
+		numbers[i] = floatOf(element)
+	}
+	return numbers, true
+}

@@ -24,7 +24,7 @@ func wish(e Expression) (value.Reading, say) {
 	switch n := e.(type) {
 	case *Constant:
 		return n.Reading, constantSay
-	case *Arithmetic:
+	case *Arithmetic, *Chance, *DegreeOf:
 		return value.AsNumber, computedNumberSay
 	case *Call:
 		if n.Function == builtin.Coalesce {
@@ -57,7 +57,12 @@ func (p *parser) readAs(e Expression, reading value.Reading) {
 		n.Readings |= 1 << reading
 	case *Constant:
 		p.convert(n, reading)
+	case *Vector:
+		panic(p.errorAt(n.Start, "a vector goes in euclidean(…) or cosine(…); a list of values is written IN (a, b)"))
 	case *Call:
+		if n.Function == builtin.Point {
+			panic(p.errorAt(n.Start, "a point goes in distance(…) or within(…)"))
+		}
 		if n.Function == builtin.Coalesce {
 			for _, argument := range n.Arguments {
 				p.readAs(argument, reading)

@@ -57,6 +57,8 @@ func EachChild(node Node, visit func(Node)) {
 		visit(n.Field)
 	case *IsNull:
 		visit(n.Field)
+	case *HasNull:
+		visit(n.Field)
 	case *Compare:
 		visit(n.Subject)
 		visit(n.Operand)
@@ -72,7 +74,35 @@ func EachChild(node Node, visit func(Node)) {
 		each(n.Operands, visit)
 	case *Call:
 		each(n.Arguments, visit)
+	case *Graded:
+		visit(n.Subject)
+	case *Level:
+		visit(n.Subject)
+	case *Within:
+		visit(n.Point)
+	case *Vector:
+		each(n.Elements, visit)
+	case *DegreeOf:
+		visit(n.Term)
+	case *Chance:
+		each(n.Arguments, visit)
+		for _, limit := range n.Limits {
+			visit(limit.Operand)
+		}
 	}
+}
+
+// IsGraded reports whether a condition can have a degree between 0 and 1.
+func IsGraded(node Node) bool {
+	switch node.(type) {
+	case *Graded, *Level:
+		return true
+	case Expression:
+		return false
+	}
+	graded := false
+	EachChild(node, func(child Node) { graded = graded || IsGraded(child) })
+	return graded
 }
 
 func each[N Node](nodes []N, visit func(Node)) {

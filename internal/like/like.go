@@ -4,6 +4,7 @@ package like
 import (
 	"bytes"
 	"errors"
+	"slices"
 	"unicode/utf8"
 )
 
@@ -133,6 +134,22 @@ func (p *Pattern) Prefix() (prefix []byte, enough bool) {
 		return first[0].literal, first.isLiteral() && len(p.parts) == 2 && p.parts[1].isEmpty()
 	}
 	return nil, false
+}
+
+// Infixes returns the other literals that every fitting text holds, longest first,
+// and whether there is one, which is enough to fit.
+func (p *Pattern) Infixes() (infixes [][]byte, enough bool) {
+	last := len(p.parts) - 1
+	for i, part := range p.parts {
+		for j, piece := range part {
+			isPrefix, isSuffix := i == 0 && j == 0 && piece.skip == 0, i == last && j == len(part)-1
+			if len(piece.literal) > 0 && !isPrefix && !isSuffix {
+				infixes = append(infixes, piece.literal)
+			}
+		}
+	}
+	slices.SortStableFunc(infixes, func(a, b []byte) int { return len(b) - len(a) })
+	return infixes, last == 2 && p.parts[0].isEmpty() && p.parts[1].isLiteral() && p.parts[2].isEmpty()
 }
 
 // Suffix returns what every fitting text ends with, and whether that is enough to fit.

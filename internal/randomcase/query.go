@@ -23,6 +23,8 @@ func (s Source) RoughQuery() string {
 		return "FROM " + s.list(1, 3, ", ", s.pattern)
 	case 1, 2:
 		return "FROM " + s.list(1, 2, ", ", s.pattern) + " WHERE " + s.condition(0)
+	case 3, 4:
+		return s.condition(0) + " MIN DEGREE " + s.Cut()
 	}
 	return s.condition(0)
 }
@@ -74,6 +76,9 @@ func (s Source) comparison() string {
 }
 
 func (s Source) test() string {
+	if s.IntN(3) == 0 {
+		return s.vagueTest()
+	}
 	kind, not := s.IntN(10), s.pick("", "", " NOT")
 	subject := s.Path()
 	if s.IntN(6) == 0 {
@@ -87,7 +92,7 @@ func (s Source) test() string {
 	case 3:
 		return fmt.Sprintf("%s%s IN (%s)", subject, not, s.list(1, 3, ", ", func() string { return s.constant(s.IntN(10)) }))
 	case 4, 5:
-		pattern := s.list(1, 3, "", func() string { return s.pick("%", "%", "_", s.text(), s.text()) })
+		pattern := s.pick("", "%") + s.list(1, 3, "", func() string { return s.pick("%", "%", "_", s.text(), s.text()) }) + s.pick("", "%")
 		return fmt.Sprintf("%s%s %s '%s'", subject, not, s.pick("LIKE", "ILIKE"), pattern)
 	case 6:
 		return fmt.Sprintf("%s%s MATCHES '%s'", subject, not, s.pick("^a", "b$", "(?i)k|É", "[0-9]{4}-05", "", "sea|abc", "(?i)^SEA.view", "^abcdefgh[12]$", "x+y?"))

@@ -70,7 +70,10 @@ func (s Source) pattern() string {
 func (s Source) Event() string { return s.object(0) }
 
 func (s Source) object(depth int) string {
-	return "{" + s.list(0, 8-3*min(depth, 2), ",", func() string {
+	return "{" + s.list(0, 10-4*min(depth, 2), ",", func() string {
+		if s.IntN(5) == 0 {
+			return s.vagueMember()
+		}
 		return s.pick(`"a"`, `"a"`, `"b"`, `"b"`, `"c"`, `"c"`, `"d"`, `"a.b"`, `"\u0061"`, `"z"`) + s.pick(":", " : ") + s.value(depth+1)
 	}) + "}"
 }

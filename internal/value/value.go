@@ -30,21 +30,24 @@ type Value struct {
 // A Reading is the way in which a test reads values. Its constant decides.
 type Reading uint8
 
-// All readings but AsText and AsEither give a Number, so that they share one
-// comparison and one index.
+// The readings before AsText all give a Number, so that they share one comparison
+// and one index. The strict ones, for EventBridge patterns, read one JSON type.
 const (
 	AsNumber Reading = iota
 	AsBool           // 1 or 0
 	AsTime           // whole Unix seconds, with the nanoseconds as the rest
 	AsDate           // days since 1970 in UTC
+	AsStrictNumber
+	AsStrictBool
 	AsText
+	AsStrictText
 	// AsEither compares two fields: as numbers if either is one, else as text.
 	AsEither
 )
 
 // String names what the reading expects, for messages.
 func (r Reading) String() string {
-	return [...]string{"a number", "true or false", "a time", "a date", "text", "a number or text"}[r]
+	return [...]string{"a number", "true or false", "a time", "a date", "a JSON number", "a JSON boolean", "text", "a JSON string", "a number or text"}[r]
 }
 
 // IsText reports whether the reading gives text rather than a Number.
@@ -53,7 +56,7 @@ func (r Reading) IsText() bool { return r >= AsText }
 // Readable reports whether the reading can read v.
 func (v *Value) Readable(r Reading) bool {
 	if r.IsText() {
-		return v.Kind >= KindBool && v.Kind <= KindText
+		return v.Kind == KindText || r != AsStrictText && (v.Kind == KindBool || v.Kind == KindNumber)
 	}
 	_, ok := v.Read(r)
 	return ok
@@ -73,6 +76,10 @@ func (v *Value) convert(r Reading) (Number, bool) {
 		if v.Kind == KindText {
 			return ParseNumber(bytes.TrimSpace(v.Text))
 		}
+	case AsStrictNumber:
+		return v.Number, v.Kind == KindNumber
+	case AsStrictBool:
+		return v.Number, v.Kind == KindBool
 	case AsBool:
 		return v.readBool()
 	case AsTime:

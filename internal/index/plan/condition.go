@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/hark/hark/internal/event"
 	"github.com/hark/hark/internal/lang"
 )
@@ -36,6 +38,8 @@ func (p *Planner) condition(condition lang.Condition, g goal) formula {
 		return p.hasKey(p.key(fieldSpace(n.Field.ID, existsKey), nil), g.affirms())
 	case *lang.IsNull:
 		return p.hasKey(p.key(fieldSpace(n.Field.ID, valueKey), nil), !g.affirms())
+	case *lang.HasNull:
+		return p.hasKey(p.key(fieldSpace(n.Field.ID, nullKey), nil), g.affirms())
 	case *lang.Any:
 		if g.affirms() {
 			return p.anyElement(n)
@@ -48,6 +52,12 @@ func (p *Planner) condition(condition lang.Condition, g goal) formula {
 		return p.equals(n, n.Subject, g, n.Members...)
 	case *lang.Pattern:
 		return p.pattern(n, g)
+	case *lang.Graded:
+		return p.graded(n, g)
+	case *lang.Level:
+		return p.level(n, g)
+	case *lang.Within:
+		return p.region(n, g)
 	}
 	return p.opaque(condition, g)
 }
@@ -72,8 +82,15 @@ func (p *Planner) join(terms []lang.Condition, g goal, needsAll bool) formula {
 func (p *Planner) anyElement(n *lang.Any) formula {
 	outer := p.inElement
 	p.inElement = true
-	necessary := p.and(p.condition(n.Term, goal{}), p.hasKey(p.key(fieldSpace(n.Field.ID, valueKey), nil), true))
+	necessary := p.condition(n.Term, goal{})
 	p.inElement = outer
+	if !slices.ContainsFunc(necessary, func(c conjunction) bool { return len(c.atoms) == 0 }) {
+		// Few rows will pass, so sharing the test would cost more memory than it saves time.
+		return necessary.setLoose(true)
+	}
+	if !n.OnlyInArrays {
+		necessary = p.hasKey(p.key(fieldSpace(n.Field.ID, valueKey), nil), true)
+	}
 	return p.decidedBy(n, necessary)
 }
 
@@ -88,14 +105,17 @@ func (p *Planner) opaque(test lang.Condition, g goal) formula {
 	if p.inElement {
 		return p.perhaps()
 	}
-	b := Bound{columnOf(0, sharedDegree), 1}
+	b, graded := Bound{columnOf(0, sharedDegree), 1}, lang.IsGraded(test)
+	if graded {
+		b.Least = p.threshold - slack
+	}
 	if g.negated {
 		b.Column |= negatedTest
 	}
 	if g.complement {
-		b = Bound{b.Column | upperEnd, 0}
+		b = Bound{b.Column | upperEnd, b.Least - 1}
 	}
-	return p.atom(atom{kind: bound, Bound: b, node: test})
+	return p.atom(atom{kind: bound, Bound: b, node: test}).setLoose(graded)
 }
 
 func (p *Planner) hasKey(keys []wantedKey, wanted bool) formula {

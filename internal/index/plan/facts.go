@@ -89,9 +89,15 @@ func (f *Facts) AddFields() {
 		}
 		if probes := f.view.probes[field].Load(); probes != nil {
 			for _, p := range *probes {
-				if space := fieldSpace(field, p.probe); p.probe < readableKey {
+				switch space, kind := fieldSpace(field, p.probe), p.probe.kind(); {
+				case kind == wordKey || kind == wordPrefixKey:
+					list := f.evaluator.Words(field)
+					for i := range list.Len() {
+						f.addText(space, p, list.Word(i))
+					}
+				case kind < readableKey:
 					f.addValues(field, space, p)
-				} else if f.holds(field, p.probe) {
+				case f.holds(field, p.probe):
 					f.look(space, nil)
 				}
 			}
@@ -109,6 +115,8 @@ func (f *Facts) holds(field event.Field, p probe) bool {
 		return document.Exists(field, event.Whole)
 	case valueKey:
 		return len(document.Values(field, event.Whole)) > 0
+	case nullKey:
+		return document.HasNull(field, event.Whole)
 	case ownEmptyKey:
 		return document.Empties(field, event.Whole)&event.OwnEmpty != 0
 	case nestedEmptyKey:
@@ -124,22 +132,30 @@ func (f *Facts) holds(field event.Field, p probe) bool {
 }
 
 func (f *Facts) addValues(field event.Field, space uint32, p fieldProbe) {
-	values, kind := f.evaluator.Document.Values(field, event.Whole), p.probe.kind()
+	values := f.evaluator.Document.Values(field, event.Whole)
 	for i := range values {
-		text, ok := f.keyText(&values[i], p.probe.form())
-		if !ok {
-			continue
+		if text, ok := f.keyText(&values[i], p.probe.form()); ok {
+			f.addText(space, p, text)
 		}
-		if kind == equalKey {
-			f.look(space, text)
-			continue
-		}
-		for lengths := p.lengths & (2<<min(len(text), maxAffix) - 1); lengths != 0; lengths &= lengths - 1 {
-			if length := bits.TrailingZeros64(lengths); kind == prefixKey {
-				f.look(space, text[:length])
-			} else {
-				f.look(space, text[len(text)-length:])
+	}
+}
+
+func (f *Facts) addText(space uint32, p fieldProbe, text []byte) {
+	kind := p.probe.kind()
+	if kind <= wordKey {
+		f.look(space, text)
+		return
+	}
+	for lengths := p.lengths & (2<<min(len(text), maxAffix) - 1); lengths != 0; lengths &= lengths - 1 {
+		switch length := bits.TrailingZeros64(lengths); kind {
+		case suffixKey:
+			f.look(space, text[len(text)-length:])
+		case infixKey:
+			for rest := text; len(rest) >= length; rest = rest[1:] {
+				f.look(space, rest[:length])
 			}
+		default:
+			f.look(space, text[:length])
 		}
 	}
 }
@@ -153,9 +169,13 @@ func (f *Facts) keyText(v *value.Value, form form) ([]byte, bool) {
 		return f.text[start:], ok
 	case form < foldedForm:
 		return v.Text, v.Readable(form)
-	case !v.Readable(value.AsText):
+	case !v.Readable(value.AsText), v.Kind != value.KindText && (form == strictFoldedForm || form == addressForm):
 		return nil, false
-	case form == foldedForm:
+	case form == addressForm:
+		address, ok := value.ParseAddress(v.Text)
+		f.text = appendAddress(f.text, address)
+		return f.text[start:], ok
+	case form != loweredForm:
 		f.text = value.AppendFolded(f.text, v.Text)
 		return f.text[start:], true
 	}
@@ -176,6 +196,8 @@ func (f *Facts) Reach(column Column) (surely, perhaps float64, ok bool) {
 	case sharedNumber:
 		low, ok = f.evaluator.SharedNumber(column.source())
 		high = low
+	case latitude, longitude:
+		low, high, ok = f.place(column)
 	default:
 		low, high, ok = f.hull(column.source(), column.reading())
 		if !ok && column&negatedTest != 0 && f.evaluator.Document.MeetsEmptyArray(column.source(), event.Whole) {

@@ -25,20 +25,34 @@ type probe uint8
 type form = value.Reading
 
 const (
-	foldedForm form = 14 + iota
+	foldedForm form = 12 + iota
+	strictFoldedForm
 	loweredForm
+	addressForm
 	formBits = 4
 )
+
+func foldedFormOf(reading value.Reading) form {
+	if reading == value.AsStrictText {
+		return strictFoldedForm
+	}
+	return foldedForm
+}
 
 // The kinds of probe. Those from existsKey on have no form.
 const (
 	equalKey probe = iota << formBits
+	wordKey
+	// The keys of these four are pieces of text, of the lengths that are in use.
+	wordPrefixKey
 	prefixKey
 	suffixKey
+	infixKey
 	// readableKey says that some value can be read, or that the field holds an empty array.
 	readableKey
 	existsKey
 	valueKey
+	nullKey
 	ownEmptyKey
 	nestedEmptyKey
 )
@@ -46,8 +60,12 @@ const (
 func (p probe) kind() probe { return p >> formBits << formBits }
 func (p probe) form() form  { return form(p - p.kind()) }
 
-// maxAffix is the greatest length, in bytes, of a prefix or suffix key.
-const maxAffix = 63
+// The greatest lengths, in bytes, of a prefix or suffix key, and of an infix key.
+// One pass over a text finds all of the latter, with a lookup for each length in use.
+const (
+	maxAffix = 63
+	maxInfix = 8
+)
 
 func fieldSpace(field event.Field, p probe) uint32 { return field<<8 | uint32(p) }
 
@@ -88,8 +106,10 @@ const (
 	sourceShift  = readingShift + formBits
 
 	// These take the place of a reading where the source is a shared id.
-	sharedNumber value.Reading = 14
-	sharedDegree value.Reading = 15
+	sharedNumber value.Reading = 12
+	sharedDegree value.Reading = 13
+	latitude     value.Reading = 14
+	longitude    value.Reading = 15
 )
 
 func columnOf(source uint32, reading value.Reading) Column {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hark/hark/internal/eval"
 	"github.com/hark/hark/internal/event"
+	"github.com/hark/hark/internal/fuzzy"
 	"github.com/hark/hark/internal/intern"
 	"github.com/hark/hark/internal/lang"
 	"github.com/hark/hark/internal/pack"
@@ -24,22 +25,29 @@ type Planner struct {
 	probes     []atomic.Pointer[[]fieldProbe]
 	topicKinds uint32
 
-	inElement bool
-	packed    []byte
-	bounds    []Bound
-	signature uint64
-	released  Unpacked
+	// MinDegree is the default cut to plan for. A plan also serves any higher one.
+	MinDegree float64
+
+	// threshold is the least degree, before rounding, that the condition at hand must have.
+	threshold    float64
+	inElement    bool
+	packed       []byte
+	bounds       []Bound
+	signature    uint64
+	released     Unpacked
+	lastShared   lang.Node
+	lastSharedID eval.SharedID
 }
 
 type fieldProbe struct {
 	probe probe
-	// lengths has a bit for each length of prefix or suffix in use.
+	// lengths has a bit for each length of piece in use.
 	lengths uint64
 }
 
 // NewPlanner returns a planner for the queries of a compiler. The structure may be nil.
 func NewPlanner(compiler *eval.Compiler, structure Structure) *Planner {
-	p := &Planner{compiler: compiler, structure: structure, table: intern.NewTable[struct{}]()}
+	p := &Planner{compiler: compiler, structure: structure, table: intern.NewTable[struct{}](), MinDegree: eval.DefaultMinDegree}
 	p.table.Acquire(topicSpaces, nil, nil) // Always
 	return p
 }
@@ -48,6 +56,9 @@ func NewPlanner(compiler *eval.Compiler, structure Structure) *Planner {
 // until the next call. An event that lacks a bit of the signature, as
 // Facts.Signature gives it, cannot match.
 func (p *Planner) Plan(query *lang.Query) (plan []byte, signature uint64) {
+	if p.threshold = fuzzy.Threshold(p.MinDegree); query.HasMinDegree {
+		p.threshold = fuzzy.Threshold(query.MinDegree)
+	}
 	whole := p.always()
 	if query.Where != nil {
 		whole = p.condition(query.Where, goal{})
@@ -61,6 +72,7 @@ func (p *Planner) Plan(query *lang.Query) (plan []byte, signature uint64) {
 		signature &= p.signature
 	}
 	p.reset()
+	p.lastShared = nil
 	return p.packed, signature
 }
 
@@ -95,11 +107,8 @@ func (p *Planner) pack(c conjunction) {
 }
 
 func (p *Planner) addBound(a *atom) {
-	switch node := a.node.(type) {
-	case lang.Condition:
-		a.Column, a.node = a.Column|columnOf(p.compiler.ShareCondition(node), 0), nil
-	case lang.Expression:
-		a.Column, a.node = a.Column|columnOf(p.compiler.ShareExpression(node), 0), nil
+	if a.node != nil {
+		a.Column, a.node = a.Column|columnOf(p.share(a.node), 0), nil
 	}
 	for i := range p.bounds {
 		if p.bounds[i].Column == a.Column {
@@ -108,6 +117,22 @@ func (p *Planner) addBound(a *atom) {
 		}
 	}
 	p.bounds = append(p.bounds, a.Bound)
+}
+
+// share remembers its last answer, as the bounds on one node come in a row.
+func (p *Planner) share(node lang.Node) eval.SharedID {
+	if node != p.lastShared {
+		switch n := node.(type) {
+		case *eval.Place:
+			p.lastSharedID = p.compiler.SharePlace(n)
+		case lang.Condition:
+			p.lastSharedID = p.compiler.ShareCondition(n)
+		case lang.Expression:
+			p.lastSharedID = p.compiler.ShareExpression(n)
+		}
+		p.lastShared = node
+	}
+	return p.lastSharedID
 }
 
 // packClause adds a clause to the conjunction whose count of clauses is packed[count].
@@ -153,7 +178,7 @@ func (p *Planner) addProbe(field event.Field, wanted probe, length int) {
 		probes = *current
 	}
 	lengths := uint64(1)
-	if wanted.kind() == prefixKey || wanted.kind() == suffixKey {
+	if wanted.kind() >= wordPrefixKey && wanted.kind() <= infixKey {
 		lengths <<= length
 	}
 	at := slices.IndexFunc(probes, func(p fieldProbe) bool { return p.probe == wanted })
@@ -197,9 +222,15 @@ func (p *Planner) View() View { return View{p.table.Current(), p.probes, p.struc
 // other values of its field, and the least share of events that it can be
 // expected to have among them.
 func (v *View) Family(key Key) (family uint32, leastShare float32) {
-	space, _ := v.keys.Entry(key)
-	if space < topicSpaces && probe(space) == equalKey|probe(value.AsBool) {
+	space, text := v.keys.Entry(key)
+	switch p := probe(space); {
+	case space >= topicSpaces:
+	case p == equalKey|probe(value.AsBool) || p == equalKey|probe(value.AsStrictBool):
 		return space, 0.5
+	case p.kind() == infixKey:
+		return space, min(1, 16/float32(uint64(1)<<(4*len(text))))
+	case p.kind() == prefixKey && len(text) == 0:
+		return space, 1
 	}
 	return space, 0
 }

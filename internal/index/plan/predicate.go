@@ -1,8 +1,10 @@
 package plan
 
 import (
+	"math"
+
 	"github.com/hark/hark/internal/builtin"
-	"github.com/hark/hark/internal/eval"
+	"github.com/hark/hark/internal/fuzzy"
 	"github.com/hark/hark/internal/intern"
 	"github.com/hark/hark/internal/lang"
 	"github.com/hark/hark/internal/value"
@@ -51,39 +53,6 @@ func (p *Planner) equals(test lang.Condition, subject lang.Expression, g goal, m
 	return p.keyed(field, readings, from(p.keys, start), g)
 }
 
-func (p *Planner) pattern(n *lang.Pattern, g goal) formula {
-	field, ok := n.Subject.(*lang.Field)
-	if !ok || n.Syntax == lang.Regexp {
-		return p.opaque(n, g)
-	}
-	form := n.Reading
-	if n.Syntax == lang.LikeFolded {
-		form = foldedForm
-	}
-	key := func(kind probe, text []byte) []wantedKey { return p.key(fieldSpace(field.ID, kind|probe(form)), text) }
-
-	pattern := eval.LikeOf(n)
-	prefix, prefixIsEnough := pattern.Prefix()
-	suffix, suffixIsEnough := pattern.Suffix()
-	if literal, ok := pattern.Literal(); ok {
-		return p.keyed(field, 1<<n.Reading, key(equalKey, literal), g)
-	}
-	// Folded keys come from every value that reads as text, so they are exact for that reading alone.
-	if exact := form == n.Reading || n.Reading == value.AsText; exact && prefixIsEnough && len(prefix) <= maxAffix {
-		return p.keyed(field, 1<<n.Reading, key(prefixKey, prefix), g)
-	} else if exact && suffixIsEnough && len(suffix) <= maxAffix {
-		return p.keyed(field, 1<<n.Reading, key(suffixKey, suffix), g)
-	}
-	if g != (goal{}) {
-		return p.opaque(n, g)
-	}
-	necessary := p.hasKey(key(prefixKey, prefix[:min(len(prefix), maxAffix)]), true)
-	if len(suffix) > 0 {
-		necessary = p.and(necessary, p.hasKey(key(suffixKey, suffix[max(0, len(suffix)-maxAffix):]), true))
-	}
-	return p.decidedBy(n, necessary)
-}
-
 // interval plans a test whose limits must all pass one value.
 func (p *Planner) interval(test lang.Condition, subject lang.Expression, g goal, limits ...lang.Limit) formula {
 	reading := limits[0].Reading
@@ -93,6 +62,11 @@ func (p *Planner) interval(test lang.Condition, subject lang.Expression, g goal,
 		}
 	}
 	field, isField := subject.(*lang.Field)
+	if !isField && reading == value.AsNumber && !g.complement {
+		if result, ok := p.special(subject, hullOf(limits, g.negated)); ok {
+			return result
+		}
+	}
 	end := atom{kind: bound}
 	switch {
 	case isField:
@@ -126,6 +100,29 @@ func (p *Planner) interval(test lang.Condition, subject lang.Expression, g goal,
 		return p.or(result, p.hasKey(p.known(field.ID, 1<<reading), false))
 	}
 	return result
+}
+
+// hullOf returns an interval that holds the numbers that pass all limits, or with negated, fail one.
+func hullOf(limits []lang.Limit, negated bool) fuzzy.Interval {
+	hull := atLeast(math.Inf(-1))
+	if negated && len(limits) > 1 {
+		return hull
+	}
+	for _, limit := range limits {
+		passes, end := limit.Comparison, limit.Operand.(*lang.Constant).Number
+		if negated {
+			passes = ^passes
+		}
+		if passes&lang.Less == 0 {
+			if hull.Low = end.Floor(); passes&lang.Equal == 0 && end.Rest == 0 {
+				hull.Low = above(hull.Low)
+			}
+		}
+		if passes&lang.Greater == 0 {
+			hull.High = end.Ceil()
+		}
+	}
+	return hull
 }
 
 // isCoalesce finds the one computed subject that can keep a whole number of 64

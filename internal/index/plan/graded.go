@@ -1,0 +1,150 @@
+package plan
+
+import (
+	"math"
+
+	"github.com/hark/hark/internal/chance"
+	"github.com/hark/hark/internal/eval"
+	"github.com/hark/hark/internal/fuzzy"
+	"github.com/hark/hark/internal/intern"
+	"github.com/hark/hark/internal/lang"
+	"github.com/hark/hark/internal/value"
+)
+
+// Whatever has a degree is loose, as the evaluator must give that degree. So it
+// costs nothing to widen by a slack that outweighs all rounding.
+const slack = 1e-9
+
+// graded turns the cut of a shape into intervals.
+func (p *Planner) graded(n *lang.Graded, g goal) formula {
+	least := fuzzy.Unhedge(p.threshold, n.Hedges) * (1 - slack)
+	most := fuzzy.Unhedge(min(1, 1-p.threshold+slack), n.Hedges) + slack
+	field, isField := n.Subject.(*lang.Field)
+	switch {
+	case n.Term != "":
+		// The term may change, so only the event's side can use its shape.
+		if point, centre, ok := distanceToConstant(n.Subject); ok && g == (goal{}) && !p.inElement {
+			return p.around(&eval.Place{Point: point, Term: n.Term, Factor: max(least, math.SmallestNonzeroFloat64)}, centre, 0)
+		}
+		return p.opaque(n, g)
+	case n.Shape.Kind == fuzzy.Table:
+		if !isField || g != (goal{}) {
+			return p.opaque(n, g)
+		}
+		start := len(p.keys)
+		for i, text := range n.Shape.Texts {
+			if n.Shape.Numbers[i] >= least && n.Shape.Numbers[i] > 0 {
+				p.key(fieldSpace(field.ID, equalKey|probe(value.AsText)), intern.Bytes(text))
+			}
+		}
+		if len(p.keys) == start {
+			return nil
+		}
+		return p.hasKey(from(p.keys, start), true).setLoose(true)
+	case p.inElement && !(isField && g == goal{}), g.complement && !isField:
+		return p.opaque(n, g)
+	}
+
+	intervals := make([]fuzzy.Interval, 0, 4)
+	if g.affirms() {
+		intervals = n.Shape.AtLeast(max(least, math.SmallestNonzeroFloat64), intervals)
+	} else {
+		intervals = n.Shape.AtMost(most, intervals)
+	}
+	var result formula
+	if !isField {
+		result = p.computedIn(n.Subject, intervals...)
+	} else {
+		end := atom{kind: bound, Bound: Bound{Column: columnOf(field.ID, value.AsNumber)}}
+		if !g.affirms() {
+			// An empty array has degree 0, wherever the shape is low.
+			end.Column |= negatedTest
+			intervals = append(intervals, fuzzy.Interval{Low: math.Inf(1), High: math.Inf(-1)})[:max(1, len(intervals))]
+		}
+		result = p.inIntervals(end, intervals)
+	}
+	if g.complement {
+		result = p.or(result, p.hasKey(p.known(field.ID, 1<<value.AsNumber), false))
+	}
+	return result.setLoose(true)
+}
+
+// inIntervals bounds the column of end, and its opposite. Its result is loose.
+func (p *Planner) inIntervals(end atom, intervals []fuzzy.Interval) formula {
+	var result formula
+	for _, interval := range intervals {
+		lower, upper := end, end
+		lower.Least, upper.Column, upper.Least = interval.Low, end.Column|upperEnd, -interval.High
+		var both formula
+		switch {
+		case math.IsInf(interval.High, 1):
+			both = p.atom(lower)
+		case math.IsInf(interval.Low, -1):
+			both = p.atom(upper)
+		default:
+			both = p.and(p.atom(lower), p.atom(upper))
+		}
+		result = p.or(result, both.setLoose(true))
+	}
+	return result
+}
+
+// computedIn is what a computed number needs to lie in one of the intervals.
+func (p *Planner) computedIn(subject lang.Expression, intervals ...fuzzy.Interval) formula {
+	if len(intervals) == 0 {
+		return nil
+	}
+	if result, ok := p.special(subject, fuzzy.Interval{Low: intervals[0].Low, High: intervals[len(intervals)-1].High}); ok {
+		return result
+	}
+	return p.inIntervals(atom{kind: bound, Bound: Bound{Column: columnOf(0, sharedNumber)}, node: subject}, intervals)
+}
+
+func atLeast(low float64) fuzzy.Interval { return fuzzy.Interval{Low: low, High: math.Inf(1)} }
+
+// level plans a chance or a degree that stands as a condition.
+func (p *Planner) level(n *lang.Level, g goal) formula {
+	if g == (goal{}) {
+		if result, ok := p.special(n.Subject, atLeast(p.threshold)); ok {
+			return result
+		}
+	}
+	if uncertain, ok := n.Subject.(*lang.Chance); ok && g == (goal{negated: true}) && len(uncertain.Limits) == 1 && !p.inElement {
+		opposite, limit := *uncertain, uncertain.Limits[0]
+		limit.Comparison ^= lang.Less | lang.Equal | lang.Greater
+		opposite.Limits = []lang.Limit{limit}
+		if result, ok := p.likely(&opposite, p.threshold); ok {
+			return result
+		}
+	}
+	return p.opaque(n, g)
+}
+
+// likely is what a chance needs to come to a probability, once rounded. To pass
+// a limit that often, the value's quantile must pass it.
+func (p *Planner) likely(n *lang.Chance, probability float64) (formula, bool) {
+	// The margin covers the error of the distribution functions.
+	tail := fuzzy.Threshold(min(1, probability)) * 0.99
+	result, useful := p.perhaps(), false
+	for _, limit := range n.Limits {
+		constant, ok := limit.Operand.(*lang.Constant)
+		if !ok {
+			continue
+		}
+		end := constant.Number.Float
+		margin, isUpper := math.Abs(end)*slack+1e-300, limit.Comparison&lang.Less != 0
+		if n.Kind == lang.Blur {
+			// The disc lies within a half-plane, in which the error is a plain normal one.
+			if centre, ok := lang.ConstantPoint(n.Arguments[2]); ok && isUpper {
+				return p.around(&eval.Place{Point: n.Arguments[0], Spread: n.Arguments[1], Factor: max(0, -chance.NormalQuantile(tail))}, centre, max(0, end)), true
+			}
+			continue
+		}
+		quantile, interval := &eval.Quantile{Chance: n, Probability: 1 - tail}, atLeast(end-margin)
+		if isUpper {
+			quantile.Probability, interval = tail, fuzzy.Interval{Low: math.Inf(-1), High: end + margin}
+		}
+		result, useful = p.and(result, p.computedIn(quantile, interval)), true
+	}
+	return result, useful
+}
