@@ -97,5 +97,8 @@ func (l *loader) submit() {
 }
 
 func subscribe(engine *hark.Engine, subscription subscriptions.Subscription) error {
+	if subscription.IsPattern {
+		return engine.SubscribePattern(subscription.ID, []byte(subscription.Text))
+	}
 	return engine.Subscribe(subscription.ID, subscription.Text)
 }

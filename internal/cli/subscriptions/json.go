@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/hark/hark/internal/eventbridge"
 	"github.com/hark/hark/internal/lang"
 	"github.com/hark/hark/internal/topic"
 )
@@ -166,10 +167,8 @@ func (r *jsonReader) record() error {
 	case err != nil:
 	case repeats || id.raw == "" || body.raw == "":
 		r.failAt(start, `a subscription has one "id", and one "query" or "pattern"`)
-	case isPattern:
-		r.pattern(id, body)
-	case body.is('"'):
-		r.query(id, body)
+	case isPattern || body.is('"'):
+		r.define(id, body, isPattern)
 	default:
 		r.failAt(body.start, `a query is text in double quotes; an EventBridge pattern goes under "pattern"`)
 	}
@@ -191,7 +190,7 @@ func (r *jsonReader) mapping() error {
 		case '"':
 			body, err := r.value()
 			if err == nil {
-				r.query(id, body)
+				r.define(id, body, false)
 			}
 			return err
 		}
@@ -229,16 +228,9 @@ func (r *jsonReader) topics(id piece) error {
 	return err
 }
 
-func (r *jsonReader) query(id, body piece) {
-	text := body.unquoted()
-	r.parse(id, Subscription{Text: text}, func(d lang.Diagnostic) int {
-		return body.start + offsetInQuoted(body.raw, text, d.Line, d.Column)
-	})
-}
-
-// pattern also takes one inside a string, which is how AWS lists rules.
-func (r *jsonReader) pattern(id, body piece) {
-	r.parse(id, Subscription{Text: body.unquoted(), IsPattern: true}, func(lang.Diagnostic) int { return body.start })
+// define also takes a pattern inside a string, which is how AWS lists rules.
+func (r *jsonReader) define(id, body piece, isPattern bool) {
+	r.parse(id, Subscription{Text: body.unquoted(), IsPattern: isPattern}, body.offsetOf)
 }
 
 // parse completes a subscription. offsetOf finds a place of its text in the source.
@@ -255,7 +247,7 @@ func (r *jsonReader) parse(id piece, subscription Subscription, offsetOf func(la
 	}
 	var err error
 	if subscription.IsPattern {
-		err = errors.New("this version of hark has no EventBridge patterns")
+		subscription.Query, err = eventbridge.Parse([]byte(subscription.Text))
 	} else {
 		subscription.Query, err = lang.ParseQuery(subscription.Text)
 	}

@@ -52,26 +52,29 @@ func (c *cursor) point(offset int, message string) lang.Diagnostic {
 	return lang.Diagnostic{Line: line, Column: c.column + 1, Message: message, Excerpt: excerpt}
 }
 
-// offsetInQuoted finds a line and column of some text in the JSON string that spells it.
-func offsetInQuoted(quoted, text string, line, column int) int {
-	at, atLine, atColumn := len(`"`), 1, 1
-	for _, r := range text {
-		if atLine > line || atLine == line && atColumn >= column {
+// offsetOf finds in the source a place of what the piece stands for.
+func (p piece) offsetOf(place lang.Diagnostic) int {
+	at, line, column := 0, 1, 1
+	if p.is('"') {
+		at++
+	}
+	for _, r := range p.unquoted() {
+		if line > place.Line || line == place.Line && column >= place.Column {
 			break
 		}
 		switch {
-		case quoted[at] != '\\':
+		case !p.is('"') || p.raw[at] != '\\':
 			at += utf8.RuneLen(r)
-		case quoted[at+1] != 'u':
+		case p.raw[at+1] != 'u':
 			at += len(`\n`)
 		case r > 0xffff:
 			at += len(`\ud83d\ude00`)
 		default:
 			at += len(`\u00e9`)
 		}
-		if atColumn++; r == '\n' {
-			atLine, atColumn = atLine+1, 1
+		if column++; r == '\n' {
+			line, column = line+1, 1
 		}
 	}
-	return at
+	return p.start + at
 }
