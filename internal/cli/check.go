@@ -15,8 +15,9 @@ func newCheckCommand(env environment) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "check [-q QUERY]... [FILE...]",
 		Short: "Report every error in subscription files",
-		Long: `Report every error and every likely slip in subscription files, each file on its
-own. A FILE of - is standard input. The exit status is 2 if there is an error.`,
+		Long: `Report every error and every likely slip in subscription files. The files share
+their terms, but may repeat each other's ids. A FILE of - is standard input. The
+exit status is 2 if there is an error.`,
 		Example:               "  hark check alerts.hark rules.jsonl",
 		DisableFlagsInUseLine: true,
 		RunE:                  func(_ *cobra.Command, paths []string) error { return env.check(queries, paths) },
@@ -30,24 +31,33 @@ func (env environment) check(queries, paths []string) error {
 		return errors.New("name a subscription file, or give a query with -q")
 	}
 	sources, failures := env.readSources(queries, paths)
-	var writeErr error
-	for i, source := range sources {
-		var valid, mistakes, warnings int
-		subscriptions.Read(sources[i:i+1], func(subscriptions.Subscription) { valid++ }, func(problem subscriptions.Problem) {
-			if env.report(problem); problem.IsWarning {
-				warnings++
-			} else {
-				mistakes++
-			}
-		})
-		failures += mistakes
-		if writeErr == nil {
-			_, writeErr = fmt.Fprintf(env.console, "%s: %s, %s, %s\n", console.AppendPrintable(nil, []byte(source.Name)),
-				console.Count(valid, "valid subscription"), console.Count(mistakes, "error"), console.Count(warnings, "warning"))
-		}
+	type counts struct{ valid, mistakes, warnings int }
+	found := make(map[string]*counts)
+	for _, source := range sources {
+		found[source.Name] = new(counts)
 	}
-	err := env.failure(writeErr)
-	if failures > 0 {
+	subscriptions.Reader{
+		AllowsRepeats: true,
+		Subscription:  func(subscription subscriptions.Subscription) { found[subscription.Source].valid++ },
+		Term:          func(string, string) {},
+		Problem: func(problem subscriptions.Problem) {
+			if env.report(problem); problem.IsWarning {
+				found[problem.Source].warnings++
+			} else {
+				found[problem.Source].mistakes++
+				failures++
+			}
+		},
+	}.Read(sources...)
+
+	var summary []byte
+	for _, source := range sources {
+		c := found[source.Name]
+		summary = fmt.Appendf(console.AppendPrintable(summary, []byte(source.Name)), ": %s, %s, %s\n",
+			console.Count(c.valid, "valid subscription"), console.Count(c.mistakes, "error"), console.Count(c.warnings, "warning"))
+	}
+	_, err := env.console.Write(summary)
+	if err = env.failure(err); failures > 0 {
 		return status(statusWrongCall)
 	}
 	return err

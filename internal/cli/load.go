@@ -40,7 +40,7 @@ func (l *loader) load(sources []subscriptions.Source, threads int) bool {
 	defer l.env.console.ShowProgress("loading", 0, l.bytesRead.Load)()
 
 	l.threads.SetLimit(threads)
-	subscriptions.Read(sources, l.add, l.report)
+	subscriptions.Reader{Subscription: l.add, Term: l.setTerm, Problem: l.report}.Read(sources...)
 	l.submit()
 	if err := l.threads.Wait(); err != nil {
 		l.env.console.Say("hark: %s", err)
@@ -64,6 +64,13 @@ func (l *loader) report(problem subscriptions.Problem) {
 		return
 	}
 	l.env.report(problem)
+}
+
+func (l *loader) setTerm(name, shape string) {
+	if err := l.engine.SetTerm(name, shape); err != nil {
+		l.env.console.Say("hark: TERM %s: %s", name, err)
+		l.mistakes++
+	}
 }
 
 func (l *loader) add(subscription subscriptions.Subscription) {

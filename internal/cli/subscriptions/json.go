@@ -33,11 +33,11 @@ type piece struct {
 	start int
 }
 
-func (p piece) is(opening byte) bool { return p.raw != "" && p.raw[0] == opening }
+func (p piece) isString() bool { return strings.HasPrefix(p.raw, `"`) }
 
 // unquoted returns what a string stands for, and any other value as it is spelled.
 func (p piece) unquoted() string {
-	if !p.is('"') {
+	if !p.isString() {
 		return p.raw
 	}
 	if !strings.Contains(p.raw, `\`) {
@@ -159,7 +159,7 @@ func (r *jsonReader) record() error {
 		case !r.ignoredKeys[name]:
 			r.ignoredKeys[name] = true
 			message := fmt.Sprintf(`the key %.40q is ignored; only "id", "query" and "pattern" are read`, name)
-			r.report(Problem{Source: r.source.Name, Diagnostic: r.point(key.start, message), IsWarning: true})
+			r.Problem(Problem{Source: r.source.Name, Diagnostic: r.point(key.start, message), IsWarning: true})
 		}
 		return err
 	})
@@ -167,7 +167,7 @@ func (r *jsonReader) record() error {
 	case err != nil:
 	case repeats || id.raw == "" || body.raw == "":
 		r.failAt(start, `a subscription has one "id", and one "query" or "pattern"`)
-	case isPattern || body.is('"'):
+	case isPattern || body.isString():
 		r.define(id, body, isPattern)
 	default:
 		r.failAt(body.start, `a query is text in double quotes; an EventBridge pattern goes under "pattern"`)
@@ -237,7 +237,7 @@ func (r *jsonReader) define(id, body piece, isPattern bool) {
 func (r *jsonReader) parse(id piece, subscription Subscription, offsetOf func(lang.Diagnostic) int) {
 	subscription.ID = id.unquoted()
 	idErr := lang.CheckID(subscription.ID)
-	if !id.is('"') && id.raw[0]-'0' > 9 {
+	if !id.isString() && id.raw[0]-'0' > 9 {
 		idErr = errors.New("an id is text in double quotes")
 	} else if idErr == nil {
 		idErr = r.claim(subscription.ID, r.lineAt(id.start))
@@ -251,23 +251,16 @@ func (r *jsonReader) parse(id piece, subscription Subscription, offsetOf func(la
 	} else {
 		subscription.Query, err = lang.ParseQuery(subscription.Text)
 	}
-	report := func(inText lang.Diagnostic, isWarning bool) {
-		r.report(Problem{Source: r.source.Name, Diagnostic: r.point(offsetOf(inText), inText.Message), IsWarning: isWarning})
-	}
+	inFile := func(inText lang.Diagnostic) lang.Diagnostic { return r.point(offsetOf(inText), inText.Message) }
 	if err != nil {
-		report(diagnosticOf(err, 1), false)
-		return
-	}
-	for _, warning := range subscription.Query.Warnings {
-		report(*warning, true)
-	}
-	if idErr == nil {
-		r.found(subscription)
+		r.Problem(Problem{Source: r.source.Name, Diagnostic: inFile(diagnosticOf(err, 1))})
+	} else if idErr == nil {
+		r.accept(draft{subscription, subscription.Text, inFile})
 	}
 }
 
 func (r *jsonReader) failAt(offset int, message string) {
-	r.report(Problem{Source: r.source.Name, Diagnostic: r.point(offset, message)})
+	r.Problem(Problem{Source: r.source.Name, Diagnostic: r.point(offset, message)})
 }
 
 // reportSyntax reports an error of the decoder, and returns its offset.

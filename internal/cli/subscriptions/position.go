@@ -55,7 +55,7 @@ func (c *cursor) point(offset int, message string) lang.Diagnostic {
 // offsetOf finds in the source a place of what the piece stands for.
 func (p piece) offsetOf(place lang.Diagnostic) int {
 	at, line, column := 0, 1, 1
-	if p.is('"') {
+	if p.isString() {
 		at++
 	}
 	for _, r := range p.unquoted() {
@@ -63,7 +63,7 @@ func (p piece) offsetOf(place lang.Diagnostic) int {
 			break
 		}
 		switch {
-		case !p.is('"') || p.raw[at] != '\\':
+		case !p.isString() || p.raw[at] != '\\':
 			at += utf8.RuneLen(r)
 		case p.raw[at+1] != 'u':
 			at += len(`\n`)

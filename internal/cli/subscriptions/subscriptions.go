@@ -14,7 +14,7 @@ import (
 // A Subscription is one that was read without a mistake. Its strings may share
 // the memory of the whole source.
 type Subscription struct {
-	ID string
+	Source, ID string
 	// Text is a query, or the JSON of an EventBridge pattern if IsPattern.
 	Text      string
 	IsPattern bool
@@ -48,12 +48,24 @@ type Source struct {
 	IsQuery    bool
 }
 
-// Read goes through sources whose ids must all differ. It calls found for each
-// subscription and report for each problem, in order.
-func Read(sources []Source, found func(Subscription), report func(Problem)) {
-	r := reader{found: found, report: report, places: make(map[string]place)}
+// A Reader goes through sources, and calls its functions for what it finds. A
+// subscription comes after the terms that it uses, wherever those stand.
+type Reader struct {
+	Subscription func(Subscription)
+	Term         func(name, shape string)
+	Problem      func(Problem)
+	// AllowsRepeats lets different sources define the same id or term.
+	AllowsRepeats bool
+}
+
+// Read reads sources that share their terms.
+func (handlers Reader) Read(sources ...Source) {
+	r := reader{Reader: handlers, places: make(map[string]place), terms: make(map[string]place)}
 	for i := range sources {
 		r.source, r.isLast = &sources[i], i == len(sources)-1
+		if r.AllowsRepeats {
+			clear(r.places)
+		}
 		switch {
 		case r.source.IsQuery:
 			r.loneQuery()
@@ -63,6 +75,7 @@ func Read(sources []Source, found func(Subscription), report func(Problem)) {
 			r.statements()
 		}
 	}
+	r.finishWaiting()
 }
 
 // extension is in lower case, and looks past a .gz.
@@ -78,14 +91,16 @@ func (s *Source) isJSON() bool {
 }
 
 type reader struct {
-	found  func(Subscription)
-	report func(Problem)
+	Reader
 	source *Source
 	isLast bool
-	places map[string]place
+	// places holds the ids so far.
+	places, terms map[string]place
+	// waiting holds the subscriptions that came before one of their terms.
+	waiting []draft
 }
 
-// A place is where an id is defined.
+// A place is where an id or a term is defined.
 type place struct {
 	source *Source
 	line   int
@@ -113,42 +128,60 @@ func (r *reader) checkUnused(id string) error {
 
 func (r *reader) loneQuery() {
 	query, err := lang.ParseQuery(r.source.Text)
+	if err == nil {
+		err = r.claim(r.source.Name, 1)
+	}
 	if err != nil {
 		r.fail(err, 1)
 		return
 	}
-	r.accept(Subscription{ID: r.source.Name, Text: r.source.Text, Query: query}, 1, r.claim(r.source.Name, 1))
+	r.accept(draft{Subscription{ID: r.source.Name, Text: r.source.Text, Query: query}, r.source.Text, inPlace})
 }
 
 func (r *reader) statements() {
 	for statement, err := range lang.ParseFile(r.source.Text) {
-		if err != nil {
-			r.fail(err, statement.Line)
-			continue
-		}
-		// The parser finds the repeats within a file, so only later sources need the places.
-		if r.isLast {
+		switch {
+		case err != nil:
+		case statement.Query == nil:
+			err = r.defineTerm(statement)
+		case r.isLast:
+			// The parser finds the repeats within a file, so only later sources need the places.
 			err = r.checkUnused(statement.ID)
-		} else {
+		default:
 			err = r.claim(statement.ID, statement.Line)
 		}
-		r.accept(Subscription{ID: statement.ID, Text: statement.Text, Query: statement.Query}, statement.Line, err)
+		if err != nil {
+			r.fail(err, statement.Line)
+		} else if statement.Query != nil {
+			r.accept(draft{Subscription{ID: statement.ID, Text: statement.Text, Query: statement.Query}, r.source.Text, inPlace})
+		}
 	}
 }
 
-func (r *reader) accept(subscription Subscription, line int, repeated error) {
-	if repeated != nil {
-		r.fail(repeated, line)
-		return
+// A draft is a subscription whose terms are yet to be checked.
+type draft struct {
+	Subscription
+	// parsed is the text that the parser was given, and inSource finds a place of it in the source.
+	parsed   string
+	inSource func(lang.Diagnostic) lang.Diagnostic
+}
+
+func inPlace(diagnostic lang.Diagnostic) lang.Diagnostic { return diagnostic }
+
+func (r *reader) accept(d draft) {
+	d.Source = r.source.Name
+	for _, warning := range d.Query.Warnings {
+		r.Problem(Problem{Source: d.Source, Diagnostic: d.inSource(*warning), IsWarning: true})
 	}
-	for _, warning := range subscription.Query.Warnings {
-		r.report(Problem{Source: r.source.Name, Diagnostic: *warning, IsWarning: true})
+	if r.knowsTerms(d.Query) {
+		r.Subscription(d.Subscription)
+	} else {
+		r.waiting = append(r.waiting, d)
 	}
-	r.found(subscription)
 }
 
 func (r *reader) fail(err error, line int) {
-	r.report(Problem{Source: r.source.Name, Diagnostic: diagnosticOf(err, line)})
+	r.Problem(Problem{Source: r.source.Name, Diagnostic: diagnosticOf(err, line)})
 }
 
 // diagnosticOf puts an error on a line, unless it knows its own place.

@@ -12,10 +12,15 @@ import (
 	"github.com/hark/hark/internal/input"
 )
 
+func read(sources []Source, found func(Subscription), report func(Problem)) {
+	term := func(name, shape string) { found(Subscription{ID: "TERM " + name, Text: shape}) }
+	Reader{Subscription: found, Term: term, Problem: report}.Read(sources...)
+}
+
 // transcript has a line for each subscription, and the place of each problem.
 func transcript(sources ...Source) string {
 	var lines []string
-	Read(sources, func(s Subscription) { lines = append(lines, s.ID+"="+s.Text) }, func(p Problem) {
+	read(sources, func(s Subscription) { lines = append(lines, s.ID+"="+s.Text) }, func(p Problem) {
 		place, _, _ := strings.Cut(p.Headline(), ": ")
 		lines = append(lines, map[bool]string{true: "?", false: "!"}[p.IsWarning]+strings.TrimPrefix(place, p.Source+":"))
 	})
@@ -69,6 +74,17 @@ func TestIDsDifferAcrossSources(t *testing.T) {
 	}
 }
 
+func TestTermsStandAnywhere(t *testing.T) {
+	got := transcript(
+		Source{Name: "a.json", Text: `{"a": "x IS low", "b": "x IS lwo", "c": "y IS lwo"}`},
+		Source{Name: "b.hark", Text: "SUBSCRIBE d x IS low;\nTERM low = falling(1, 2);\nSUBSCRIBE low x IS low;\nSUBSCRIBE e x IS high"},
+		Source{Name: "c.hark", Text: "TERM low = falling(1, 3)"},
+	)
+	if diff := cmp.Diff("TERM low=falling(1, 2) | low=x IS low | !1 | a=x IS low | !1:30 | d=x IS low | !4:18", got); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestWindowsFile(t *testing.T) {
 	raw := []byte{0xff, 0xfe}
 	for _, unit := range utf16.Encode([]rune("{\r\n\"a\": \"x = 'é'\",\r\n\"b\": “y”}\r\n")) {
@@ -79,7 +95,7 @@ func TestWindowsFile(t *testing.T) {
 		t.Fatal(err)
 	}
 	var got []string
-	Read([]Source{{Name: "s.json", Text: text}}, func(s Subscription) { got = append(got, s.Text) }, func(p Problem) {
+	read([]Source{{Name: "s.json", Text: text}}, func(s Subscription) { got = append(got, s.Text) }, func(p Problem) {
 		got = append(got, p.Headline(), p.Excerpt)
 	})
 	want := []string{"x = 'é'", `s.json:3:6: JSON needs straight quotes ("), and “ is a curly quote`, "  \"b\": “y”}\n       ^"}
@@ -97,7 +113,7 @@ func FuzzJSON(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		text = strings.ToValidUTF8(text, "")
 		mistakes := 0
-		Read([]Source{{Name: "s.json", Text: text}}, func(Subscription) {}, func(p Problem) {
+		read([]Source{{Name: "s.json", Text: text}}, func(Subscription) {}, func(p Problem) {
 			if !p.IsWarning {
 				mistakes++
 			}
