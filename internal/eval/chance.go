@@ -99,7 +99,7 @@ func (e *Evaluator) chance(code Code) (float64, bool) {
 
 // quantile may be infinite.
 func (e *Evaluator) quantile(code Code) (float64, bool) {
-	kind, probability := lang.Uncertainty(code.Byte()), code.Float()
+	kind, probability := lang.Uncertainty(code.Byte()), readFloat(&code)
 	u, ok := e.uncertain(kind, &code)
 	switch {
 	case u.spread() == 0:

@@ -3,6 +3,10 @@
 package eval
 
 import (
+	"encoding/binary"
+	"math"
+
+	"github.com/hark/hark/internal/intern"
 	"github.com/hark/hark/internal/pack"
 	"github.com/hark/hark/internal/value"
 )
@@ -37,6 +41,7 @@ const (
 	opText       // text
 	opArithmetic // [operand], then repeated: operator, [operand]
 	opCall       // function, [argument]…
+	opDistance   // latitude, longitude and parallel of a constant point, point
 	opVector     // [element]…
 	opDegree     // condition
 	opChance     // uncertainty, [argument]…, then once or twice: comparison, [operand]
@@ -65,22 +70,27 @@ const (
 // UsesDefaultCut reports whether the default of MIN DEGREE can change what a query matches.
 func UsesDefaultCut(query Code) bool { return query[0] == defaultCutQuery }
 
-// hasRest is set in the first byte of a number whose Rest follows. The size of
-// a packed float never has that bit.
-const hasRest = 0x80
+// Floats keep all their bytes here: the evaluator would spend a fifth of its time on unpacking them.
+const floatBytes = 8
 
-func appendNumber(dst []byte, n value.Number) []byte {
-	if n.Rest != 0 {
-		dst = pack.AppendUint(append(dst, hasRest), uint32(n.Rest))
-	}
-	return pack.AppendFloat(dst, n.Float)
+func appendFloat(dst []byte, f float64) []byte {
+	return binary.LittleEndian.AppendUint64(dst, math.Float64bits(f))
 }
 
-func readNumber(code *Code) (n value.Number) {
-	if (*code)[0] == hasRest {
-		code.Byte()
-		n.Rest = int32(code.Uint())
-	}
-	n.Float = code.Float()
-	return n
+func floatAt(code Code) float64 {
+	return math.Float64frombits(binary.LittleEndian.Uint64(intern.Bytes(string(code))))
+}
+
+func readFloat(code *Code) float64 {
+	f := floatAt(*code)
+	*code = (*code)[floatBytes:]
+	return f
+}
+
+func appendNumber(dst []byte, n value.Number) []byte {
+	return pack.AppendUint(appendFloat(dst, n.Float), uint32(n.Rest))
+}
+
+func readNumber(code *Code) value.Number {
+	return value.Number{Float: readFloat(code), Rest: int32(code.Uint())}
 }

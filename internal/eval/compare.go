@@ -44,12 +44,18 @@ func (e *Evaluator) equalsText(code Code) outcome {
 	return e.nonePassed(field, someRead)
 }
 
+func readEnd(code Code) (lang.Comparison, value.Number, Code) {
+	rest := code[1+floatBytes:]
+	end := value.Number{Float: floatAt(code[1:]), Rest: int32(rest.Uint())}
+	return lang.Comparison(code[0]), end, rest
+}
+
 func (e *Evaluator) inRange(code Code) outcome {
 	field, reading := code.Uint(), value.Reading(code.Byte())
-	first, firstEnd := lang.Comparison(code.Byte()), readNumber(&code)
+	first, firstEnd, rest := readEnd(code)
 	second, secondEnd := first, firstEnd
-	if code != "" {
-		second, secondEnd = lang.Comparison(code.Byte()), readNumber(&code)
+	if rest != "" {
+		second, secondEnd, _ = readEnd(rest)
 	}
 	values, someRead := e.values(field), false
 	for i := range values {

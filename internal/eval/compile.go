@@ -26,7 +26,7 @@ func NewCompiler(catalog *Catalog) *Compiler { return &Compiler{catalog: catalog
 func (c *Compiler) Compile(query *lang.Query) []byte {
 	c.code, c.claims = append(c.code[:0], exactQuery), c.claims[:0]
 	if query.Graded && query.HasMinDegree {
-		c.code = pack.AppendFloat(append(c.code[:0], ownCutQuery), query.MinDegree)
+		c.code = appendFloat(append(c.code[:0], ownCutQuery), query.MinDegree)
 	} else if query.Graded {
 		c.code[0] = defaultCutQuery
 	}
@@ -189,6 +189,10 @@ func (c *Compiler) expression(expression lang.Expression) {
 			c.expressions(n.Operands[i+1])
 		}
 	case *lang.Call:
+		if point, centre, ok := lang.DistanceToConstant(n); ok {
+			c.distanceToConstant(point, centre)
+			return
+		}
 		c.emit(opCall, byte(n.Function))
 		c.expressions(n.Arguments...)
 	case *lang.Vector:
@@ -203,7 +207,7 @@ func (c *Compiler) expression(expression lang.Expression) {
 		c.code = pack.AppendUint(append(c.code, opComponent, byte(degreeOf(n.Scaled))), uint32(n.Index))
 		c.expression(n.Expression)
 	case *Quantile:
-		c.code = pack.AppendFloat(append(c.code, opQuantile, byte(n.Kind)), n.Probability)
+		c.code = appendFloat(append(c.code, opQuantile, byte(n.Kind)), n.Probability)
 		c.expressions(n.Arguments...)
 	default:
 		panic(fmt.Sprintf("eval: cannot compile %T", n))

@@ -27,7 +27,8 @@ type Evaluator struct {
 	derivations []*derivation
 	inElement   derivation
 	// numbers holds vectors, until the call that made them ends.
-	numbers []float64
+	numbers   []float64
+	lastPoint lastPoint
 }
 
 // A memo holds what is known of a shared entry: its degree and that of its
@@ -68,7 +69,7 @@ func (e *Evaluator) degreeAndCut(query Code) (degree, cut float64) {
 	case exactQuery:
 		return e.degree(query, false), cut
 	case ownCutQuery:
-		cut = query.Float()
+		cut = readFloat(&query)
 	}
 	return fuzzy.Round(e.degree(query, false)), cut
 }

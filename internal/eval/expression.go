@@ -16,35 +16,27 @@ import (
 func (e *Evaluator) single(code Code, reading value.Reading) (value.Value, bool) {
 	var computed value.Value
 	var ok bool
-	switch code.Byte() {
-	case opField:
-		return only(e.values(code.Uint()), reading)
-	case opNumber:
+	switch op, rest := code[0], code[1:]; {
+	case op == opField:
+		return only(e.values(rest.Uint()), reading)
+	case op == opNumber:
 		// The parser has converted a constant to its reading, unless a term decides that.
-		if computed, ok = (value.Value{Kind: value.KindNumber, Number: readNumber(&code)}), true; !reading.IsText() {
+		if computed, ok = (value.Value{Kind: value.KindNumber, Number: readNumber(&rest)}), true; !reading.IsText() {
 			return computed, true
 		}
-	case opText:
-		computed, ok = value.OfText(intern.Bytes(string(code))), true
-	case opDegree:
-		computed, ok = value.OfFloat(fuzzy.Round(e.degree(code, false))), true
-	case opChance:
-		computed, ok = rounded(e.chance(code))
-	case opOdds:
-		computed, ok = rounded(e.odds(code))
-	case opComponent:
-		computed, ok = finite(e.component(code))
-	case opQuantile:
-		computed.Kind = value.KindNumber
-		computed.Number.Float, ok = e.quantile(code)
-	case opArithmetic:
-		computed, ok = finite(e.arithmetic(code))
-	case opCall:
-		id := builtin.ID(code.Byte())
-		if id == builtin.Coalesce {
-			return e.coalesce(code, reading)
+	case op == opText:
+		computed, ok = value.OfText(intern.Bytes(string(rest))), true
+	case op == opCall && builtin.ID(rest[0]) == builtin.Coalesce:
+		for rest.Byte(); rest != "" && !ok; {
+			computed, ok = e.single(rest.Chunk(), reading)
 		}
-		computed, ok = e.call(id, code)
+		return computed, ok
+	case op == opCall && builtin.Functions[rest[0]].Text != nil:
+		change := builtin.Functions[rest.Byte()].Text
+		computed, ok = e.changedText(change, rest.Chunk())
+	default:
+		computed.Kind = value.KindNumber
+		computed.Number.Float, ok = e.number(code)
 	}
 	if !ok {
 		return computed, false
@@ -55,6 +47,17 @@ func (e *Evaluator) single(code Code, reading value.Reading) (value.Value, bool)
 		computed.Text = e.text[start:]
 	}
 	return read(&computed, reading)
+}
+
+func (e *Evaluator) changedText(change func(dst, text []byte) []byte, argument Code) (value.Value, bool) {
+	v, ok := e.single(argument, value.AsText)
+	if !ok {
+		return v, false
+	}
+	start := len(e.text)
+	e.text = change(e.text, v.Text)
+	v.Text, e.text = value.Normalize(e.text, e.text[start:])
+	return value.OfText(v.Text), true
 }
 
 // fieldOf takes an opField.
@@ -75,14 +78,41 @@ func only(values []value.Value, reading value.Reading) (one value.Value, found b
 	return one, found
 }
 
-func (e *Evaluator) number(code Code) (float64, bool) {
+// number is single for AsNumber, in floats alone, which is much quicker.
+func (e *Evaluator) number(code Code) (result float64, ok bool) {
+	switch op, rest := code[0], code[1:]; op {
+	case opField:
+		if values := e.values(rest.Uint()); len(values) == 1 && values[0].Kind == value.KindNumber {
+			return values[0].Number.Float, true
+		}
+	case opNumber:
+		return floatAt(rest), true
+	case opArithmetic:
+		return finite(e.arithmetic(rest))
+	case opDistance:
+		return e.distanceToConstant(rest)
+	case opDegree:
+		return fuzzy.Round(e.degree(rest, false)), true
+	case opChance:
+		return rounded(e.chance(rest))
+	case opOdds:
+		return rounded(e.odds(rest))
+	case opComponent:
+		return finite(e.component(rest))
+	case opQuantile:
+		return e.quantile(rest)
+	case opCall:
+		if id := builtin.ID(rest.Byte()); id != builtin.Coalesce && builtin.Functions[id].Text == nil {
+			return finite(e.call(id, rest))
+		}
+	}
 	v, ok := e.single(code, value.AsNumber)
 	return v.Number.Float, ok
 }
 
-func finite(f float64, ok bool) (value.Value, bool) { return value.OfFloat(f), ok && builtin.Finite(f) }
+func finite(f float64, ok bool) (float64, bool) { return f, ok && builtin.Finite(f) }
 
-func rounded(f float64, ok bool) (value.Value, bool) { return value.OfFloat(fuzzy.Round(f)), ok }
+func rounded(f float64, ok bool) (float64, bool) { return fuzzy.Round(f), ok }
 
 func (e *Evaluator) arithmetic(code Code) (float64, bool) {
 	result, ok := e.number(code.Chunk())
@@ -95,46 +125,33 @@ func (e *Evaluator) arithmetic(code Code) (float64, bool) {
 	return result, ok
 }
 
-func (e *Evaluator) coalesce(arguments Code, reading value.Reading) (v value.Value, ok bool) {
-	for arguments != "" && !ok {
-		v, ok = e.single(arguments.Chunk(), reading)
-	}
-	return v, ok
-}
-
-func (e *Evaluator) call(id builtin.ID, arguments Code) (value.Value, bool) {
+// call calls a function that gives a number.
+func (e *Evaluator) call(id builtin.ID, arguments Code) (float64, bool) {
 	function, first := &builtin.Functions[id], arguments.Chunk()
 	switch id {
 	case builtin.Count:
-		return value.OfFloat(float64(len(e.values(fieldOf(first))))), true
+		return float64(len(e.values(fieldOf(first)))), true
 	case builtin.Distance:
-		return finite(e.distance(first, arguments.Chunk()))
+		return e.distance(first, arguments.Chunk())
 	case builtin.Euclidean, builtin.Cosine:
-		return finite(e.ofVectors(id, first, arguments.Chunk()))
+		return e.ofVectors(id, first, arguments.Chunk())
 	case builtin.Relevance:
-		return value.OfFloat(e.Words(fieldOf(first)).Relevance(words.Phrase(arguments.Chunk()[1:]))), true
+		return e.Words(fieldOf(first)).Relevance(words.Phrase(arguments.Chunk()[1:])), true
+	case builtin.Length:
+		v, ok := e.single(first, value.AsText)
+		return float64(utf8.RuneCount(v.Text)), ok
+	case builtin.Epoch:
+		v, ok := e.single(first, value.AsTime)
+		return value.Seconds(v.Number), ok
 	}
-	v, ok := e.single(first, function.Takes)
-	result := v.Number.Float
-	switch {
-	case !ok:
-	case function.Text != nil:
-		start := len(e.text)
-		e.text = function.Text(e.text, v.Text)
-		v.Text, e.text = value.Normalize(e.text, e.text[start:])
-		return value.OfText(v.Text), true
-	case function.Unary != nil:
-		result = function.Unary(result)
-	case function.Binary != nil:
-		for ok && arguments != "" {
-			var next float64
-			next, ok = e.number(arguments.Chunk())
-			result = function.Binary(result, next)
-		}
-	case id == builtin.Length:
-		result = float64(utf8.RuneCount(v.Text))
-	case id == builtin.Epoch:
-		result = value.Seconds(v.Number)
+	result, ok := e.number(first)
+	if function.Unary != nil {
+		return function.Unary(result), ok
 	}
-	return finite(result, ok)
+	for ok && arguments != "" {
+		var next float64
+		next, ok = e.number(arguments.Chunk())
+		result = function.Binary(result, next)
+	}
+	return result, ok
 }

@@ -21,7 +21,7 @@ func (c *Compiler) graded(n *lang.Graded) {
 	start := len(c.code)
 	c.emit(packedShape, byte(n.Shape.Kind))
 	for _, number := range n.Shape.Numbers {
-		c.code = pack.AppendFloat(c.code, number)
+		c.code = appendFloat(c.code, number)
 	}
 	if len(n.Shape.Numbers) <= maxPackedNumbers && n.Shape.Kind != fuzzy.Table {
 		return
@@ -57,29 +57,39 @@ func (e *Evaluator) graded(code Code) (float64, bool) {
 	default:
 		kind := fuzzy.Kind(code.Byte())
 		var numbers [maxPackedNumbers]float64
-		count := 0
-		for ; code != ""; count++ {
-			numbers[count] = code.Float()
+		count := len(code) / floatBytes
+		for i := range count {
+			numbers[i] = floatAt(code[i*floatBytes:])
 		}
 		shape = &fuzzy.Shape{Kind: kind, Numbers: numbers[:count]}
 	}
-	reading := value.AsNumber
 	if shape.Kind == fuzzy.Table {
-		reading = value.AsText
+		best, known := e.bestText(subject, shape)
+		return fuzzy.Hedge(best, hedges), known
 	}
-	best, textLength := 0.0, len(e.text)
-	outcome := e.testSubject(subject, func(candidate subjectValue) outcome {
-		v, ok := e.readSubject(candidate, reading)
-		switch {
-		case !ok:
-			return unknown
-		case reading == value.AsText:
-			best = max(best, shape.TextDegree(v.Text))
-		default:
-			best = max(best, shape.Degree(v.Number.Float))
+	if subject[0] != opField {
+		x, known := e.number(subject)
+		return fuzzy.Hedge(shape.Degree(x), hedges), known
+	}
+	field, best, someRead := fieldOf(subject), 0.0, false
+	values := e.values(field)
+	for i := range values {
+		if x, ok := values[i].Read(value.AsNumber); ok {
+			best, someRead = max(best, shape.Degree(x.Float)), true
 		}
+	}
+	return fuzzy.Hedge(best, hedges), e.nonePassed(field, someRead) != unknown
+}
+
+func (e *Evaluator) bestText(subject Code, table *fuzzy.Shape) (best float64, known bool) {
+	defer e.dropText(len(e.text))
+	outcome := e.testSubject(subject, func(candidate subjectValue) outcome {
+		v, ok := e.readSubject(candidate, value.AsText)
+		if !ok {
+			return unknown
+		}
+		best = max(best, table.TextDegree(v.Text))
 		return outcomeOf(best == 1)
 	})
-	e.dropText(textLength)
-	return fuzzy.Hedge(best, hedges), outcome != unknown
+	return best, outcome != unknown
 }

@@ -3,10 +3,10 @@ package eval
 import (
 	"math"
 
+	"github.com/hark/hark/internal/event"
 	"github.com/hark/hark/internal/fuzzy"
 	"github.com/hark/hark/internal/geo"
 	"github.com/hark/hark/internal/lang"
-	"github.com/hark/hark/internal/pack"
 )
 
 // point takes a field, or a call of point.
@@ -34,6 +34,36 @@ func (e *Evaluator) distance(from, to Code) (float64, bool) {
 	return geo.Distance(p, q), true
 }
 
+func (c *Compiler) distanceToConstant(point lang.Expression, centre geo.Point) {
+	c.emit(opDistance)
+	for _, n := range [...]float64{centre.Lat, centre.Lon, geo.SpotAt(centre).Parallel} {
+		c.code = appendFloat(c.code, n)
+	}
+	c.expression(point)
+}
+
+// A lastPoint is the event's point that a distance last started from. An event's
+// candidates nearly all spell the same one.
+type lastPoint struct {
+	serial uint64
+	code   Code
+	spot   geo.Spot
+	ok     bool
+}
+
+func (e *Evaluator) distanceToConstant(code Code) (float64, bool) {
+	centre := geo.Spot{Point: geo.Point{Lat: floatAt(code), Lon: floatAt(code[floatBytes:])}, Parallel: floatAt(code[2*floatBytes:])}
+	code = code[3*floatBytes:]
+	last := &e.lastPoint
+	if last.serial != e.serial || last.code != code || e.scope != event.Whole {
+		point, ok := e.point(code)
+		if *last = (lastPoint{e.serial, code, geo.SpotAt(point), ok}); e.scope != event.Whole {
+			last.code = ""
+		}
+	}
+	return last.spot.Distance(&centre), last.ok
+}
+
 // A Place is an event's point, and a radius that is only known with the event:
 // Factor times Spread, or else as far as Term has at least the degree Factor, or else 0.
 //
@@ -57,10 +87,10 @@ func (c *Compiler) SharePlace(place *Place) SharedID {
 	start := len(c.code)
 	c.expressions(place.Point)
 	if place.Spread != nil {
-		c.code = append(pack.AppendFloat(c.code, place.Factor), spreadRadius)
+		c.code = append(appendFloat(c.code, place.Factor), spreadRadius)
 		c.expression(place.Spread)
 	} else if place.Term != "" {
-		c.code = append(pack.AppendFloat(c.code, place.Factor), termRadius)
+		c.code = append(appendFloat(c.code, place.Factor), termRadius)
 		c.term(place.Term)
 	}
 	return c.share(placeSpace, start, len(c.code), nil)
@@ -72,7 +102,7 @@ func (e *Evaluator) SharedPlace(id SharedID) (point geo.Point, radius float64, o
 	if point, ok = e.point(code.Chunk()); !ok || code == "" {
 		return point, 0, ok
 	}
-	factor := code.Float()
+	factor := readFloat(&code)
 	if code.Byte() == spreadRadius {
 		spread, ok := e.number(code)
 		return point, factor * spread, ok && spread >= 0 && spread <= math.MaxFloat64

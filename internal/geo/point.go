@@ -38,13 +38,49 @@ func (p Point) Valid() bool { return math.Abs(p.Lat) <= 90 && math.Abs(p.Lon) <=
 
 // Distance returns the metres between two valid points, by the haversine formula.
 func Distance(p, q Point) float64 {
+	from, to := SpotAt(p), SpotAt(q)
+	return from.Distance(&to)
+}
+
+// A Spot is a point that is ready for many distances.
+type Spot struct {
+	Point
+	// Parallel is the radius of its parallel, where the equator's is 1.
+	Parallel float64
+}
+
+// SpotAt returns the spot of a point.
+func SpotAt(p Point) Spot { return Spot{p, parallelRadius(p.Lat)} }
+
+// Distance gives the very same result as the function of that name.
+func (p *Spot) Distance(q *Spot) float64 {
 	apart := math.Abs(p.Lon - q.Lon)
 	if apart > 180 {
 		apart = 360 - apart
 	}
-	north, east := math.Sin((p.Lat-q.Lat)*(radians/2)), math.Sin(apart*(radians/2))
-	haversine := north*north + east*east*(parallelRadius(p.Lat)*parallelRadius(q.Lat))
-	return 2 * earthRadius * math.Asin(math.Sqrt(min(haversine, 1)))
+	north, east := sine((p.Lat-q.Lat)*(radians/2)), sine(apart*(radians/2))
+	haversine := north*north + east*east*(p.Parallel*q.Parallel)
+	return 2 * earthRadius * arcSine(math.Sqrt(min(haversine, 1)))
+}
+
+// Below this, which is 250 km on the ground, five terms of a series are exact
+// to the last digit, and several times as quick as the general functions.
+const smallAngle = 0.02
+
+func sine(x float64) float64 {
+	if math.Abs(x) > smallAngle {
+		return math.Sin(x)
+	}
+	s := x * x
+	return x + x*s*(-1.0/6+s*(1.0/120+s*(-1.0/5040+s*(1.0/362880))))
+}
+
+func arcSine(x float64) float64 {
+	if x > smallAngle {
+		return math.Asin(x)
+	}
+	s := x * x
+	return x + x*s*(1.0/6+s*(3.0/40+s*(15.0/336+s*(105.0/3456))))
 }
 
 // parallelRadius is the cosine of a latitude, and exactly 0 at the poles.

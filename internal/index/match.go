@@ -4,7 +4,6 @@ import (
 	"github.com/hark/hark/internal/eval"
 	"github.com/hark/hark/internal/index/plan"
 	"github.com/hark/hark/internal/index/segment"
-	"github.com/hark/hark/internal/prefetch"
 	"github.com/hark/hark/internal/topic"
 )
 
@@ -22,11 +21,16 @@ type matcher struct {
 	searcher  segment.Searcher
 	hot       hotTopics
 	matches   []Match
-	unsure    []segment.Record
+	unsure    []candidate
 	// seen has a bit for each slot, and is all 0 between segments.
 	seen []uint64
 	// effort is what has not yet been told to the index.
 	effort int
+}
+
+type candidate struct {
+	record segment.Record
+	slot   uint32
 }
 
 // Readers tell of their effort in lots, so that cores seldom write to one place.
@@ -93,7 +97,7 @@ func (m *matcher) search(topicOnly bool) {
 	v := m.view
 	for _, s := range v.segments {
 		if rows := m.searcher.Search(s, &m.facts, topicOnly); len(rows) > 0 {
-			m.accept(rows, s.Slots)
+			m.accept(rows, s)
 		}
 	}
 	for i, signature := range v.signatures {
@@ -101,21 +105,21 @@ func (m *matcher) search(topicOnly bool) {
 			continue
 		}
 		if record, present := v.tail[i].At(v.version); present && record.TopicOnly() == topicOnly {
-			m.evaluate(record)
+			m.evaluate(record, record.Code())
 		}
 	}
 }
 
-func (m *matcher) evaluate(record segment.Record) {
-	if degree := m.evaluator.Degree(record.Code()); degree > 0 {
+func (m *matcher) evaluate(record segment.Record, code eval.Code) {
+	if degree := m.evaluator.Degree(code); degree > 0 {
 		m.matches = append(m.matches, Match{record.ID(), degree})
 	}
 }
 
 // accept turns a segment's rows into matches.
-func (m *matcher) accept(rows []segment.Row, slots []segment.Slot) {
-	prefetch.Each(slots, 1, rows, segment.SlotMask)
-	matches, version := m.matches, m.view.version
+func (m *matcher) accept(rows []segment.Row, s *segment.Segment) {
+	s.ExpectSlots(rows)
+	slots, matches, version := s.Slots, m.matches, m.view.version
 	others := rows[:0]
 	for _, row := range rows {
 		if row > segment.SlotMask {
@@ -126,12 +130,13 @@ func (m *matcher) accept(rows []segment.Row, slots []segment.Slot) {
 	}
 	m.matches = matches
 	if len(others) > 0 {
-		m.acceptWithCare(others, slots)
+		m.acceptWithCare(others, s)
 	}
 }
 
 // acceptWithCare takes the rows that are unsure, or may repeat a subscription.
-func (m *matcher) acceptWithCare(rows []segment.Row, slots []segment.Slot) {
+func (m *matcher) acceptWithCare(rows []segment.Row, s *segment.Segment) {
+	slots := s.Slots
 	if needed := len(slots)/64 + 1; len(m.seen) < needed {
 		m.seen = make([]uint64, needed)
 	}
@@ -145,7 +150,7 @@ func (m *matcher) acceptWithCare(rows []segment.Row, slots []segment.Slot) {
 			if record, present := slots[slot].At(m.view.version); present && unsure == 0 {
 				m.matches = append(m.matches, Match{record.ID(), 1})
 			} else if present {
-				m.unsure = append(m.unsure, record)
+				m.unsure = append(m.unsure, candidate{record, slot})
 			}
 		}
 	}
@@ -155,14 +160,14 @@ func (m *matcher) acceptWithCare(rows []segment.Row, slots []segment.Slot) {
 		}
 	}
 	const ahead = 8
-	for _, record := range m.unsure[:min(ahead, len(m.unsure))] {
-		record.Expect()
-	}
-	for i, record := range m.unsure {
-		if i+ahead < len(m.unsure) {
-			m.unsure[i+ahead].Expect()
+	for i := range len(m.unsure) + ahead {
+		if i < len(m.unsure) {
+			s.ExpectCode(m.unsure[i].slot, m.unsure[i].record)
 		}
-		m.evaluate(record)
+		if i >= ahead {
+			c := &m.unsure[i-ahead]
+			m.evaluate(c.record, s.Code(c.slot, c.record))
+		}
 	}
 	m.unsure = m.unsure[:0]
 }

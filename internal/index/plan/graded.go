@@ -23,7 +23,7 @@ func (p *Planner) graded(n *lang.Graded, g goal) formula {
 	switch {
 	case n.Term != "":
 		// The term may change, so only the event's side can use its shape.
-		if point, centre, ok := distanceToConstant(n.Subject); ok && g == (goal{}) && !p.inElement {
+		if point, centre, ok := lang.DistanceToConstant(n.Subject); ok && g == (goal{}) && !p.inElement {
 			return p.around(&eval.Place{Point: point, Term: n.Term, Factor: max(least, math.SmallestNonzeroFloat64)}, centre, 0)
 		}
 		return p.opaque(n, g)

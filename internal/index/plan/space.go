@@ -30,7 +30,7 @@ func (p *Planner) special(subject lang.Expression, in fuzzy.Interval) (formula, 
 			return p.likely(n, in.Low)
 		}
 	case *lang.Call:
-		switch point, centre, ok := distanceToConstant(n); {
+		switch point, centre, ok := lang.DistanceToConstant(n); {
 		case ok && !math.IsInf(in.High, 1):
 			return p.around(&eval.Place{Point: point}, centre, max(0, in.High)), true
 		case n.Function == builtin.Relevance && in.Low > 0:
@@ -43,14 +43,6 @@ func (p *Planner) special(subject lang.Expression, in fuzzy.Interval) (formula, 
 		}
 	}
 	return nil, false
-}
-
-func distanceToConstant(e lang.Expression) (point lang.Expression, centre geo.Point, ok bool) {
-	if call, isCall := e.(*lang.Call); isCall && call.Function == builtin.Distance {
-		centre, ok = lang.ConstantPoint(call.Arguments[1])
-		point = call.Arguments[0]
-	}
-	return point, centre, ok
 }
 
 // around asks that the event's place overlaps the boxes around a centre.

@@ -3,6 +3,7 @@ package segment
 import (
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/hark/hark/internal/index/plan"
 	"github.com/hark/hark/internal/prefetch"
@@ -21,6 +22,8 @@ type builder struct {
 	filings   []filing
 	rowCounts []uint32
 	slotOf    []uint32
+	// codeLengths goes by record too, and is 0 past maxNearCode.
+	codeLengths []uint8
 	// rows holds the conjunctions in the order of the tables.
 	rows    []uint32
 	layouts []layout
@@ -62,24 +65,63 @@ func Build(records []Record, view *plan.View) *Segment {
 		b.segment.Slots[slot].Set(records[record])
 		b.segment.ids.Add(HashedID{hash: hashes[record]}, int(slot))
 	}
+	b.copyLooseCode()
 	return b.segment
 }
+
+// Longer code is not worth a copy: evaluating it takes longer than fetching it.
+const maxNearCode = 255
+
+func (b *builder) copyLooseCode() {
+	var starts []uint32
+	for i, filing := range b.filings {
+		if length := b.codeLengths[filing.record]; b.plans.Conjunctions[i].Loose && length > 0 {
+			if starts == nil {
+				starts = make([]uint32, len(b.records)+1)
+			}
+			starts[b.slotOf[filing.record]] = uint32(length)
+		}
+	}
+	if starts == nil || len(b.records) > math.MaxUint32/maxNearCode {
+		return
+	}
+	for slot := range b.records {
+		starts[slot+1] += starts[slot]
+	}
+	var code strings.Builder
+	code.Grow(int(starts[len(b.records)]))
+	for slot := range b.records {
+		if ahead := slot + prefetchAhead; ahead < len(b.records) && starts[ahead] < starts[ahead+1] {
+			prefetch.Text(b.segment.Slots[ahead].packed, 2)
+		}
+		if record, _ := b.segment.Slots[slot].At(Latest); starts[slot] < starts[slot+1] {
+			code.WriteString(string(record.Code()))
+		}
+	}
+	b.segment.nearCode, b.segment.nearStarts = code.String(), starts
+}
+
+const prefetchAhead = 8
 
 // unpack returns the hashes of the ids, which are cheapest while each record is in the cache.
 func (b *builder) unpack() []uint64 {
 	hashes := make([]uint64, len(b.records))
+	b.codeLengths = make([]uint8, len(b.records))
 	sample := min(len(b.records), 64)
 	for i, record := range b.records {
 		if i == sample {
 			b.reserve(len(b.records)/sample + len(b.records)/sample/4)
 		}
-		if ahead := i + 8; ahead < len(b.records) {
+		if ahead := i + prefetchAhead; ahead < len(b.records) {
 			prefetch.Text(b.records[ahead].packed, 3)
 		}
 		packed, _, _ := record.Parts()
 		b.plans.Add(packed)
 		for len(b.filings) < len(b.plans.Conjunctions) {
 			b.filings = append(b.filings, filing{record: uint32(i)})
+		}
+		if length := len(record.Code()); length <= maxNearCode {
+			b.codeLengths[i] = uint8(length)
 		}
 		hashes[i] = HashID(record.ID()).hash
 	}

@@ -108,7 +108,7 @@ func (s *Searcher) searchTable(t *table, words []uint32) {
 		s.dropEmptyBlocks()
 		prefetch.Each(rows, lanes, s.blocks, ^uint32(0))
 	}
-	if surely == perhaps {
+	if surely == perhaps || t.someSure == 0 {
 		s.collect(rows, s.masks, 0)
 		return
 	}

@@ -7,7 +7,6 @@ import (
 	"github.com/hark/hark/internal/eval"
 	"github.com/hark/hark/internal/index/plan"
 	"github.com/hark/hark/internal/pack"
-	"github.com/hark/hark/internal/prefetch"
 )
 
 // A Record is everything about one subscription, in one allocation without
@@ -46,9 +45,6 @@ func (r Record) ID() string { return r.packed[:r.idLength] }
 
 // TopicOnly reports whether the event's topic alone decides.
 func (r Record) TopicOnly() bool { return r.topicOnly }
-
-// Expect starts to fetch the record's code.
-func (r Record) Expect() { prefetch.Text(r.packed, 2) }
 
 // Code returns the compiled query.
 func (r Record) Code() eval.Code {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hark/hark/internal/index/kernel"
 	"github.com/hark/hark/internal/index/plan"
+	"github.com/hark/hark/internal/prefetch"
 )
 
 // A scale gives codes to the bounds of one column, in their order. Code 0 is no
@@ -15,6 +16,18 @@ type scale struct {
 	// Code i+1 stands for the bounds from firsts[i] to lasts[i]. lasts is nil if
 	// every bound has a code of its own, which makes the codes exact.
 	firsts, lasts []float64
+	// marks holds the last of each run of firsts. It stays in the cache where they would not.
+	marks []float64
+}
+
+const markedRun = 32
+
+// stepsUpTo counts the steps that start at or below a number.
+func (s *scale) stepsUpTo(limit float64) int {
+	start := countUpTo(s.marks, limit) * markedRun
+	run := s.firsts[start:min(start+markedRun, len(s.firsts))]
+	prefetch.Start(run, markedRun)
+	return start + countUpTo(run, limit)
 }
 
 const maxSteps = kernel.MaxCode - 1
@@ -25,14 +38,15 @@ func (s *scale) limits(facts *plan.Facts) (surely, perhaps uint16) {
 	if !ok {
 		return 0, 0
 	}
-	steps := countUpTo(s.firsts, high)
-	switch {
-	case s.lasts != nil:
-		return uint16(countUpTo(s.lasts[:steps], low)), uint16(steps)
-	case low != high:
-		return uint16(countUpTo(s.firsts[:steps], low)), uint16(steps)
+	steps := s.stepsUpTo(high)
+	sure := steps
+	if low != high {
+		sure = s.stepsUpTo(low)
 	}
-	return uint16(steps), uint16(steps)
+	if sure > 0 && s.lasts != nil && s.lasts[sure-1] > low {
+		sure--
+	}
+	return uint16(sure), uint16(steps)
 }
 
 // countUpTo counts the sorted numbers that are at most limit, without a branch to mispredict.
@@ -95,7 +109,7 @@ func (c *census) scale() scale {
 		perStep = 2*total/(maxSteps-1) + 1
 	}
 	steps := min(len(sorted), maxSteps)
-	s := scale{c.column, make([]float64, 0, steps), make([]float64, 0, steps)}
+	s := scale{c.column, make([]float64, 0, steps), make([]float64, 0, steps), nil}
 	c.codes, c.upTo = make([]uint16, len(sorted)), make([]uint32, 1, steps+1)
 	inStep := 0
 	for i, bound := range sorted {
@@ -110,6 +124,9 @@ func (c *census) scale() scale {
 	}
 	if perStep == 0 {
 		s.lasts = nil
+	}
+	for end := markedRun; end <= len(s.firsts); end += markedRun {
+		s.marks = append(s.marks, s.firsts[end-1])
 	}
 	return s
 }

@@ -6,6 +6,7 @@
 package segment
 
 import (
+	"github.com/hark/hark/internal/eval"
 	"github.com/hark/hark/internal/index/kernel"
 	"github.com/hark/hark/internal/index/plan"
 	"github.com/hark/hark/internal/prefetch"
@@ -22,6 +23,41 @@ type Segment struct {
 	scales  []scale
 	words   []uint32
 	codes   []uint16
+	// nearCode copies, slot after slot, the code of those that always need
+	// evaluating, so that an event's candidates share pages as their rows do.
+	// nearStarts goes by slot, and is nil if there are none.
+	nearCode   string
+	nearStarts []uint32
+}
+
+// Code returns the code of a slot's record, which is given.
+func (s *Segment) Code(slot uint32, record Record) eval.Code {
+	if near := s.near(slot); near != "" {
+		return near
+	}
+	return record.Code()
+}
+
+// ExpectCode starts to fetch what Code will return.
+func (s *Segment) ExpectCode(slot uint32, record Record) {
+	if near := s.near(slot); near != "" {
+		prefetch.Text(string(near), 3)
+	} else {
+		prefetch.Text(record.packed, 2)
+	}
+}
+
+func (s *Segment) near(slot uint32) eval.Code {
+	if s.nearStarts == nil {
+		return ""
+	}
+	return eval.Code(s.nearCode[s.nearStarts[slot]:s.nearStarts[slot+1]])
+}
+
+// ExpectSlots starts to fetch the slots of rows.
+func (s *Segment) ExpectSlots(rows []Row) {
+	prefetch.Each(s.Slots, 1, rows, SlotMask)
+	prefetch.Each(s.nearStarts, 1, rows, SlotMask)
 }
 
 // Find returns the slot that holds the id and is not removed, or nil.
@@ -65,16 +101,18 @@ type table struct {
 	rows, columns, groups, directorySize int
 	// codes is the offset of its codes, and next that of the words of the key's next table, or 0.
 	codes, next uint32
+	// someSure is 1 if any row can match without the evaluator.
+	someSure int
 }
 
 const headerWords = 5
 
 func (t table) header() [headerWords]uint32 {
-	return [...]uint32{uint32(t.rows), uint32(t.columns<<8 | t.groups), uint32(t.directorySize), t.codes, t.next}
+	return [...]uint32{uint32(t.rows), uint32(t.someSure<<16 | t.columns<<8 | t.groups), uint32(t.directorySize), t.codes, t.next}
 }
 
 func tableOf(h *[headerWords]uint32) table {
-	return table{int(h[0]), int(h[1] >> 8), int(h[1] & 0xff), int(h[2]), h[3], h[4]}
+	return table{int(h[0]), int(h[1] >> 8 & 0xff), int(h[1] & 0xff), int(h[2]), h[3], h[4], int(h[1] >> 16)}
 }
 
 // tableWords are the parts of a table's words after its header.

@@ -87,6 +87,8 @@ func (b *builder) writeTable(l layout, continues bool) {
 		row := b.slot(record)
 		if complete := b.mentionKeys(d.conjunction, uint32(position)); d.unsure || !complete {
 			row |= Unsure
+		} else {
+			t.someSure = 1
 		}
 		if b.rowCounts[record] > 1 {
 			row |= Repeated
