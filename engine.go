@@ -3,9 +3,9 @@ package hark
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync/atomic"
 	"time"
+	"unsafe"
 
 	"github.com/hark/hark/internal/eval"
 	"github.com/hark/hark/internal/eventbridge"
@@ -105,15 +105,13 @@ func (e *Engine) Publish(ctx context.Context, event Event, notes []Notification)
 	if e.closed.Load() {
 		return notes, ErrClosed
 	}
-	err := e.index.Match(event.Topic, event.Data, func(matches []index.Match) {
-		start := len(notes)
-		notes = slices.Grow(notes, len(matches))[:start+len(matches)]
-		for i, added := 0, notes[start:]; i < len(added); i++ {
-			added[i] = Notification{Subscription: matches[i].ID, Degree: matches[i].Degree}
-		}
-	})
-	return notes, err
+	// The index writes straight into the caller's slice.
+	matches, err := e.index.Match(event.Topic, event.Data, *(*[]index.Match)(unsafe.Pointer(&notes)))
+	return *(*[]Notification)(unsafe.Pointer(&matches)), err
 }
+
+// This compiles only while the two have the same fields, as Publish needs.
+var _ = Notification(index.Match{})
 
 // Advance moves the engine's clock to now, and appends the notifications that
 // fall due by then. A condition is decided as its event arrives, so it leaves none.

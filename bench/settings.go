@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-const defaultWorkloads = "routing,topics,searches,boxes,tangled"
+const defaultWorkloads = "routing,topics,searches,boxes,tangled,vague,words,infix"
 
 type settings struct {
 	plans []plan

@@ -54,7 +54,7 @@ func Run(args []string, stdin *os.File, stdout, stderr io.Writer) int {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(newMatchCommand(env), newCheckCommand(env), newBenchCommand(env))
+	root.AddCommand(newMatchCommand(env), newExplainCommand(env), newCheckCommand(env), newBenchCommand(env))
 	root.SetArgs(append([]string{}, args...)) // For nil, cobra would read the process's own.
 	root.SetOut(stdout)
 	root.SetErr(stderr)

@@ -27,6 +27,8 @@ type loader struct {
 	audit   *audit.Audit
 	threads errgroup.Group
 	batch   []subscriptions.Subscription
+	// explainer, if set, takes one subscription, and the engine gets only the terms.
+	explainer *explainer
 
 	// ids is filled only if keepsIDs.
 	keepsIDs                          bool
@@ -75,6 +77,12 @@ func (l *loader) setTerm(name, shape string) {
 
 func (l *loader) add(subscription subscriptions.Subscription) {
 	if l.mistakes > 0 {
+		return
+	}
+	if l.explainer != nil {
+		if l.explainer.takes(subscription) {
+			l.audit.Expect(subscription.ID, subscription.Query)
+		}
 		return
 	}
 	l.count, l.longestID = l.count+1, max(l.longestID, len(subscription.ID))

@@ -34,9 +34,7 @@ was skipped; 2 for a wrong call or query.`,
   tail -f app.log | hark match -q "level = 'error'" --topic-field service`,
 		DisableFlagsInUseLine: true,
 		RunE: func(_ *cobra.Command, paths []string) error {
-			if len(paths) == 0 {
-				paths = []string{pipeline.StandardInput}
-			}
+			paths = orStandardInput(paths)
 			m := matchRun{environment: env, flags: &flags}
 			if err := m.readFlags(paths); err != nil {
 				return err
@@ -48,7 +46,14 @@ was skipped; 2 for a wrong call or query.`,
 	return command
 }
 
-// A matchRun is one call of hark match.
+func orStandardInput(paths []string) []string {
+	if len(paths) == 0 {
+		return []string{pipeline.StandardInput}
+	}
+	return paths
+}
+
+// A matchRun is one call of hark match, or of hark explain.
 type matchRun struct {
 	environment
 	flags   *matchFlags
@@ -57,6 +62,8 @@ type matchRun struct {
 	config  pipeline.Config
 	// ids lists every subscription, if they are to be counted.
 	ids []string
+	// explainer is set for hark explain.
+	explainer *explainer
 }
 
 // stats is the line that --stats prints.
@@ -122,11 +129,16 @@ func (m *matchRun) prepare(engine *hark.Engine, paths []string) bool {
 		}
 		m.config.Files = append(m.config.Files, file)
 	}
-	l := loader{env: m.environment, engine: engine, audit: audit.New(), keepsIDs: m.config.CountOnly, mistakes: failures}
+	l := loader{env: m.environment, engine: engine, audit: audit.New(), keepsIDs: m.config.CountOnly, mistakes: failures, explainer: m.explainer}
 	if !l.load(sources, m.flags.threads) {
 		return false
 	}
-	if l.count == 0 {
+	if m.explainer != nil {
+		if err := m.explainer.start(engine); err != nil {
+			m.console.Say("hark: %s", err)
+			return false
+		}
+	} else if l.count == 0 {
 		m.console.Say("warning: there are no subscriptions, so nothing can match")
 	}
 	m.ids, m.config.Engine, m.config.Audit = l.ids, engine, l.audit

@@ -189,12 +189,15 @@ func (x *explainer) explainBestElement(n *lang.Any, depth int) {
 // see adds the value of an operand if it is a field or outermost, and of the fields in it.
 func (x *explainer) see(saw []Sight, node lang.Node, outermost bool) []Sight {
 	code, compiled := x.codes[node]
-	if !compiled || slices.ContainsFunc(saw, func(s Sight) bool { return s.Operand == x.text(node) }) {
+	if !compiled {
 		return saw
 	}
 	e := &x.evaluator
 	switch n := node.(type) {
 	case *lang.Field:
+		if slices.ContainsFunc(saw, func(s Sight) bool { return s.Operand == x.text(n) }) {
+			return saw
+		}
 		raw := e.Document.AppendRaw(nil, fieldOf(code), e.scope)
 		return append(saw, Sight{x.text(n), shorten(bytes.Join(raw, []byte(", ")))})
 	case *lang.Any:
@@ -204,12 +207,23 @@ func (x *explainer) see(saw []Sight, node lang.Node, outermost bool) []Sight {
 	case *lang.Vector:
 	default:
 		if call, ok := n.(*lang.Call); outermost && (!ok || call.Function != builtin.Point) {
-			saw = append(saw, Sight{x.text(n), x.computed(code)})
+			saw = append(saw, Sight{x.name(n), x.computed(code)})
 		}
 		outermost = false
 	}
 	lang.EachChild(node, func(child lang.Node) { saw = x.see(saw, child, outermost) })
 	return saw
+}
+
+// name leaves out long arguments, which the test beside it shows.
+func (x *explainer) name(computed lang.Node) string {
+	const longestName = 24
+	text := x.text(computed)
+	if _, isArithmetic := computed.(*lang.Arithmetic); isArithmetic || len(text) <= longestName {
+		return text
+	}
+	function, _, _ := strings.Cut(text, "(")
+	return function + "(…)"
 }
 
 func (x *explainer) computed(code Code) string {

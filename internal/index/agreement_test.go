@@ -83,14 +83,13 @@ func (w *twin) delete(id string) {
 func matchesOf(t testing.TB, index *Index, topic, data string) map[string]float64 {
 	t.Helper()
 	found := map[string]float64{}
-	err := index.Match(topic, []byte(data), func(matches []Match) {
-		for _, match := range matches {
-			if _, twice := found[match.ID]; twice {
-				t.Errorf("%s was notified twice of %s", match.ID, data)
-			}
-			found[match.ID] = match.Degree
+	matches, err := index.Match(topic, []byte(data), nil)
+	for _, match := range matches {
+		if _, twice := found[match.Subscription]; twice {
+			t.Errorf("%s was notified twice of %s", match.Subscription, data)
 		}
-	})
+		found[match.Subscription] = match.Degree
+	}
 	if err != nil {
 		t.Errorf("%s: %v", data, err)
 	}

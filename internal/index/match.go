@@ -9,8 +9,8 @@ import (
 
 // A Match is a subscription that an event fits.
 type Match struct {
-	ID     string
-	Degree float64
+	Subscription string
+	Degree       float64
 }
 
 // A matcher is the memory that matching one event after another reuses.
@@ -20,8 +20,9 @@ type matcher struct {
 	facts     plan.Facts
 	searcher  segment.Searcher
 	hot       hotTopics
-	matches   []Match
-	unsure    []candidate
+	// matches is the caller's slice.
+	matches []Match
+	unsure  []candidate
 	// seen has a bit for each slot, and is all 0 between segments.
 	seen []uint64
 	// effort is what has not yet been told to the index.
@@ -36,34 +37,32 @@ type candidate struct {
 // Readers tell of their effort in lots, so that cores seldom write to one place.
 const effortLot = 64
 
-// Match calls deliver with the subscriptions that an event fits, each once and in
-// no set order, in one or more lists that are valid only during the call. For a
-// bad topic or event it returns an error, and does not call deliver.
-func (x *Index) Match(name string, data []byte, deliver func([]Match)) error {
+// Match appends the subscriptions that an event fits, each once and in no set
+// order. For a bad topic or event it appends none.
+func (x *Index) Match(name string, data []byte, matches []Match) ([]Match, error) {
 	m := x.matchers.Get().(*matcher)
 	known, err := x.start(m, name, data)
 	if err == nil {
-		if known == nil && m.view.topicOnly > 0 {
+		if m.matches = matches; known != nil {
+			m.matches = append(matches, known.matches...)
+		} else if m.view.topicOnly > 0 {
 			m.search(true)
-			m.hot.offer(name, m.matches)
+			m.hot.offer(name, m.matches[len(matches):])
 		}
 		if m.view.conditionals > 0 {
 			m.facts.AddFields()
 			m.search(false)
 		}
-		if known != nil {
-			deliver(known.matches)
-		}
-		deliver(m.matches)
-		if m.effort += 1 + len(m.matches)/32; m.effort >= effortLot {
+		if m.effort += 1 + (len(m.matches)-len(matches))/32; m.effort >= effortLot {
 			x.noteEffort(m.effort)
 			m.effort = 0
 		}
+		matches = m.matches
 	}
 	m.evaluator.Unload()
-	m.view, m.matches = nil, m.matches[:0]
+	m.view, m.matches = nil, nil
 	x.matchers.Put(m)
-	return err
+	return matches, err
 }
 
 // start takes a view, scans the event and adds its topic's keys. It returns the

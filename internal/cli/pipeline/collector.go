@@ -77,5 +77,8 @@ func (p *pipeline) observe(e *entry) error {
 			p.clock = e.event.Time
 		}
 	}
+	if p.Each != nil {
+		return p.Each(e.seq, e.event)
+	}
 	return nil
 }

@@ -39,7 +39,9 @@ type Config struct {
 	CountOnly bool
 	Printer   *output.Printer
 	Audit     *audit.Audit
-	Console   *console.Console
+	// Each, if set, gets every event that could be read, in order.
+	Each    func(seq uint64, event hark.Event) error
+	Console *console.Console
 }
 
 // Result is what a run has done.

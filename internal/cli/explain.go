@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hark/hark"
+	"github.com/hark/hark/internal/cli/output"
+	"github.com/hark/hark/internal/cli/subscriptions"
+)
+
+func newExplainCommand(env environment) *cobra.Command {
+	flags := matchFlags{threads: runtime.GOMAXPROCS(0), topicIndex: defaultTopicIndex}
+	x := explainer{out: env.console}
+	var format string
+	command := &cobra.Command{
+		Use:   "explain (-q QUERY | --id ID) [--subs FILE]... [FILE...]",
+		Short: "Show why each event matches a query, or does not",
+		Long: `Show, for each event, every test of a query with the values that it saw and its
+degree, and mark the test that decided. Events are read as hark match reads them.`,
+		Example: `  hark explain -q "size ~= 75 +- 15 AND rent <= 1000" listings.csv
+  hark explain --subs searches.hark --id flat_hunt listings.jsonl`,
+		DisableFlagsInUseLine: true,
+		RunE: func(_ *cobra.Command, paths []string) error {
+			switch {
+			case len(flags.queries) == 1 && x.id == "":
+				x.id = "q1"
+			case len(flags.queries) > 0 || x.id == "":
+				return errors.New("give one query with -q, or name one subscription of --subs with --id")
+			}
+			if x.asJSON = format == "json"; !x.asJSON && format != "text" {
+				return fmt.Errorf("--format is text or json, not %q", format)
+			}
+			paths = orStandardInput(paths)
+			m := matchRun{environment: env, flags: &flags, explainer: &x}
+			if err := m.readFlags(paths); err != nil {
+				return err
+			}
+			m.config.Each = x.explain
+			return m.run(paths)
+		},
+	}
+	set := command.Flags()
+	set.SortFlags = false
+	set.StringArrayVarP(&flags.queries, "query", "q", nil, "the `QUERY` to explain")
+	set.StringArrayVar(&flags.subscriptionFiles, "subs", nil, "a `FILE` with the terms, and the subscription of --id")
+	set.StringVar(&x.id, "id", "", "the `ID` of the subscription to explain")
+	set.StringVar(&format, "format", "text", "the output's `FORMAT`: text or json")
+	flags.registerShared(command)
+	choices(command, "format", "text", "json")
+	return command
+}
+
+// An explainer prints the explanations of one subscription.
+type explainer struct {
+	out    io.Writer
+	id     string
+	asJSON bool
+
+	query     string
+	isPattern bool
+	engine    *hark.Engine
+	buffer    []byte
+}
+
+func (x *explainer) takes(subscription subscriptions.Subscription) bool {
+	if subscription.ID == x.id {
+		x.query, x.isPattern = strings.Clone(subscription.Text), subscription.IsPattern
+	}
+	return subscription.ID == x.id
+}
+
+// start follows the reading of all subscriptions.
+func (x *explainer) start(engine *hark.Engine) error {
+	switch x.engine = engine; {
+	case x.query == "":
+		return fmt.Errorf("--id: there is no subscription %s", x.id)
+	case x.isPattern:
+		return fmt.Errorf("--id: %s is an EventBridge pattern, and only a query can be explained", x.id)
+	}
+	return nil
+}
+
+func (x *explainer) explain(seq uint64, event hark.Event) error {
+	explanation, err := x.engine.Explain(context.Background(), x.query, event)
+	if err != nil {
+		return err
+	}
+	if x.asJSON {
+		x.buffer = output.AppendExplanationJSON(x.buffer[:0], seq, event.Topic, explanation)
+	} else {
+		x.buffer = output.AppendExplanation(x.buffer[:0], seq, explanation)
+	}
+	_, err = x.out.Write(x.buffer)
+	return err
+}
