@@ -83,6 +83,8 @@ func (p *parser) unknownFunction(name token) *Diagnostic {
 		advice = "an uncertain value goes first inside chance(…)"
 	case isShape(name.text):
 		advice = "a shape goes after IS, as in x IS " + name.text + "(…)"
+	case borrowedFunctions[strings.ToLower(name.text)] != "":
+		advice = borrowedFunctions[strings.ToLower(name.text)]
 	case found:
 		advice = "did you mean " + nearest + "?"
 	}

@@ -116,6 +116,7 @@ func (p *parser) blurredDistance(chance *Chance) {
 func (p *parser) chanceLimits(chance *Chance) {
 	add := func(comparison Comparison) {
 		operand := p.expression()
+		p.checkNumberLikeField(operand)
 		p.readAs(operand, value.AsNumber)
 		chance.Limits = append(chance.Limits, Limit{comparison, operand, value.AsNumber})
 	}

@@ -52,7 +52,9 @@ func (p *parser) not() Node {
 		p.advance()
 		field := p.field("a field")
 		p.expect("(", "a condition in brackets, as in ANY items (qty > 2)")
+		p.steps += len(field.Path)
 		term := p.asCondition(p.bracketed())
+		p.steps -= len(field.Path)
 		return &Any{condition{p.since(start)}, field, term, false}
 	}
 	return p.test()
@@ -108,6 +110,9 @@ func (p *parser) asCondition(node Node) Condition {
 		panic(p.unexpected("a test"))
 	}
 	span := node.Extent()
+	if p.habitAdvice() != "" {
+		panic(p.unexpected("a test"))
+	}
 	panic(p.errorAt(span.Start, "%s is a value, not a condition; compare it with something, as in price > 5%s", p.quote(span), p.hyphenAdvice(node)))
 }
 

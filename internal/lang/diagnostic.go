@@ -59,6 +59,7 @@ const (
 )
 
 func (l *locator) diagnose(offset int, message string) *Diagnostic {
+	offset = startOfCharacter(l.source, offset)
 	l.moveTo(offset)
 	start, ellipsis := offset, ""
 	for range min(l.column, excerptBefore) {
@@ -74,6 +75,16 @@ func (l *locator) diagnose(offset int, message string) *Diagnostic {
 		Line: l.line + 1, Column: l.column + 1, Message: printable(message),
 		Excerpt: before + printable(after) + "\n" + strings.Repeat(" ", uniseg.StringWidth(before)) + "^",
 	}
+}
+
+// startOfCharacter moves an offset out of the middle of a character.
+func startOfCharacter(source string, offset int) int {
+	for start := offset - 1; start >= max(0, offset-utf8.UTFMax); start-- {
+		if _, size := utf8.DecodeRuneInString(source[start:]); start+size > offset {
+			return start
+		}
+	}
+	return offset
 }
 
 // shortened returns text up to the end of its first line, cut at a number of characters.

@@ -179,7 +179,7 @@ func (p *parser) time() *Constant {
 	text := value.OfText(intern.Bytes(c.Text))
 	number, ok := text.Read(reading)
 	if !ok {
-		panic(p.errorAt(c.Start, "this is not %s in ISO 8601, such as %s", reading, example))
+		panic(p.errorAt(c.Start, "expected %s that exists, in ISO 8601, such as %s", reading, example))
 	}
 	return &Constant{expression: expression{p.since(keyword.Start)}, Reading: reading, Number: number}
 }
@@ -191,8 +191,8 @@ func (p *parser) field(wanted string) *Field {
 	t := p.advance()
 	both := p.fields.add(fieldAndStep{})
 	both.Span, both.Path = t.Span, appendSteps(both.first[:0], t.text)
-	if len(both.Path) > event.MaxDepth {
-		panic(p.errorAt(t.Start, "a path has at most %d steps, as an event is no deeper", event.MaxDepth))
+	if p.steps+len(both.Path) > event.MaxDepth {
+		panic(p.errorAt(t.Start, "a path has at most %d steps, with those of any ANY around it, as an event is no deeper", event.MaxDepth))
 	}
 	return &both.Field
 }

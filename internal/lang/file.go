@@ -105,13 +105,13 @@ func (p *parser) skipStatement(start int) {
 
 // CheckID returns why id cannot name a subscription, or nil.
 func CheckID(id string) error {
-	if id == "" || len(id) > MaxIDBytes {
-		return fmt.Errorf("an id has 1 to %d characters, and this has %d", MaxIDBytes, len(id))
-	}
 	for _, r := range id {
 		if r > 'z' || r == '$' || !asciiInName[r] && r != '-' && r != '.' && r != ':' {
 			return fmt.Errorf("an id cannot hold %q; use A-Z a-z 0-9 _ - . : @", r)
 		}
+	}
+	if id == "" || len(id) > MaxIDBytes {
+		return fmt.Errorf("an id has 1 to %d characters, and this has %d", MaxIDBytes, len(id))
 	}
 	return nil
 }

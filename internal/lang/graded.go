@@ -63,8 +63,13 @@ func (p *parser) about(start int, subject Expression) Condition {
 	}
 	c := centre.Number.Float
 	shape, err := fuzzy.New(fuzzy.Triangle, []float64{c - width, c, c + width}, nil)
-	if err != nil || width <= 0 {
-		panic(p.errorAt(widthAt, "~= needs a width above 0, and 20%% of 0 is none; write one, as in x ~= 0 +- 5"))
+	switch {
+	case width == 0 && c == 0:
+		panic(p.errorAt(widthAt, "~= needs a width above 0, and a percentage of 0 is none; write one, as in x ~= 0 +- 5"))
+	case width <= 0:
+		panic(p.errorAt(widthAt, "~= needs a width above 0; for an exact value, write ="))
+	case err != nil:
+		panic(p.errorAt(widthAt, "this width is too large or too small to compute with around %s", p.quote(centre.Span)))
 	}
 	return p.newGraded(start, Graded{Subject: subject, Shape: shape})
 }
@@ -147,11 +152,12 @@ func (p *parser) shape() fuzzy.Shape {
 	var starts []int
 	for more := true; more; more = p.accept(",") {
 		starts = append(starts, p.token.Start)
-		if kind != fuzzy.Table {
+		switch {
+		case kind != fuzzy.Table:
 			numbers = append(numbers, p.constantNumber(p.sum(), "a number").Number.Float)
-		} else if p.token.kind == textToken {
+		case p.token.kind == textToken:
 			texts = append(texts, strings.Clone(p.text().Text))
-		} else {
+		default:
 			panic(p.unexpected("text in quotes, as in " + kind.Usage()))
 		}
 		if kind == fuzzy.Table || kind == fuzzy.Curve {

@@ -180,7 +180,7 @@ func lexNumber(source string, start int) token {
 		return made(source, start, end, numberToken)
 	}
 	if strings.ContainsAny(source[start:digitsEnd], ".+-") {
-		return bad(start, end, fmt.Sprintf("%s is not a number; write digits, as in 1500 or 1.5e3", shortened(source[start:end], 30)))
+		return bad(start, end, fmt.Sprintf("%s is not a number; write digits, as in 1500 or 1.5e3 (a length may end in m, km, mi or ft)", shortened(source[start:end], 30)))
 	}
 	return lexPath(source, start)
 }
@@ -217,6 +217,7 @@ func lexPath(source string, start int) token {
 var borrowedSymbols = map[rune]string{
 	'&': "write AND", '|': "write OR", '!': "write NOT, or != for a test", '^': "write pow(base, exponent)",
 	'≤': "write <=", '≥': "write >=", '≠': "write !=", '−': "write the plain minus sign -", '–': "write the plain minus sign -",
+	'~': "write MATCHES for a regular expression, or ~= for about a number",
 	'#': "a comment starts with --, and a topic pattern goes after FROM",
 }
 

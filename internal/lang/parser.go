@@ -14,9 +14,13 @@ type parser struct {
 	end        int
 	queryStart int
 	depth      int
-	warnings   []*Diagnostic
-	terms      []TermUse
-	lengths    lengths
+	// steps counts those of the paths of the enclosing ANYs.
+	steps int
+	// growth is what compiling will add to the query's size.
+	growth   int
+	warnings []*Diagnostic
+	terms    []TermUse
+	lengths  lengths
 	// sawDegrees spares most queries the search for a graded test.
 	sawDegrees bool
 }
@@ -45,6 +49,7 @@ func Catch(err *error) {
 func (p *parser) attempt(parse func()) (err error) {
 	defer Catch(&err)
 	p.queryStart, p.depth, p.warnings, p.terms, p.lengths, p.sawDegrees = p.token.Start, 0, nil, nil, lengths{}, false
+	p.steps, p.growth = 0, 0
 	parse()
 	return nil
 }
@@ -67,7 +72,7 @@ func (p *parser) unexpected(wanted string) *Diagnostic {
 	case endToken:
 		return p.errorAt(p.end, "expected %s, found the end", wanted)
 	}
-	return p.errorAt(p.token.Start, "expected %s, found %s", wanted, p.quote(p.token.Span))
+	return p.errorAt(p.token.Start, "expected %s, found %s%s", wanted, p.quote(p.token.Span), p.habitAdvice())
 }
 
 // quote returns a piece of the source that is short enough for a message.

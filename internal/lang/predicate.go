@@ -47,7 +47,7 @@ func (p *parser) test() Node {
 }
 
 func (p *parser) testOrExpression() Node {
-	start := p.token.Start
+	start, growth := p.token.Start, p.growth
 	left := p.sum()
 	var test Condition
 	comparison, negated := comparisonOf(p.token)
@@ -63,8 +63,9 @@ func (p *parser) testOrExpression() Node {
 		negated = p.acceptWord(wordNot)
 		test = p.is(start, left)
 	case p.token.isWord(wordNot) || p.token.isWord(testWords):
+		subjectSize := p.end - start + p.growth - growth
 		negated = p.acceptWord(wordNot)
-		test = p.wordTest(start, p.asExpression(left))
+		test = p.wordTest(start, p.asExpression(left), subjectSize)
 	default:
 		return left
 	}
@@ -99,7 +100,7 @@ func (p *parser) is(start int, left Node) Condition {
 	return p.graded(start, p.asExpression(left))
 }
 
-func (p *parser) wordTest(start int, subject Expression) Condition {
+func (p *parser) wordTest(start int, subject Expression, subjectSize int) Condition {
 	switch {
 	case p.acceptWord(wordBetween):
 		low := p.expression()
@@ -109,9 +110,12 @@ func (p *parser) wordTest(start int, subject Expression) Condition {
 		high := p.expression()
 		return p.between(p.since(start), subject, low, high)
 	case p.acceptWord(wordIn):
-		p.expect("(", "a list in round brackets, as in x IN (1, 2); to search an array, write tags = 'a'")
+		if p.token.isPath() {
+			panic(p.errorAt(p.token.Start, "IN takes a list in round brackets; to search an array, write %s = 'a'", p.quote(p.token.Span)))
+		}
+		p.expect("(", "a list in round brackets, as in x IN (1, 2)")
 		members := p.expressions(")")
-		return p.in(p.since(start), subject, members)
+		return p.in(p.since(start), subject, subjectSize, members)
 	case p.acceptWord(wordLike):
 		return p.pattern(start, subject, Like)
 	case p.acceptWord(wordIlike):
@@ -120,6 +124,8 @@ func (p *parser) wordTest(start int, subject Expression) Condition {
 		return p.pattern(start, subject, Regexp)
 	case p.acceptWord(wordContains):
 		return p.pattern(start, subject, Words)
+	case p.token.isWord(wordNull | wordIs):
+		panic(p.errorAt(p.token.Start, "NOT goes after IS, as in x IS NOT NULL"))
 	}
 	panic(p.unexpected("IN, BETWEEN, LIKE, ILIKE, MATCHES or CONTAINS"))
 }
@@ -157,12 +163,14 @@ func (p *parser) toPhrase(c *Constant) words.Phrase {
 }
 
 func (p *parser) checkRegexp(pattern *Constant) {
-	_, err := syntax.Parse(pattern.Text, syntax.Perl)
+	parsed, err := syntax.Parse(pattern.Text, syntax.Perl)
 	var mistake *syntax.Error
 	if errors.As(err, &mistake) {
 		at := pattern.Start + max(0, strings.Index(p.source[pattern.Start:pattern.End], mistake.Expr))
 		panic(p.errorAt(at, "not an RE2 regular expression: %s in %s", mistake.Code, shortened(mistake.Expr, 40)))
 	}
+	steps, ranges := regexpSize(parsed)
+	p.grow(pattern.Start, steps+ranges, "the regular expressions of this query are too large once repeats and classes are written out; use fewer or smaller ones")
 	if strings.HasPrefix(pattern.Text, "%") && strings.HasSuffix(pattern.Text, "%") && len(pattern.Text) > 2 {
 		p.warnAt(pattern.Start, "%% is an ordinary character in MATCHES; it is a wildcard in LIKE")
 	}

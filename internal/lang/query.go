@@ -46,6 +46,9 @@ func (p *parser) query() *Query {
 	if p.atQueryEnd() {
 		panic(p.errorAt(p.token.Start, "the query is empty; write a condition, or FROM # for every event"))
 	}
+	if p.startsSelect() {
+		panic(p.errorAt(p.token.Start, "a query has no SELECT, as a match is the whole event; start with FROM or WHERE"))
+	}
 	query := new(Query)
 	wanted := "AND, OR or the end of the query"
 	if p.token.isWord(wordFrom) {
@@ -54,6 +57,10 @@ func (p *parser) query() *Query {
 	switch {
 	case p.acceptWord(wordWhere) || query.From == nil && !p.startsClause(p.token):
 		query.Where = p.condition()
+		p.checkLengths()
+		if !p.atQueryEnd() && p.endsInBareField(query.Where) {
+			wanted = "a test (such as =, <, IN, LIKE or CONTAINS), AND or OR"
+		}
 	case query.From != nil:
 		wanted = "WHERE, a comma or the end of the query"
 	}
@@ -96,7 +103,7 @@ func (p *parser) minDegree() float64 {
 
 // patterns reads the list after FROM, which is the current token.
 func (p *parser) patterns() []string {
-	if next := p.after(p.token); next.is("=") || next.is("==") || next.is("!=") {
+	if p.isTested(p.token) {
 		panic(p.errorAt(p.token.Start, "as a query's first word, FROM starts a list of topics; for the field, write WHERE from"))
 	}
 	var patterns []string
@@ -120,6 +127,19 @@ func (p *parser) patterns() []string {
 		p.resume(end)
 	}
 	return patterns
+}
+
+// isTested tells a field called from, as in from > 5, from a pattern such as > or in.
+func (p *parser) isTested(from token) bool {
+	next := p.after(from)
+	if comparison, _ := comparisonOf(next); comparison == Equal {
+		return true
+	} else if comparison == 0 && !next.isWord(testWords|wordNot) {
+		return false
+	}
+	then := p.after(next)
+	return then.Start > next.End && then.kind != endToken && !then.is(";") && !then.is(",") &&
+		!then.isWord(wordWhere|wordMin|wordTop|wordOnce|statementWords)
 }
 
 // bareWord returns the text from start to the next space, comma or semicolon.

@@ -7,24 +7,33 @@ import (
 	"github.com/hark/hark/internal/value"
 )
 
-// warnOfSlips looks at the right side of a comparison that is valid, but may not mean what it seems to.
-func (p *parser) warnOfSlips(comparison Comparison, operand Expression) {
-	switch n := operand.(type) {
-	case *Field:
-		if p.source[n.Start]-'0' <= 9 {
-			p.warnAt(n.Start, "%s is read as a field; write a number in plain digits, and text in quotes", p.quote(n.Span))
+// checkNumberLikeField looks at the right side of a test, where 10k and $100 are valid names.
+// Beside a distance, such a name is surely a wrong unit.
+func (p *parser) checkNumberLikeField(operand Expression) {
+	field, ok := operand.(*Field)
+	if !ok {
+		return
+	}
+	if p.lengths.hasDistance && p.source[field.Start]-'0' <= 9 {
+		panic(p.errorAt(field.Start, "%s is not a length; the units are m, km, mi and ft, and a field of that name goes in backticks", p.quote(field.Span)))
+	}
+	if name := strings.TrimPrefix(p.source[field.Start:field.End], "$"); name != "" && name[0]-'0' <= 9 {
+		p.warnAt(field.Start, "%s is read as a field; write a number in plain digits (a length may end in m, km, mi or ft), and text in quotes", p.quote(field.Span))
+	}
+}
+
+// warnOfText looks at the constant of a comparison that is valid, but may not mean what it seems to.
+func (p *parser) warnOfText(comparison Comparison, operand Expression) {
+	c, ok := operand.(*Constant)
+	if !ok || c.Reading != value.AsText || c.Text == "" {
+		return
+	}
+	if comparison == Equal {
+		if len(c.Text) > 1 && (c.Text[0] == '%' || strings.HasSuffix(c.Text, "*")) {
+			p.warnAt(c.Start, "= has no wildcards; for a pattern write LIKE, with %% for any run of characters")
 		}
-	case *Constant:
-		if n.Reading != value.AsText || len(n.Text) < 2 {
-			return
-		}
-		if comparison == Equal {
-			if n.Text[0] == '%' || strings.HasSuffix(n.Text, "*") {
-				p.warnAt(n.Start, "= has no wildcards; for a pattern write LIKE, with %% for any run of characters")
-			}
-		} else if _, ok := value.ParseNumber(intern.Bytes(n.Text)); ok {
-			p.warnAt(n.Start, "in quotes this compares as text, where '9' is more than '10'; leave them out to compare numbers")
-		}
+	} else if _, ok := value.ParseNumber(intern.Bytes(c.Text)); ok {
+		p.warnAt(c.Start, "in quotes this compares as text, where '9' is more than '10'; leave them out to compare numbers")
 	}
 }
 
@@ -40,7 +49,7 @@ func (p *parser) looksHyphenated(a *Arithmetic) bool {
 }
 
 func (p *parser) hyphenAdvice(node Node) string {
-	if a, ok := node.(*Arithmetic); ok && p.looksHyphenated(a) {
+	if a, ok := node.(*Arithmetic); ok && isField(a.Operands[0]) && p.looksHyphenated(a) {
 		return "; a name with a hyphen goes in backticks: `" + p.quote(a.Span) + "`"
 	}
 	return ""

@@ -130,12 +130,13 @@ func (p *parser) needsField(start int, operands ...Expression) {
 
 func (p *parser) compare(span Span, subject Expression, comparison Comparison, operand Expression) *Compare {
 	p.needsField(span.Start, subject, operand)
+	p.checkNumberLikeField(operand)
 	_, subjectIsField := subject.(*Field)
 	if _, operandIsField := operand.(*Field); isConstant(subject) || operandIsField && !subjectIsField {
 		subject, operand, comparison = operand, subject, comparison.Mirrored()
 	}
 	reading, _ := decide(operand, subject)
-	p.warnOfSlips(comparison, operand)
+	p.warnOfText(comparison, operand)
 	return p.compares.add(Compare{condition{span}, subject, p.limit(subject, comparison, operand, reading)})
 }
 
@@ -162,7 +163,9 @@ func (p *parser) between(span Span, subject, low, high Expression) Condition {
 			p.warnAt(from.Start, "nothing lies between these ends; the lower one comes first")
 		}
 	}
-	p.warnOfSlips(Greater, low)
+	p.checkNumberLikeField(low)
+	p.checkNumberLikeField(high)
+	p.warnOfText(Greater, low)
 	return p.betweens.add(Between{condition{span}, subject, p.limit(subject, Greater|Equal, low, lowReading), p.limit(subject, Less|Equal, high, highReading)})
 }
 
@@ -181,7 +184,7 @@ func (c *Constant) compare(other *Constant) int {
 // maxComputedMembers bounds an IN whose members are compared one by one.
 const maxComputedMembers = 100
 
-func (p *parser) in(span Span, subject Expression, members []Expression) Condition {
+func (p *parser) in(span Span, subject Expression, subjectSize int, members []Expression) Condition {
 	if len(members) == 0 {
 		panic(p.errorAt(span.End-1, "IN needs at least one value"))
 	}
@@ -189,6 +192,7 @@ func (p *parser) in(span Span, subject Expression, members []Expression) Conditi
 		if len(members) > maxComputedMembers {
 			panic(p.errorAt(span.Start, "an IN has at most %d members unless all are constants", maxComputedMembers))
 		}
+		p.grow(span.Start, subjectSize*(len(members)-1), "what stands before IN is computed again for each member unless all are constants, and is too large for that")
 		terms := make([]Condition, len(members))
 		for i, member := range members {
 			terms[i] = p.compare(span, subject, Equal, member)

@@ -6,13 +6,13 @@ import "strings"
 const longestCompared = 200
 
 // Nearest returns the name that is closest to the misspelled one, if any is close.
-// Case does not count, and the first of equals wins.
+// Close is one slip in three characters. Case does not count, and the first of equals wins.
 func Nearest(misspelled string, names []string) (string, bool) {
 	wanted := []rune(strings.ToLower(misspelled))
 	if len(wanted) > longestCompared {
 		return "", false
 	}
-	best, bestDistance, found := "", len(wanted)/3+2, false
+	best, bestDistance, found := "", (len(wanted)+2)/3+1, false
 	for _, name := range names {
 		candidate := []rune(strings.ToLower(name))
 		if max(len(candidate)-len(wanted), len(wanted)-len(candidate)) >= bestDistance {

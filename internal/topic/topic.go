@@ -47,11 +47,12 @@ func Check(name string) error {
 func plainlyValid(name string) bool {
 	afterDot := true
 	for i := range len(name) {
-		if asciiInWord[name[i]] {
+		switch {
+		case asciiInWord[name[i]]:
 			afterDot = false
-		} else if name[i] == '.' && !afterDot {
+		case name[i] == '.' && !afterDot:
 			afterDot = true
-		} else {
+		default:
 			return false
 		}
 	}
