@@ -28,18 +28,18 @@ func anyOf(terms ...lang.Condition) lang.Condition { return &lang.Or{Terms: term
 
 // leaf is the condition that a value at the path is one of a list's alternatives.
 func (p *parser) leaf(path event.Path, list *node) lang.Condition {
-	if p.tests += len(list.items); p.tests > maxTests {
-		panic(p.errorAt(list, "a pattern makes at most %d tests, counted over the combinations of $or", maxTests))
-	}
+	p.grow(path, list, list.span.End-list.span.Start)
 	var terms []lang.Condition
 	var scalars []*node
 	for _, item := range list.items {
 		switch item.kind {
 		case '{':
+			p.grow(path, item, 0)
 			terms = append(terms, p.operator(path, item))
 		case '[':
 			panic(p.errorAt(item, "a list cannot hold a list; name the values directly, as arrays in events are searched through"))
 		case 'n':
+			p.grow(path, item, 0)
 			terms = append(terms, &lang.HasNull{Field: field(path)})
 		default:
 			scalars = append(scalars, item)
@@ -120,12 +120,11 @@ func (p *parser) operator(path event.Path, object *node) lang.Condition {
 		}
 		return pattern(path, lang.Network, network.Masked().String())
 	case "exists":
-		// Only a leaf exists: neither an object nor an empty array is one.
-		exists := anyOf(isScalar(path), &lang.HasNull{Field: field(path)})
-		if operand.kind == 't' {
-			return exists
-		} else if operand.kind == 'f' {
-			return isNot(exists)
+		switch operand.kind {
+		case 't':
+			return isPresent(path)
+		case 'f':
+			return isNot(isPresent(path))
 		}
 		panic(p.errorAt(operand, "exists takes true or false"))
 	}
@@ -137,6 +136,11 @@ func (p *parser) operator(path event.Path, object *node) lang.Condition {
 
 func isNot(condition lang.Condition) lang.Condition {
 	return &lang.Not{Term: &lang.Is{Term: condition}}
+}
+
+// isPresent holds for a leaf: neither an object nor an empty array is one.
+func isPresent(path event.Path) lang.Condition {
+	return anyOf(isScalar(path), &lang.HasNull{Field: field(path)})
 }
 
 func isScalar(path event.Path) lang.Condition {

@@ -14,8 +14,9 @@ import (
 const (
 	// maxCombinations is EventBridge's own limit on the product of the lengths of all $or lists.
 	maxCombinations = 1000
-	// maxTests bounds the tree, in which a field beside an $or may be repeated for each branch.
-	maxTests    = 1 << 18
+	// maxSize bounds the tree, which repeats the keys above each field, and may
+	// repeat a field beside an $or for each branch.
+	maxSize     = 4 * lang.MaxQueryBytes
 	maxWarnings = 10
 )
 
@@ -24,7 +25,7 @@ type parser struct {
 	source       string
 	warnings     []*lang.Diagnostic
 	combinations int
-	tests        int
+	size         int
 }
 
 // Parse reads a pattern. An error is a *lang.Diagnostic.
@@ -40,6 +41,16 @@ func Parse(pattern []byte) (query *lang.Query, err error) {
 
 func (p *parser) errorAt(n *node, format string, args ...any) *lang.Diagnostic {
 	return lang.Diagnose(p.source, n.span.Start, fmt.Sprintf(format, args...))
+}
+
+// grow counts a path and some more bytes toward maxSize.
+func (p *parser) grow(path event.Path, at *node, bytes int) {
+	for _, step := range path {
+		bytes += len(step.Key) + 1
+	}
+	if p.size += bytes; p.size > maxSize {
+		panic(p.errorAt(at, "a pattern is at most %d MiB when written out, with each field's whole path and each combination of $or", maxSize>>20))
+	}
 }
 
 // A demand is a list of alternatives for the leaf at path, or an $or in the object at path.
@@ -73,6 +84,7 @@ func (p *parser) demands(found []demand, path event.Path, object *node) []demand
 		case len(member.items) == 0:
 			panic(p.errorAt(member, "an empty list could never match; give it at least one value"))
 		default:
+			p.grow(inner, member, 0)
 			found = append(found, demand{path: inner, list: member})
 		}
 	}
@@ -125,17 +137,48 @@ func (p *parser) conjunction(demands []demand, depth int) lang.Condition {
 		}
 	}
 	for _, key := range keys {
-		group := inner[key]
-		if !needsOneElement(group) {
-			for _, d := range group {
-				terms = append(terms, p.leaf(d.path[depth:], d.list))
-			}
-			continue
-		}
-		field := &lang.Field{Path: group[0].path[depth : depth+1]}
-		terms = append(terms, &lang.Any{Field: field, Term: p.conjunction(group, depth+1), OnlyInArrays: true})
+		terms = append(terms, p.inside(inner[key], depth))
 	}
 	return &lang.And{Terms: terms}
+}
+
+// inside joins demands that all go on into one inner object. The fields that are
+// present pick the element; where none is, absence means from every element.
+func (p *parser) inside(group []demand, depth int) lang.Condition {
+	if len(group) == 1 && group[0].list != nil {
+		return p.leaf(group[0].path[depth:], group[0].list)
+	}
+	inOneElement := func(term lang.Condition) lang.Condition {
+		return &lang.Any{Field: field(group[0].path[depth : depth+1]), Term: term, OnlyInArrays: true}
+	}
+	if slices.ContainsFunc(group, demand.needsPresence) {
+		return inOneElement(p.conjunction(group, depth+1))
+	}
+	if at := slices.IndexFunc(group, func(d demand) bool { return d.list == nil }); at >= 0 {
+		return p.branches(group[at], slices.Delete(slices.Clone(group), at, at+1), depth)
+	}
+	nowhere := isNot(p.anyPresent(group, depth))
+	if !slices.ContainsFunc(group, func(d demand) bool { return len(d.list.items) > 1 }) {
+		return nowhere
+	}
+	return anyOf(nowhere, inOneElement(&lang.And{Terms: []lang.Condition{p.anyPresent(group, depth+1), p.conjunction(group, depth+1)}}))
+}
+
+// needsPresence reports whether the demand fails where all its fields are absent.
+func (d demand) needsPresence() bool {
+	if d.list != nil {
+		return !slices.ContainsFunc(d.list.items, isAbsence)
+	}
+	return !slices.ContainsFunc(d.branches, func(branch []demand) bool { return !slices.ContainsFunc(branch, demand.needsPresence) })
+}
+
+func (p *parser) anyPresent(leaves []demand, depth int) lang.Condition {
+	terms := make([]lang.Condition, len(leaves))
+	for i, leaf := range leaves {
+		p.grow(leaf.path[depth:], leaf.list, len(`{"exists":true}`))
+		terms[i] = isPresent(leaf.path[depth:])
+	}
+	return anyOf(terms...)
 }
 
 func (p *parser) branches(or demand, others []demand, depth int) lang.Condition {
@@ -168,12 +211,4 @@ func entangledOr(demands []demand, depth int) int {
 		})
 	}
 	return entangled
-}
-
-// needsOneElement is false for one leaf, and for leaves that only ask for
-// absence, which then means from every element.
-func needsOneElement(group []demand) bool {
-	return slices.ContainsFunc(group, func(d demand) bool {
-		return d.list == nil || len(group) > 1 && slices.ContainsFunc(d.list.items, func(n *node) bool { return !isAbsence(n) })
-	})
 }
