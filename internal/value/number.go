@@ -1,6 +1,7 @@
 package value
 
 import (
+	"bytes"
 	"math"
 	"math/bits"
 	"strconv"
@@ -141,6 +142,14 @@ func parseExponent(text []byte) (int, bool) {
 // parseLong reads a valid unsigned number whose value is the digits of
 // text[:end] times ten to the power of scale.
 func parseLong(text []byte, end, scale int) Number {
+	// ParseFloat would allocate an error for what is plainly too large.
+	const mostDigits = 309
+	if end+scale > mostDigits {
+		significant := bytes.TrimLeft(text[:end], "0.")
+		if len(significant) > 0 && len(significant)-bytes.Count(significant, []byte{'.'})+scale > mostDigits {
+			return Number{Float: math.Inf(1)}
+		}
+	}
 	// The only possible error is an overflow, for which the result is infinite.
 	f, _ := strconv.ParseFloat(unsafe.String(&text[0], len(text)), 64)
 	if f < exactFloatLimit || f > 1<<64 {

@@ -37,7 +37,7 @@ func checkNumber(t *testing.T, text string) {
 }
 
 func FuzzParseNumber(f *testing.F) {
-	for _, seed := range strings.Fields(`0 -0 +007 19.90 .5 5. . - + e1 1e 1e+ 1E-3 1.2.3 0x10 1_000 NaN Inf 1e999 -1e999 1e-999 5e-324
+	for _, seed := range strings.Fields(`0 -0 +007 19.90 .5 5. . - + e1 1e 1e+ 1E-3 1.2.3 0x10 1_000 NaN Inf 1e999 -1e999 0e999 1.7e308 00.017e310 17.0e307 2e308 1e309 1e-999 5e-324
 		0.1 999999999999999 9999999999999999 0.30000000000000004 18446744073709551615 18446744073709551616 1e99999999999999999999 --1 ١`) {
 		f.Add(seed)
 	}

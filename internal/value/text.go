@@ -1,11 +1,15 @@
 package value
 
 import (
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 )
+
+// normalizers spare each text the allocation that norm.NFC.Append makes.
+var normalizers = sync.Pool{New: func() any { return new(norm.Iter) }}
 
 // Normalize returns text in NFC. Where that differs from text, it is appended
 // to buffer, which is returned too.
@@ -14,8 +18,12 @@ func Normalize(buffer, text []byte) (normal, grown []byte) {
 		return text, buffer
 	}
 	start := len(buffer)
-	// Appending straight to the buffer would compose with the text before.
-	buffer = append(buffer, norm.NFC.Append(buffer[start:start], text...)...)
+	segments := normalizers.Get().(*norm.Iter)
+	for segments.Init(norm.NFC, text); !segments.Done(); {
+		buffer = append(buffer, segments.Next()...)
+	}
+	*segments = norm.Iter{}
+	normalizers.Put(segments)
 	return buffer[start:len(buffer):len(buffer)], buffer
 }
 

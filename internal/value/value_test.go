@@ -3,9 +3,11 @@ package value
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 )
@@ -44,12 +46,15 @@ func TestReadings(t *testing.T) {
 
 func TestNormalizeLeavesTheBufferAlone(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
-	characters := []rune("ae é\u0301\u0323\u212a\u212b\u1100\u1161\u11a8\u0344東")
+	characters := []rune("ae é\u0301\u0323\u212a\u212b\u1100\u1161\u11a8\u0344東\u0958\u0f73\u0bc6\u0bbe\ufb2c\u2adc\U0001d160가")
 	var buffer []byte
-	for round := range 10_000 {
+	for round := range 50_000 {
 		text := make([]rune, random.IntN(6))
 		for i := range text {
 			text[i] = characters[random.IntN(len(characters))]
+		}
+		if round%50 == 0 {
+			text = slices.Repeat(text, 40)
 		}
 		if round%8 == 0 {
 			buffer = buffer[:0]
@@ -79,4 +84,15 @@ func TestParseAddress(t *testing.T) {
 			t.Errorf("%q: ok is %t", text, ok)
 		}
 	}
+}
+
+func FuzzNormalize(f *testing.F) {
+	for _, seed := range []string{"e\u0301\xe6\x9d", "\xf3\xcc\x80", "\u0344\xcc", "\xff\u0958\u0301"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if normal, _ := Normalize(nil, []byte(text)); utf8.ValidString(text) && string(normal) != norm.NFC.String(text) {
+			t.Fatalf("%+q gives %+q", text, normal)
+		}
+	})
 }
