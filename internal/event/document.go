@@ -47,13 +47,18 @@ var Whole = Scope{}
 
 // Reset drops every reference to the event's bytes.
 func (d *Document) Reset() {
+	if d.syntax = (syntax{}); len(d.hits) == 0 {
+		return
+	}
 	for _, field := range d.present {
 		d.states[field] = fieldState{}
 	}
-	d.Rewind(Mark{})
+	if len(d.scoped.values)+len(d.scopes) > 0 {
+		d.Rewind(Mark{})
+	}
 	clear(d.whole.values)
-	d.whole = arena{d.whole.values[:0], d.whole.text[:0]}
-	d.syntax, d.hits, d.present, d.hasEmpty = syntax{}, d.hits[:0], d.present[:0], false
+	d.whole.values, d.whole.text = d.whole.values[:0], d.whole.text[:0]
+	d.hits, d.present, d.hasEmpty = d.hits[:0], d.present[:0], false
 }
 
 // Present lists every field that the event has. It may list more.

@@ -238,7 +238,10 @@ func TestLargeTablesAgreeWithEvaluator(t *testing.T) {
 }
 
 func TestAMillionBoundsOneFloatApart(t *testing.T) {
-	const count = 1_000_000
+	count := 1_000_000
+	if testing.Short() {
+		count = 70_000 // Still more than there are codes.
+	}
 	bound := func(i int) float64 { return math.Float64frombits(math.Float64bits(1) + uint64(i)) }
 	index := New(nil)
 	for i := range count {

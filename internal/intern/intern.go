@@ -128,6 +128,8 @@ func (t *Table[V]) regenerate(extraBytes int) {
 		space, text := old.Entry(id)
 		t.insert(id, space, text)
 	}
+	prefetch.HugePages(t.current.slots)
+	prefetch.HugePages(t.current.arena[:t.arenaBytes])
 }
 
 func (g *Generation[V]) hash(space uint32, text []byte) uint64 {

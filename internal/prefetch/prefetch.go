@@ -9,6 +9,9 @@ const lineBytes = 64
 // One fetches the start of an item.
 func One[T any](item *T) { span(unsafe.Pointer(item), 1) }
 
+// Lines fetches a number of cache lines. Reaching past the end of an allocation does no harm.
+func Lines(start *byte, lines int) { span(unsafe.Pointer(start), lines*lineBytes) }
+
 // Start fetches items, up to a number of cache lines.
 func Start[T any](items []T, lines int) {
 	if len(items) > 0 {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/hark/hark/internal/index/plan"
+	"github.com/hark/hark/internal/intern"
 	"github.com/hark/hark/internal/prefetch"
 )
 
@@ -66,6 +67,13 @@ func Build(records []Record, view *plan.View) *Segment {
 		b.segment.ids.Add(HashedID{hash: hashes[record]}, int(slot))
 	}
 	b.copyLooseCode()
+	s := b.segment
+	prefetch.HugePages(s.Slots)
+	prefetch.HugePages(s.words)
+	prefetch.HugePages(s.codes)
+	prefetch.HugePages(s.shelves[0])
+	prefetch.HugePages(s.nearStarts)
+	prefetch.HugePages(intern.Bytes(s.nearCode))
 	return b.segment
 }
 
@@ -92,7 +100,7 @@ func (b *builder) copyLooseCode() {
 	code.Grow(int(starts[len(b.records)]))
 	for slot := range b.records {
 		if ahead := slot + prefetchAhead; ahead < len(b.records) && starts[ahead] < starts[ahead+1] {
-			prefetch.Text(b.segment.Slots[ahead].packed, 2)
+			prefetch.Lines(b.segment.Slots[ahead].start, 2)
 		}
 		if record, _ := b.segment.Slots[slot].At(Latest); starts[slot] < starts[slot+1] {
 			code.WriteString(string(record.Code()))
@@ -113,7 +121,7 @@ func (b *builder) unpack() []uint64 {
 			b.reserve(len(b.records)/sample + len(b.records)/sample/4)
 		}
 		if ahead := i + prefetchAhead; ahead < len(b.records) {
-			prefetch.Text(b.records[ahead].packed, 3)
+			b.records[ahead].expect(3)
 		}
 		packed, _, _ := record.Parts()
 		b.plans.Add(packed)

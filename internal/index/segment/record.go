@@ -1,18 +1,21 @@
 package segment
 
 import (
-	"strings"
+	"encoding/binary"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/hark/hark/internal/eval"
 	"github.com/hark/hark/internal/index/plan"
 	"github.com/hark/hark/internal/pack"
+	"github.com/hark/hark/internal/prefetch"
 )
 
 // A Record is everything about one subscription, in one allocation without
-// pointers: its id, chunks of code, plan and claims, and its text.
+// pointers: its id, the size of the rest, chunks of code, plan and claims, and its text.
 type Record struct {
-	packed   string
+	// A bare pointer makes a Slot a third smaller, and matching mostly waits for slots.
+	start    *byte
 	idLength uint8
 	// topicOnly says that the event's topic alone decides.
 	topicOnly bool
@@ -26,35 +29,43 @@ func NewRecord(id, text string, code, plan, claims []byte, topicOnly bool) Recor
 		pack.AppendUint(lengths[1][:0], uint32(len(plan))), plan,
 		pack.AppendUint(lengths[2][:0], uint32(len(claims))), claims,
 	}
-	size := len(id) + len(text)
+	size := len(text)
 	for _, part := range parts {
 		size += len(part)
 	}
-	var packed strings.Builder
-	packed.Grow(size)
-	packed.WriteString(id)
+	packed := binary.LittleEndian.AppendUint32(append(make([]byte, 0, len(id)+sizeBytes+size), id...), uint32(size))
 	for _, part := range parts {
-		packed.Write(part)
+		packed = append(packed, part...)
 	}
-	packed.WriteString(text)
-	return Record{packed.String(), uint8(len(id)), topicOnly}
+	return Record{&append(packed, text...)[0], uint8(len(id)), topicOnly}
 }
 
+const sizeBytes = 4
+
+func (r Record) rest() pack.Reader {
+	head := int(r.idLength) + sizeBytes
+	size := binary.LittleEndian.Uint32(unsafe.Slice(r.start, head)[r.idLength:])
+	return pack.Reader(unsafe.String(r.start, head+int(size))[head:])
+}
+
+// expect starts to fetch the record's first cache lines.
+func (r Record) expect(lines int) { prefetch.Lines(r.start, lines) }
+
 // ID returns the subscription's id.
-func (r Record) ID() string { return r.packed[:r.idLength] }
+func (r Record) ID() string { return unsafe.String(r.start, r.idLength) }
 
 // TopicOnly reports whether the event's topic alone decides.
 func (r Record) TopicOnly() bool { return r.topicOnly }
 
 // Code returns the compiled query.
 func (r Record) Code() eval.Code {
-	rest := pack.Reader(r.packed[r.idLength:])
+	rest := r.rest()
 	return rest.Chunk()
 }
 
 // Parts returns the rest of the record.
 func (r Record) Parts() (_ plan.Plan, claims pack.Reader, text string) {
-	rest := pack.Reader(r.packed[r.idLength:])
+	rest := r.rest()
 	rest.Chunk()
 	packed, claims := rest.Chunk(), rest.Chunk()
 	return plan.Plan(packed), claims, string(rest)
@@ -63,7 +74,7 @@ func (r Record) Parts() (_ plan.Plan, claims pack.Reader, text string) {
 // A Slot holds a Record, and the version of the index in which it was removed.
 // A reader of an earlier version still sees it, which makes replacing atomic.
 type Slot struct {
-	packed string
+	start *byte
 	// state holds the version, or 0, above topicOnly and the id's length.
 	state atomic.Uint64
 }
@@ -79,7 +90,7 @@ func (s *Slot) Set(r Record) {
 	if r.topicOnly {
 		state |= topicOnlyBit
 	}
-	s.packed = r.packed
+	s.start = r.start
 	s.state.Store(state)
 }
 
@@ -93,5 +104,5 @@ const Latest = 1<<(64-versionShift) - 1
 func (s *Slot) At(version uint64) (Record, bool) {
 	state := s.state.Load()
 	// The 0 of a record that was never removed wraps round to the greatest number.
-	return Record{s.packed, uint8(state), state&topicOnlyBit != 0}, state>>versionShift-1 >= version
+	return Record{s.start, uint8(state), state&topicOnlyBit != 0}, state>>versionShift-1 >= version
 }

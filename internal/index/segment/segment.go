@@ -43,7 +43,7 @@ func (s *Segment) ExpectCode(slot uint32, record Record) {
 	if near := s.near(slot); near != "" {
 		prefetch.Text(string(near), 3)
 	} else {
-		prefetch.Text(record.packed, 2)
+		record.expect(2)
 	}
 }
 

@@ -1,0 +1,26 @@
+package prefetch
+
+import (
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// HugePages asks the kernel to map a large array with huge pages now. Reading it
+// at random then seldom waits for a walk of the page tables, which in a virtual
+// machine costs more than the cache miss itself.
+func HugePages[T any](items []T) {
+	const hugePage = 2 << 20
+	if len(items) == 0 {
+		return
+	}
+	bytes := unsafe.Slice((*byte)(unsafe.Pointer(&items[0])), len(items)*int(unsafe.Sizeof(items[0])))
+	skip := int(-uintptr(unsafe.Pointer(&bytes[0])) % hugePage)
+	// One page at a time, as the call holds up page faults. Unlike MADV_HUGEPAGE,
+	// it leaves no lasting setting on the program's heap.
+	for ; skip+hugePage <= len(bytes); skip += hugePage {
+		if unix.Madvise(bytes[skip:skip+hugePage], unix.MADV_COLLAPSE) != nil {
+			return // An older kernel, or no huge page is free.
+		}
+	}
+}
