@@ -74,6 +74,10 @@ func (c *Catalog) ReleaseTerms(claims pack.Reader) {
 	}
 }
 
+func appendClaim(claims []byte, kind, id uint32) []byte {
+	return pack.AppendUint(claims, id<<claimShift|kind)
+}
+
 func readClaim(claims *pack.Reader) (kind, id uint32, within event.Field) {
 	claim := claims.Uint()
 	if claim&claimKinds == innerFieldClaim {

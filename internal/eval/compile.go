@@ -126,9 +126,9 @@ func (c *Compiler) field(op byte, field *lang.Field) {
 func (c *Compiler) acquire(field *lang.Field) event.Field {
 	field.ID = c.catalog.schema.Acquire(c.within, field.Path)
 	if c.within == event.Root {
-		c.claims = pack.AppendUint(c.claims, field.ID<<claimShift|fieldClaim)
+		c.claims = appendClaim(c.claims, fieldClaim, field.ID)
 	} else {
-		c.claims = pack.AppendUint(pack.AppendUint(c.claims, field.ID<<claimShift|innerFieldClaim), c.within)
+		c.claims = pack.AppendUint(appendClaim(c.claims, innerFieldClaim, field.ID), c.within)
 	}
 	return field.ID
 }

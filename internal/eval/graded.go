@@ -42,7 +42,7 @@ func (c *Compiler) term(name string) {
 		panic("eval: the term " + name + " was not checked")
 	}
 	c.catalog.terms.uses[id]++
-	c.code, c.claims = pack.AppendUint(c.code, id), pack.AppendUint(c.claims, id<<claimShift|termClaim)
+	c.code, c.claims = pack.AppendUint(c.code, id), appendClaim(c.claims, termClaim, id)
 }
 
 // graded returns the degree of the subject's best value, unless it is unknown.

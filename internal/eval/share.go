@@ -53,7 +53,7 @@ func (c *Compiler) share(space uint32, start, codeEnd int, prepare func(*shared)
 		}
 		return entry
 	})
-	c.code, c.claims = c.code[:start], pack.AppendUint(c.claims, id<<claimShift|sharedClaim)
+	c.code, c.claims = c.code[:start], appendClaim(c.claims, sharedClaim, id)
 	return id
 }
 

@@ -44,7 +44,7 @@ func (x *Index) Match(name string, data []byte, matches []Match) ([]Match, error
 	known, err := x.start(m, name, data)
 	if err == nil {
 		if m.matches = matches; known != nil {
-			m.matches = append(matches, known.matches...)
+			m.matches = append(m.matches, known.matches...)
 		} else if m.view.topicOnly > 0 {
 			m.search(true)
 			m.hot.offer(name, m.matches[len(matches):])

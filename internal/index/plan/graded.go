@@ -41,7 +41,7 @@ func (p *Planner) graded(n *lang.Graded, g goal) formula {
 			return nil
 		}
 		return p.hasKey(from(p.keys, start), true).setLoose(true)
-	case p.inElement && !(isField && g == goal{}), g.complement && !isField:
+	case p.inElement && (!isField || g != goal{}), g.complement && !isField:
 		return p.opaque(n, g)
 	}
 
