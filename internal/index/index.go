@@ -57,11 +57,11 @@ type counts struct {
 // A view is one version of the index.
 type view struct {
 	counts
-	segments   []*segment.Segment
-	tail       []segment.Slot
-	signatures []uint64
-	catalog    eval.View
-	plans      plan.View
+	segments []*segment.Segment
+	tail     []segment.Slot
+	sieves   []plan.Sieve
+	catalog  eval.View
+	plans    plan.View
 }
 
 // New returns an empty index. The structure may be nil.
@@ -80,7 +80,7 @@ func New(structure plan.Structure) *Index {
 }
 
 func (x *Index) publish() {
-	x.view.Store(&view{x.counts, x.segments, x.tail.slots, x.tail.signatures, x.catalog.View(), x.planner.View()})
+	x.view.Store(&view{x.counts, x.segments, x.tail.slots, x.tail.sieves, x.catalog.View(), x.planner.View()})
 }
 
 // Put adds a subscription, or replaces the one with its id: every event sees
@@ -101,10 +101,10 @@ func (x *Index) put(id, text string, query *lang.Query) {
 		s.Expect(hashed)
 	}
 	code := x.compiler.Compile(query)
-	packed, signature := x.planner.Plan(query)
+	packed, sieve := x.planner.Plan(query)
 	record := segment.NewRecord(id, text, code, packed, x.compiler.Claims(), query.Where == nil)
 	x.remove(hashed)
-	x.tail.add(hashed, record, signature, x.effort.Load())
+	x.tail.add(hashed, record, sieve, x.effort.Load())
 	x.counts.add(record, 1)
 }
 

@@ -4,6 +4,7 @@ import (
 	"github.com/hark/hark/internal/eval"
 	"github.com/hark/hark/internal/index/plan"
 	"github.com/hark/hark/internal/index/segment"
+	"github.com/hark/hark/internal/prefetch"
 	"github.com/hark/hark/internal/topic"
 )
 
@@ -40,6 +41,8 @@ const effortLot = 64
 // Match appends the subscriptions that an event fits, each once and in no set
 // order. For a bad topic or event it appends none.
 func (x *Index) Match(name string, data []byte, matches []Match) ([]Match, error) {
+	// An event is often cold, and the scanner would wait for one line after another.
+	prefetch.Start(data, 16)
 	m := x.matchers.Get().(*matcher)
 	known, err := x.start(m, name, data)
 	if err == nil {
@@ -99,8 +102,8 @@ func (m *matcher) search(topicOnly bool) {
 			m.accept(rows, s)
 		}
 	}
-	for i, signature := range v.signatures {
-		if signature&^m.facts.Signature != 0 {
+	for i := range v.sieves {
+		if !v.sieves[i].Passes(&m.facts) {
 			continue
 		}
 		if record, present := v.tail[i].At(v.version); present && record.TopicOnly() == topicOnly {

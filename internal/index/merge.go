@@ -11,7 +11,7 @@ import (
 // compare it with the work of indexing.
 const (
 	// Searching one more segment for so much effort costs as much as indexing one subscription.
-	effortPerSubscription = 1
+	effortPerSubscription = 2
 	// Any merge costs as much as this many subscriptions more.
 	mergeOverhead = 32
 	// A tail of any length becomes a segment after this much effort.

@@ -1,6 +1,9 @@
 package index
 
-import "github.com/hark/hark/internal/index/segment"
+import (
+	"github.com/hark/hark/internal/index/plan"
+	"github.com/hark/hark/internal/index/segment"
+)
 
 // An event goes through the tail one by one, so it is kept short while events
 // come. While none do, a long one saves rebuilding small segments.
@@ -12,23 +15,23 @@ const (
 // A tail holds the newest subscriptions. Views share its arrays, and see a
 // prefix of them.
 type tail struct {
-	slots      []segment.Slot
-	signatures []uint64
-	ids        segment.IDs
+	slots  []segment.Slot
+	sieves []plan.Sieve
+	ids    segment.IDs
 	// started is the readers' effort when the first slot was filled.
 	started int64
 	// capacity is that of the next arrays.
 	capacity int
 }
 
-func (t *tail) add(id segment.HashedID, record segment.Record, signature uint64, effort int64) {
+func (t *tail) add(id segment.HashedID, record segment.Record, sieve plan.Sieve, effort int64) {
 	if t.slots == nil {
 		capacity := max(t.capacity, busyTail)
-		t.slots, t.signatures = make([]segment.Slot, 0, capacity), make([]uint64, 0, capacity)
+		t.slots, t.sieves = make([]segment.Slot, 0, capacity), make([]plan.Sieve, 0, capacity)
 		t.ids, t.started = segment.NewIDs(capacity), effort
 	}
 	at := len(t.slots)
-	t.slots, t.signatures = t.slots[:at+1], append(t.signatures, signature)
+	t.slots, t.sieves = t.slots[:at+1], append(t.sieves, sieve)
 	t.slots[at].Set(record)
 	t.ids.Add(id, at)
 }

@@ -14,8 +14,8 @@ import (
 type Facts struct {
 	// Keys lists each key that the event has, once.
 	Keys []Key
-	// Signature sums up Keys, for a quick test against the signature of a plan.
-	Signature uint64
+	// signature sums up Keys, for a Sieve.
+	signature uint64
 
 	view      *View
 	evaluator *eval.Evaluator
@@ -43,7 +43,7 @@ func (f *Facts) Start(view *View, evaluator *eval.Evaluator) {
 	if needed := view.keys.Capacity()/64 + 1; len(f.has) < needed {
 		f.has = make([]uint64, needed)
 	}
-	f.view, f.evaluator, f.Keys, f.Signature = view, evaluator, f.Keys[:0], 0
+	f.view, f.evaluator, f.Keys, f.signature = view, evaluator, f.Keys[:0], 0
 	f.add(Always)
 }
 
@@ -54,7 +54,7 @@ func (f *Facts) add(key Key) {
 	if word := &f.has[key/64]; *word>>(key%64)&1 == 0 {
 		*word |= 1 << (key % 64)
 		f.Keys = append(f.Keys, key)
-		f.Signature |= signatureOf(key)
+		f.signature |= signatureOf(key)
 	}
 }
 

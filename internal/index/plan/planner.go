@@ -33,7 +33,6 @@ type Planner struct {
 	inElement    bool
 	packed       []byte
 	bounds       []Bound
-	signature    uint64
 	released     Unpacked
 	lastShared   lang.Node
 	lastSharedID eval.SharedID
@@ -53,9 +52,8 @@ func NewPlanner(compiler *eval.Compiler, structure Structure) *Planner {
 }
 
 // Plan plans the query that the compiler compiled last. The result is valid
-// until the next call. An event that lacks a bit of the signature, as
-// Facts.Signature gives it, cannot match.
-func (p *Planner) Plan(query *lang.Query) (plan []byte, signature uint64) {
+// until the next call.
+func (p *Planner) Plan(query *lang.Query) (plan []byte, sieve Sieve) {
 	if p.threshold = fuzzy.Threshold(p.MinDegree); query.HasMinDegree {
 		p.threshold = fuzzy.Threshold(query.MinDegree)
 	}
@@ -66,17 +64,15 @@ func (p *Planner) Plan(query *lang.Query) (plan []byte, signature uint64) {
 	if query.From != nil {
 		whole = p.and(p.topics(query.From), whole)
 	}
-	p.packed, signature = p.packed[:0], ^uint64(0)
-	for _, c := range p.bounded(whole) {
+	p.packed, whole = p.packed[:0], p.bounded(whole)
+	for _, c := range whole {
 		p.pack(c)
-		signature &= p.signature
 	}
+	sieve = p.sieve(whole)
 	p.reset()
 	p.lastShared = nil
-	return p.packed, signature
+	return p.packed, sieve
 }
-
-func signatureOf(key Key) uint64 { return 1 << (key & 63) }
 
 func (p *Planner) pack(c conjunction) {
 	p.packed = append(p.packed, 0, 0)
@@ -84,7 +80,7 @@ func (p *Planner) pack(c conjunction) {
 		p.packed[len(p.packed)-2] = 1
 	}
 	clauseCount, needsField := len(p.packed)-1, false
-	p.bounds, p.signature = p.bounds[:0], 0
+	p.bounds = p.bounds[:0]
 	for _, index := range c.atoms {
 		if a := &p.atoms[index]; a.kind == bound {
 			p.addBound(a)
@@ -141,9 +137,6 @@ func (p *Planner) packClause(count int, kind atomKind, keys []wantedKey) {
 	p.packed = pack.AppendUint(p.packed, uint32(len(keys))<<roleBits|uint32(kind))
 	for i := range keys {
 		p.packed = pack.AppendUint(p.packed, p.acquire(&keys[i]))
-	}
-	if kind != noKey && len(keys) == 1 {
-		p.signature |= signatureOf(keys[0].id)
 	}
 }
 

@@ -1,6 +1,7 @@
 package segment
 
 import (
+	"math"
 	"math/bits"
 	"slices"
 
@@ -34,7 +35,7 @@ type limit struct {
 // Search returns the rows that an event passes, or may, until the next call.
 // It looks at the subscriptions that the topic alone decides, or at the others.
 func (s *Searcher) Search(segment *Segment, facts *plan.Facts, topicOnly bool) []Row {
-	s.shelved = segment.shelves[shelfOf(topicOnly)].find(s.shelved[:0], facts)
+	s.shelved = segment.shelves[shelfOf(topicOnly)].find(s.shelved[:0], facts, plan.Always, math.MaxUint32)
 	if len(s.shelved) == 0 {
 		return nil
 	}
@@ -67,7 +68,7 @@ func shelfOf(topicOnly bool) int {
 func resized[T any](list []T, length int) []T { return slices.Grow(list[:0], length)[:length] }
 
 // Up to this many blocks, all rows are fetched before it is known which pass.
-const fewBlocks = 8
+const fewBlocks = 4
 
 func (s *Searcher) searchTable(t *table, words []uint32) {
 	var w tableWords
@@ -102,7 +103,7 @@ func (s *Searcher) searchTable(t *table, words []uint32) {
 		s.dropEmptyBlocks()
 	}
 	if len(s.blocks) > 0 && t.directorySize > 0 {
-		s.checkKeys(t.groups, &w, blocks)
+		s.checkKeys(t, &w, blocks)
 	}
 	if blocks > fewBlocks {
 		s.dropEmptyBlocks()
@@ -157,9 +158,9 @@ func (s *Searcher) dropEmptyBlocks() {
 }
 
 // checkKeys clears the rows that lack one of their other keys, or are vetoed.
-func (s *Searcher) checkKeys(groups int, w *tableWords, blocks int) {
+func (s *Searcher) checkKeys(t *table, w *tableWords, blocks int) {
 	free, words := w.free, w.postings
-	s.postings = w.directory.find(s.postings[:0], s.facts)
+	s.postings = w.directory.find(s.postings[:0], s.facts, plan.Always+1, t.lastKey)
 	if blocks == 1 {
 		var passed [1 << groupBits]uint32
 		for _, posting := range s.postings {
@@ -173,9 +174,9 @@ func (s *Searcher) checkKeys(groups int, w *tableWords, blocks int) {
 		return
 	}
 	for _, posting := range s.postings {
-		prefetch.Start(words[posting.value>>1:], 2)
+		prefetch.Start(words[posting.value>>1:][:min(blocks, len(words)-int(posting.value>>1))], 2)
 	}
-	for group := range uint32(groups) {
+	for group := range uint32(t.groups) {
 		s.spare = resized(s.spare, len(s.blocks))
 		passed, free := s.spare, free[int(group)*blocks:]
 		for i, block := range s.blocks {

@@ -103,16 +103,19 @@ type table struct {
 	codes, next uint32
 	// someSure is 1 if any row can match without the evaluator.
 	someSure int
+	// lastKey is the highest key in the directory. Common keys are numbered early,
+	// so it spares most lookups of an event's rare ones.
+	lastKey plan.Key
 }
 
-const headerWords = 5
+const headerWords = 6
 
 func (t table) header() [headerWords]uint32 {
-	return [...]uint32{uint32(t.rows), uint32(t.someSure<<16 | t.columns<<8 | t.groups), uint32(t.directorySize), t.codes, t.next}
+	return [...]uint32{uint32(t.rows), uint32(t.someSure<<16 | t.columns<<8 | t.groups), uint32(t.directorySize), t.codes, t.next, t.lastKey}
 }
 
 func tableOf(h *[headerWords]uint32) table {
-	return table{int(h[0]), int(h[1] >> 8 & 0xff), int(h[1] & 0xff), int(h[2]), h[3], h[4], int(h[1] >> 16)}
+	return table{int(h[0]), int(h[1] >> 8 & 0xff), int(h[1] & 0xff), int(h[2]), h[3], h[4], int(h[1] >> 16), h[5]}
 }
 
 // tableWords are the parts of a table's words after its header.
@@ -155,7 +158,7 @@ func directorySizeFor(labels int) int {
 	if labels == 0 {
 		return 0
 	}
-	return 2 * (labels*7/4 + 1)
+	return 2 * (labels*5/2 + 1)
 }
 
 func (d directory) start(key plan.Key) int {
@@ -179,8 +182,8 @@ func (d directory) add(label, value uint32) {
 
 type entry struct{ label, value uint32 }
 
-// find appends the entries of the event's keys.
-func (d directory) find(found []entry, facts *plan.Facts) []entry {
+// find appends the entries of the event's keys, which lie from first to last.
+func (d directory) find(found []entry, facts *plan.Facts, first, last plan.Key) []entry {
 	if len(d)/2 <= 2*len(facts.Keys) {
 		for at := 0; at < len(d); at += 2 {
 			if facts.Has(d[at] >> groupBits) {
@@ -190,9 +193,14 @@ func (d directory) find(found []entry, facts *plan.Facts) []entry {
 		return found
 	}
 	for _, key := range facts.Keys {
-		prefetch.One(&d[d.start(key)])
+		if key-first <= last-first {
+			prefetch.One(&d[d.start(key)])
+		}
 	}
 	for _, key := range facts.Keys {
+		if key-first > last-first {
+			continue
+		}
 		for at := d.start(key); d[at] != 0; at = d.after(at) {
 			if d[at]>>groupBits == key {
 				found = append(found, entry{d[at], d[at+1]})

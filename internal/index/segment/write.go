@@ -5,6 +5,7 @@ import (
 
 	"github.com/hark/hark/internal/index/kernel"
 	"github.com/hark/hark/internal/index/plan"
+	"github.com/hark/hark/internal/prefetch"
 )
 
 // A tableWriter is the memory that writing one table after another reuses.
@@ -96,6 +97,9 @@ func (b *builder) writeTable(l layout, continues bool) {
 		b.sorted = append(b.sorted, row)
 	}
 	t.groups, t.directorySize = int(slices.Max(b.clauseCounts)), directorySizeFor(len(b.labels))
+	for _, l := range b.labels {
+		t.lastKey = max(t.lastKey, plan.Key(b.keys.items[l.key]))
+	}
 
 	start, blocks := len(s.words), blocksFor(t.rows)
 	size := headerWords + t.columns + t.groups*blocks + t.directorySize + t.rows + b.placePostings(uint32(blocks))
@@ -123,6 +127,7 @@ func (b *builder) draft(rows, columns []uint32) {
 	}
 	b.drafts = resized(b.drafts, len(rows))
 	for i, conjunction := range rows {
+		b.expect(rows[i:])
 		c := &b.plans.Conjunctions[conjunction]
 		unsure := c.Loose
 		for j, bound := range b.plans.BoundsOf(c) {
@@ -136,6 +141,26 @@ func (b *builder) draft(rows, columns []uint32) {
 	}
 	for _, column := range columns {
 		b.columnScratch[column] = 0
+	}
+}
+
+// expect starts to fetch, in steps, what the rows to come will need. Those of one
+// key lie scattered over the plans.
+func (b *builder) expect(rows []uint32) {
+	if len(rows) <= 2*prefetchAhead {
+		return
+	}
+	far, near := rows[2*prefetchAhead], rows[prefetchAhead]
+	prefetch.One(&b.plans.Conjunctions[far])
+	prefetch.One(&b.filings[far])
+	c := &b.plans.Conjunctions[near]
+	prefetch.Start(b.plans.BoundsOf(c), 2)
+	prefetch.Start(b.distinct[c.FirstBound:], 1)
+	prefetch.Start(b.plans.ClausesOf(c), 2)
+	prefetch.One(&b.slotOf[b.filings[near].record])
+	prefetch.One(&b.rowCounts[b.filings[near].record])
+	if clauses := b.plans.ClausesOf(&b.plans.Conjunctions[rows[prefetchAhead/2]]); len(clauses) > 0 {
+		prefetch.Start(b.plans.Keys[clauses[0].FirstKey:], 1)
 	}
 }
 
