@@ -35,9 +35,9 @@ func (h hotResult) judge() []verdict {
 
 // hotPair is hark and NATS with the same patterns, and the ids that each found last.
 type hotPair struct {
-	hark         publisher
-	nats         *sublist
-	ours, theirs []string
+	hark   publisher
+	nats   *sublist
+	theirs []string
 }
 
 func newHotPair(source *workload.Workload, patterns int) (*hotPair, error) {
@@ -57,15 +57,6 @@ func newHotPair(source *workload.Workload, patterns int) (*hotPair, error) {
 	return &hotPair{hark: publisher{engine: engine}, nats: nats}, err
 }
 
-func (p *hotPair) askHark(event workload.Event) error {
-	err := p.hark.publish(event)
-	p.ours = p.ours[:0]
-	for i := range p.hark.notes {
-		p.ours = append(p.ours, p.hark.notes[i].Subscription)
-	}
-	return err
-}
-
 func (p *hotPair) askSublist(event workload.Event) error {
 	p.theirs = p.nats.appendIDs(p.theirs[:0], event.Topic)
 	return nil
@@ -80,13 +71,17 @@ func (p *hotPair) askBareSublist(event workload.Event) error {
 func (p *hotPair) compare(events []workload.Event) (float64, error) {
 	total := 0
 	for _, event := range events {
-		if err := p.askHark(event); err != nil {
+		if err := p.hark.publish(event); err != nil {
 			return 0, err
 		}
+		var ours []string
+		for _, note := range p.hark.notes {
+			ours = append(ours, note.Subscription)
+		}
 		theirs := p.nats.appendIDs(nil, event.Topic)
-		slices.Sort(p.ours)
-		if slices.Sort(theirs); !slices.Equal(p.ours, theirs) {
-			return 0, fmt.Errorf("disagreement on %s: hark matches %v, and Sublist %v", event.Topic, p.ours, theirs)
+		slices.Sort(ours)
+		if slices.Sort(theirs); !slices.Equal(ours, theirs) {
+			return 0, fmt.Errorf("disagreement on %s: hark matches %v, and Sublist %v", event.Topic, ours, theirs)
 		}
 		total += len(theirs)
 	}
@@ -123,7 +118,7 @@ func measureHotTopics(s settings) (hotResult, error) {
 	if result.MatchesAnEvent, err = pair.compare(events); err != nil {
 		return result, err
 	}
-	ours := &runner{phase: "hot", events: events, match: pair.askHark}
+	ours := &runner{phase: "hot", events: events, match: pair.hark.publish}
 	theirs := &runner{phase: "sublist", events: events, match: pair.askSublist}
 	bare := &runner{phase: "sublist", events: events, match: pair.askBareSublist}
 	runtime.GC()

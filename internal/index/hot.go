@@ -1,13 +1,10 @@
 package index
 
-import (
-	"hash/maphash"
-	"slices"
-)
+import "hash/maphash"
 
 const (
 	hotSets = 1024
-	hotWays = 4
+	hotWays = 3
 	// maxHotMatches bounds the matches that one matcher's cache holds, and so its memory.
 	maxHotMatches = 1 << 20
 )
@@ -17,9 +14,8 @@ const (
 type hotTopics struct {
 	sets *[hotSets]hotSet
 	// The entries are those of version. Any change empties the cache, cheaply: it
-	// only counts from a new epoch.
-	version uint64
-	epoch   uint32
+	// only starts a new epoch.
+	version, epoch uint64
 	// names and matches hold the entries of this epoch.
 	names   []byte
 	matches []Match
@@ -27,24 +23,29 @@ type hotTopics struct {
 	hash uint64
 }
 
+// A hotSet fills one cache line.
 type hotSet struct {
-	tags [hotWays]uint32
+	epoch uint64
 	// candidate is the tag of the last topic that found the set full. One gets in by
 	// coming twice in a row, so a stream of ever new topics costs little.
 	candidate uint32
-	next      uint8
-	entries   [hotWays]hotTopic
+	added     uint32
+	entries   [hotWays]hotEntry
 }
 
-type hotTopic struct {
-	epoch   uint32
-	name    []byte
-	matches []Match
+type hotEntry struct {
+	// tag is never 0.
+	tag, name, firstMatch uint32
+	nameLength, matches   uint16
 }
 
 var hotSeed = maphash.MakeSeed()
 
-func (h *hotTopics) find(name string, version uint64) *hotTopic {
+func (h *hotTopics) place() (set *hotSet, tag uint32) {
+	return &h.sets[h.hash%hotSets], uint32(h.hash>>32) | 1
+}
+
+func (h *hotTopics) find(name string, version uint64) (matches []Match, found bool) {
 	if h.sets == nil {
 		h.sets = new([hotSets]hotSet)
 	}
@@ -53,37 +54,31 @@ func (h *hotTopics) find(name string, version uint64) *hotTopic {
 		h.empty()
 	}
 	h.hash = maphash.String(hotSeed, name)
-	set := &h.sets[h.hash%hotSets]
-	for way, tag := range set.tags {
-		if entry := &set.entries[way]; tag == uint32(h.hash>>32) && entry.epoch == h.epoch && string(entry.name) == name {
-			return entry
+	set, tag := h.place()
+	for way := range set.entries {
+		if e := &set.entries[way]; e.tag == tag && set.epoch == h.epoch && string(h.names[e.name:][:e.nameLength]) == name {
+			return h.matches[e.firstMatch:][:e.matches], true
 		}
 	}
-	return nil
+	return nil, false
 }
 
-func (h *hotTopics) empty() {
-	if h.epoch++; h.epoch == 0 {
-		*h.sets, h.epoch = [hotSets]hotSet{}, 1
-	}
-	h.names, h.matches = h.names[:0], h.matches[:0]
-}
+func (h *hotTopics) empty() { h.epoch, h.names, h.matches = h.epoch+1, h.names[:0], h.matches[:0] }
 
 // offer follows a find that found nothing.
 func (h *hotTopics) offer(name string, matches []Match) {
-	set, tag := &h.sets[h.hash%hotSets], uint32(h.hash>>32)
-	way := slices.Index(set.tags[:], tag)
-	if way < 0 && set.candidate != tag && set.entries[set.next].epoch == h.epoch || len(matches) > maxHotMatches/16 {
+	if len(h.matches) > maxHotMatches || len(h.names) > maxHotMatches {
+		h.empty()
+	}
+	set, tag := h.place()
+	if set.epoch != h.epoch {
+		*set = hotSet{epoch: h.epoch}
+	}
+	if set.added >= hotWays && set.candidate != tag || len(matches) != int(uint16(len(matches))) {
 		set.candidate = tag
 		return
 	}
-	if len(h.matches)+len(matches) > maxHotMatches || len(h.names) > maxHotMatches {
-		h.empty()
-	}
-	if way < 0 {
-		way, set.next = int(set.next), (set.next+1)%hotWays
-	}
+	set.entries[set.added%hotWays] = hotEntry{tag, uint32(len(h.names)), uint32(len(h.matches)), uint16(len(name)), uint16(len(matches))}
+	set.added++
 	h.names, h.matches = append(h.names, name...), append(h.matches, matches...)
-	set.tags[way] = tag
-	set.entries[way] = hotTopic{h.epoch, h.names[len(h.names)-len(name):], h.matches[len(h.matches)-len(matches):]}
 }

@@ -44,10 +44,10 @@ func (x *Index) Match(name string, data []byte, matches []Match) ([]Match, error
 	// An event is often cold, and the scanner would wait for one line after another.
 	prefetch.Start(data, 16)
 	m := x.matchers.Get().(*matcher)
-	known, err := x.start(m, name, data)
+	known, isKnown, err := x.start(m, name, data)
 	if err == nil {
-		if m.matches = matches; known != nil {
-			m.matches = append(m.matches, known.matches...)
+		if m.matches = matches; isKnown {
+			m.matches = append(m.matches, known...)
 		} else if m.view.topicOnly > 0 {
 			m.search(true)
 			m.hot.offer(name, m.matches[len(matches):])
@@ -70,7 +70,7 @@ func (x *Index) Match(name string, data []byte, matches []Match) ([]Match, error
 
 // start takes a view, scans the event and adds its topic's keys. It returns the
 // matches that the topic alone decides, if they are known.
-func (x *Index) start(m *matcher, name string, data []byte) (known *hotTopic, err error) {
+func (x *Index) start(m *matcher, name string, data []byte) (known []Match, isKnown bool, err error) {
 	if x.structure != nil {
 		x.structure.RLock()
 		defer x.structure.RUnlock()
@@ -78,21 +78,21 @@ func (x *Index) start(m *matcher, name string, data []byte) (known *hotTopic, er
 	v := x.view.Load()
 	m.view = v
 	if v.topicOnly > 0 {
-		known = m.hot.find(name, v.topicVersion)
+		known, isKnown = m.hot.find(name, v.topicVersion)
 	}
-	if known == nil && name != "" {
+	if !isKnown && name != "" {
 		if err := topic.Check(name); err != nil {
-			return nil, err
+			return nil, false, err
 		}
 	}
 	if err := m.evaluator.Load(&v.catalog, name, data); err != nil {
-		return nil, err
+		return nil, false, err
 	}
-	if known == nil || v.conditionals > 0 {
+	if !isKnown || v.conditionals > 0 {
 		m.facts.Start(&v.plans, &m.evaluator)
 		m.facts.AddTopic(name)
 	}
-	return known, nil
+	return known, isKnown, nil
 }
 
 func (m *matcher) search(topicOnly bool) {

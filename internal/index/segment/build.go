@@ -19,6 +19,8 @@ type builder struct {
 	plans   plan.Unpacked
 	keys    numbering
 	columns numbering
+	// familyOf goes by key.
+	familyOf []uint32
 	// filings goes by conjunction, and rowCounts and slotOf by record.
 	filings   []filing
 	rowCounts []uint32
@@ -175,6 +177,7 @@ func (b *builder) chances(view *plan.View) []float32 {
 	var families numbering
 	var mentions []float32
 	familyOf, leastShares := make([]uint32, len(chances)), make([]float32, len(chances))
+	b.familyOf = familyOf
 	for number, key := range b.keys.items {
 		var family uint32
 		family, leastShares[number] = view.Family(plan.Key(key))

@@ -87,8 +87,8 @@ const (
 //	a Row for each row
 //	the postings
 //
-// A row's nth other clause is in group n, and the row passes a group if it has no
-// clause in it or is in a posting of one of the event's keys. The postings of
+// Each of a row's other clauses is in a group of its own, and the row passes a group
+// if it has no clause in it or is in a posting of one of the event's keys. The postings of
 // vetoGroup rule rows out instead.
 //
 // In a table of one block, a posting is the bitmap itself. Otherwise it is an

@@ -1,6 +1,7 @@
 package segment
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/hark/hark/internal/index/kernel"
@@ -19,8 +20,10 @@ type tableWriter struct {
 	labelOf  []uint32
 	labels   []label
 	mentions []mention
-	// clauseCounts holds the number of groups that each row has a clause in.
-	clauseCounts []uint8
+	// usedGroups has, for each row, a bit for each group that it has a clause in.
+	usedGroups []uint8
+	// groupFamilies holds the family of keys that each group was made for.
+	groupFamilies []uint32
 }
 
 type draft struct {
@@ -81,7 +84,7 @@ func (b *builder) writeTable(l layout, continues bool) {
 	order := b.sorter.sort()
 	b.writeCodes(order, len(columns))
 
-	b.sorted, b.labels, b.mentions, b.clauseCounts = b.sorted[:0], b.labels[:0], b.mentions[:0], b.clauseCounts[:0]
+	b.sorted, b.labels, b.mentions, b.usedGroups, b.groupFamilies = b.sorted[:0], b.labels[:0], b.mentions[:0], b.usedGroups[:0], b.groupFamilies[:0]
 	for position, sorted := range order {
 		d := b.drafts[sorted.row()]
 		record := b.filings[d.conjunction].record
@@ -96,7 +99,7 @@ func (b *builder) writeTable(l layout, continues bool) {
 		}
 		b.sorted = append(b.sorted, row)
 	}
-	t.groups, t.directorySize = int(slices.Max(b.clauseCounts)), directorySizeFor(len(b.labels))
+	t.groups, t.directorySize = len(b.groupFamilies), directorySizeFor(len(b.labels))
 	for _, l := range b.labels {
 		t.lastKey = max(t.lastKey, plan.Key(b.keys.items[l.key]))
 	}
@@ -194,19 +197,18 @@ func (b *builder) writeCodes(order []sortKey, columns int) {
 func (b *builder) mentionKeys(conjunction, row uint32) (complete bool) {
 	complete = true
 	anchor, copies := b.filings[conjunction].anchor, len(b.anchorKeys(conjunction))
-	var groups uint8
+	var used uint8
 	for index, clause := range b.plans.ClausesOf(&b.plans.Conjunctions[conjunction]) {
-		group := groups
+		group := uint8(vetoGroup)
 		switch {
 		case uint8(index) == anchor || clause.Role == plan.ImpliedKey:
 			continue
-		case (copies-1)*(int(clause.Keys)-1) > maxRepeatedKeys || clause.Role == plan.AnyKey && groups == maxGroups:
+		case (copies-1)*(int(clause.Keys)-1) > maxRepeatedKeys || clause.Role == plan.AnyKey && used == 1<<maxGroups-1:
 			complete = false
 			continue
-		case clause.Role == plan.NoKey:
-			group = vetoGroup
-		default:
-			groups++
+		case clause.Role == plan.AnyKey:
+			group = b.groupFor(b.familyOf[b.plans.KeysOf(clause)[0]], used)
+			used |= 1 << group
 		}
 		for _, key := range b.plans.KeysOf(clause) {
 			number := &b.labelOf[int(key)*(vetoGroup+1)+int(group)]
@@ -220,8 +222,23 @@ func (b *builder) mentionKeys(conjunction, row uint32) (complete bool) {
 			b.mentions = append(b.mentions, mention{*number - 1, row})
 		}
 	}
-	b.clauseCounts = append(b.clauseCounts, groups)
+	b.usedGroups = append(b.usedGroups, used)
 	return complete
+}
+
+// groupFor picks a group that the row has not used. Keeping a family to one group
+// gives each of its keys one posting, and not one in every group.
+func (b *builder) groupFor(family uint32, used uint8) uint8 {
+	for group, owner := range b.groupFamilies {
+		if owner == family && used>>group&1 == 0 {
+			return uint8(group)
+		}
+	}
+	if len(b.groupFamilies) == maxGroups {
+		return uint8(bits.TrailingZeros8(^used))
+	}
+	b.groupFamilies = append(b.groupFamilies, family)
+	return uint8(len(b.groupFamilies) - 1)
 }
 
 // placePostings chooses each posting's form and offset, and returns their size.
@@ -240,9 +257,9 @@ func (b *builder) placePostings(blocks uint32) int {
 }
 
 func (b *builder) writePostings(w *tableWords, groups, blocks int) {
-	for row, count := range b.clauseCounts {
-		for group := int(count); group < groups; group++ {
-			w.free[group*blocks+row/lanes] |= 1 << (row % lanes)
+	for row, used := range b.usedGroups {
+		for group := range groups {
+			w.free[group*blocks+row/lanes] |= uint32(^used>>group&1) << (row % lanes)
 		}
 	}
 	for _, m := range b.mentions {
