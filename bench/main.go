@@ -2,7 +2,7 @@
 // speed targets beside its figure. From the repository's root:
 //
 //	go run -C bench .
-//	go run -C bench . -workloads searches -sizes 1000000 -peers none -load=false -round 1s -cpuprofile /tmp/cpu.prof
+//	go run -C bench . -workloads searches -sizes 1000000 -peers none -load=false -round 1s -cpuprofile cpu.prof
 //
 // It prints tables, and writes results.json and SVG plots to bench/out. The exit status is 1 when
 // matchers disagree or something fails, and 2 for a wrong call. A missed target is only reported,
@@ -13,7 +13,7 @@
 //
 // A CPU profile is labelled by phase: subscribe, publish, cores, churn and hot. Pick one with
 //
-//	go tool pprof -tagfocus phase=publish -relative_percentages /tmp/cpu.prof
+//	go tool pprof -tagfocus phase=publish -relative_percentages cpu.prof
 package main
 
 import (

@@ -2,6 +2,7 @@ package index
 
 import (
 	"github.com/hark/hark/internal/eval"
+	"github.com/hark/hark/internal/event"
 	"github.com/hark/hark/internal/index/plan"
 	"github.com/hark/hark/internal/index/segment"
 	"github.com/hark/hark/internal/prefetch"
@@ -41,8 +42,10 @@ const effortLot = 64
 // Match appends the subscriptions that an event fits, each once and in no set
 // order. For a bad topic or event it appends none.
 func (x *Index) Match(name string, data []byte, matches []Match) ([]Match, error) {
-	// An event is often cold, and the scanner would wait for one line after another.
-	prefetch.Start(data, 16)
+	if len(data) > 64 {
+		// An event is often cold, and the scanner would wait for one line after another.
+		prefetch.Start(data, 16)
+	}
 	m := x.matchers.Get().(*matcher)
 	known, isKnown, err := x.start(m, name, data)
 	if err == nil {
@@ -68,7 +71,7 @@ func (x *Index) Match(name string, data []byte, matches []Match) ([]Match, error
 	return matches, err
 }
 
-// start takes a view, scans the event and adds its topic's keys. It returns the
+// start takes a view, adds the keys of the event's topic and scans the event. It returns the
 // matches that the topic alone decides, if they are known.
 func (x *Index) start(m *matcher, name string, data []byte) (known []Match, isKnown bool, err error) {
 	if x.structure != nil {
@@ -85,14 +88,17 @@ func (x *Index) start(m *matcher, name string, data []byte) (known []Match, isKn
 			return nil, false, err
 		}
 	}
-	if err := m.evaluator.Load(&v.catalog, name, data); err != nil {
-		return nil, false, err
+	if isKnown && v.conditionals == 0 {
+		return known, true, event.Validate(data)
 	}
-	if !isKnown || v.conditionals > 0 {
-		m.facts.Start(&v.plans, &m.evaluator)
-		m.facts.AddTopic(name)
+	m.facts.Start(&v.plans, &m.evaluator)
+	m.facts.AddTopic(name)
+	if !isKnown && v.topicOnly > 0 {
+		for _, s := range v.segments {
+			m.searcher.Expect(s, &m.facts)
+		}
 	}
-	return known, isKnown, nil
+	return known, isKnown, m.evaluator.Load(&v.catalog, name, data)
 }
 
 func (m *matcher) search(topicOnly bool) {

@@ -35,7 +35,7 @@ type lookup struct {
 
 const maxLookups = 32
 
-// Start begins with the event that the evaluator has loaded, and the key Always.
+// Start begins an event with the key Always. The evaluator must load it before AddFields.
 func (f *Facts) Start(view *View, evaluator *eval.Evaluator) {
 	for _, key := range f.Keys {
 		f.has[key/64] = 0

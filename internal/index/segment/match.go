@@ -58,6 +58,18 @@ func (s *Searcher) Search(segment *Segment, facts *plan.Facts, topicOnly bool) [
 	return s.rows
 }
 
+// Expect starts to fetch the tables of the event's topic, if the segment is too
+// large to be in the cache. They arrive while the event is scanned.
+func (s *Searcher) Expect(segment *Segment, facts *plan.Facts) {
+	const cachedWords, lines = 1 << 18, 28
+	if len(segment.words) > cachedWords {
+		s.shelved = segment.shelves[shelfOf(true)].find(s.shelved[:0], facts, plan.Always, math.MaxUint32)
+		for _, shelved := range s.shelved {
+			prefetch.Start(segment.words[shelved.value:], lines)
+		}
+	}
+}
+
 func shelfOf(topicOnly bool) int {
 	if topicOnly {
 		return 1
