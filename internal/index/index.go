@@ -88,14 +88,17 @@ func (x *Index) publish() {
 func (x *Index) Put(id, text string, query *lang.Query) (err error) {
 	x.change(func() {
 		if err = x.catalog.CheckTerms(text, query); err == nil {
-			x.put(id, text, query)
+			hashed := segment.HashID(id)
+			record, sieve := x.replace(hashed, id, text, query)
+			x.tail.add(hashed, record, sieve, x.effort.Load())
 		}
 	})
 	return err
 }
 
-func (x *Index) put(id, text string, query *lang.Query) {
-	hashed := segment.HashID(id)
+// replace removes the subscription with the id, if any, and returns the new one
+// for the caller to place before the version is published.
+func (x *Index) replace(hashed segment.HashedID, id, text string, query *lang.Query) (segment.Record, plan.Sieve) {
 	// By the time that the query is compiled, the places to look for the id are in the cache.
 	for _, s := range x.segments {
 		s.Expect(hashed)
@@ -104,8 +107,8 @@ func (x *Index) put(id, text string, query *lang.Query) {
 	packed, sieve := x.planner.Plan(query)
 	record := segment.NewRecord(id, text, code, packed, x.compiler.Claims(), query.Where == nil)
 	x.remove(hashed)
-	x.tail.add(hashed, record, sieve, x.effort.Load())
 	x.counts.add(record, 1)
+	return record, sieve
 }
 
 // Delete removes a subscription, and reports whether it was there.

@@ -53,12 +53,14 @@ func (x *Index) afterChange() {
 // noteEffort is called by readers.
 func (x *Index) noteEffort(effort int) {
 	if due := x.due.Load(); x.effort.Add(int64(effort)) >= due && x.due.CompareAndSwap(due, math.MaxInt64) {
-		go func() {
-			x.mutex.Lock()
-			defer x.mutex.Unlock()
-			x.upkeep()
-		}()
+		go x.lockedUpkeep()
 	}
+}
+
+func (x *Index) lockedUpkeep() {
+	x.mutex.Lock()
+	defer x.mutex.Unlock()
+	x.upkeep()
 }
 
 // upkeep starts the merges that are worth their cost, and notes when the next will be.

@@ -22,7 +22,7 @@ func (x *Index) DeleteTerm(name string) (found bool, err error) {
 // SetMinDegree changes the default cut, for all subscriptions at one event.
 //
 // A plan serves any cut above its own. So before the cut is lowered, the plans
-// that depend on it are widened one by one, while events and other changes go on.
+// that depend on it are widened batch by batch, while events and other changes go on.
 func (x *Index) SetMinDegree(cut float64) {
 	x.cutMutex.Lock()
 	defer x.cutMutex.Unlock()
@@ -45,27 +45,47 @@ func (x *Index) SetMinDegree(cut float64) {
 	x.change(func() { x.catalog.MinDegree = cut })
 }
 
+// replanBatch is how many plans are made anew in one turn of the writers' lock.
+// They go straight into a segment, past the tail and the smallest merges.
+const replanBatch = 2048
+
 func (x *Index) replan(slots []segment.Slot, version uint64) {
+	var batch []segment.Record
 	for i := range slots {
-		record, present := slots[i].At(version)
-		if !present || !eval.UsesDefaultCut(record.Code()) {
+		if record, present := slots[i].At(version); present && eval.UsesDefaultCut(record.Code()) {
+			batch = append(batch, record)
+		}
+		if len(batch) == replanBatch || len(batch) > 0 && i == len(slots)-1 {
+			x.change(func() { x.replaceWithFreshPlans(batch) })
+			x.lockedUpkeep()
+			batch = batch[:0]
+		}
+	}
+}
+
+func (x *Index) replaceWithFreshPlans(records []segment.Record) {
+	fresh := make([]segment.Record, 0, len(records))
+	for _, record := range records {
+		id := segment.HashID(record.ID())
+		slot, _ := x.find(id)
+		if slot == nil {
 			continue
+		}
+		if current, _ := slot.At(segment.Latest); current != record {
+			continue // It was replaced meanwhile, and so planned for the new cut.
 		}
 		_, _, text := record.Parts()
 		err := lang.LendQuery(text, func(query *lang.Query) error {
-			x.change(func() {
-				if slot, _ := x.find(segment.HashID(record.ID())); slot != nil {
-					if current, _ := slot.At(segment.Latest); current == record {
-						x.put(record.ID(), text, query)
-					}
-				}
-			})
+			replacement, _ := x.replace(id, record.ID(), text, query)
+			fresh = append(fresh, replacement)
 			return nil
 		})
 		if err != nil {
 			panic("index: a stored query no longer parses: " + err.Error())
 		}
 	}
+	plans := x.planner.View()
+	x.install(segment.Build(fresh, &plans), nil)
 }
 
 // Explain evaluates any query, with the terms and the default cut now in force.

@@ -12,6 +12,8 @@ import (
 type Pattern struct {
 	// parts lie between the % signs. The first and the last are anchored, and may be empty.
 	parts []part
+	// sieves goes by part, and is nil if none has one.
+	sieves []*sieve
 }
 
 // A part is a run of literals and _ signs.
@@ -49,7 +51,16 @@ func Compile(pattern []byte) (*Pattern, error) {
 			last.literal = append(last.literal, pattern[i])
 		}
 	}
-	return &Pattern{parts}, nil
+	p := &Pattern{parts: parts}
+	for i := 1; i < len(parts)-1; i++ {
+		if s := newSieve(parts[i]); s != nil {
+			if p.sieves == nil {
+				p.sieves = make([]*sieve, len(parts))
+			}
+			p.sieves[i] = s
+		}
+	}
+	return p, nil
 }
 
 func (p part) isEmpty() bool { return len(p) == 1 && p[0].skip == 0 && len(p[0].literal) == 0 }
@@ -66,7 +77,11 @@ func (p *Pattern) Match(text []byte) bool {
 	text, ok = p.parts[last].cutSuffix(text)
 	// The leftmost place of each part leaves the most for the rest, so nothing is retried.
 	for i := 1; ok && i < last; i++ {
-		text, ok = p.parts[i].cutFirst(text)
+		if p.sieves != nil && p.sieves[i] != nil {
+			text, ok = p.sieves[i].cutFirst(p.parts[i], text)
+		} else {
+			text, ok = p.parts[i].cutFirst(text)
+		}
 	}
 	return ok
 }

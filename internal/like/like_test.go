@@ -113,3 +113,26 @@ func TestManyRunsDoNotBacktrack(t *testing.T) {
 		t.Error("it fits, or", err)
 	}
 }
+
+func TestLongPartsWithWildcards(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 5))
+	for range 60 {
+		// š and a share their lowest byte.
+		text := make([]rune, 200+random.IntN(200))
+		for i := range text {
+			text[i] = []rune("aaaaaaab\u0161")[random.IntN(9)]
+		}
+		from := random.IntN(50)
+		part := slices.Clone(text[from : from+60+random.IntN(90)])
+		for range 30 {
+			part[random.IntN(len(part))] = '_'
+		}
+		other := slices.Clone(text)
+		other[from+random.IntN(len(part))] = []rune("a\u0161")[random.IntN(2)]
+		check(t, "%"+string(part)+"%a%", string(text), string(other), string(text[:from+len(part)]))
+	}
+	long, _ := Compile([]byte("%" + strings.Repeat("a_", 2500) + "b%"))
+	if text := strings.Repeat("a", 6000); long.Match([]byte(text)) || !long.Match([]byte(text+"b")) {
+		t.Error("a part longer than its sieve was misjudged")
+	}
+}

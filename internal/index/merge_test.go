@@ -1,0 +1,43 @@
+package index
+
+import (
+	"fmt"
+	"testing"
+)
+
+func TestEventsAloneBringSegmentsTogether(t *testing.T) {
+	index := New(nil)
+	for i := range 20_000 {
+		put(t, index, fmt.Sprint(i), fmt.Sprintf("x = %d", i))
+	}
+	if v := index.view.Load(); len(v.segments) < 3 || len(v.tail) == 0 {
+		t.Fatalf("the load left %d segments and a tail of %d, so there is nothing to see", len(v.segments), len(v.tail))
+	}
+	var matches []Match
+	for range 5_000_000 {
+		if v := index.view.Load(); len(v.segments) == 1 && len(v.tail) == 0 {
+			return
+		}
+		matches, _ = index.Match("", []byte(`{"x":7}`), matches[:0])
+	}
+	t.Fatalf("%d segments remain", len(index.view.Load().segments))
+}
+
+func TestRemovedSubscriptionsLeaveTheSegments(t *testing.T) {
+	index := New(nil)
+	for i := range 5000 {
+		put(t, index, fmt.Sprint(i), fmt.Sprintf("x = %d", i))
+	}
+	index.Compact()
+	for i := range 4900 {
+		index.Delete(fmt.Sprint(i))
+		index.Settle()
+	}
+	slots := 0
+	for _, s := range index.view.Load().segments {
+		slots += len(s.Slots)
+	}
+	if slots < 100 || slots > 200 {
+		t.Fatalf("%d slots hold 100 subscriptions", slots)
+	}
+}
