@@ -150,7 +150,7 @@ func (m *matchRun) prepare(engine *hark.Engine, paths []string) bool {
 // nameColumns tells the reader of tables which columns matter.
 func (m *matchRun) nameColumns() {
 	options, labels := &m.config.Input, m.config.Labels
-	options.Fields, options.DateFields = m.config.Audit.Columns()
+	options.Fields, options.DateFields, options.TextFields = m.config.Audit.Columns()
 	for _, path := range labels.TimeFields {
 		options.TimeFields = append(options.TimeFields, audit.ColumnsOf(path)...)
 	}

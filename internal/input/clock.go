@@ -64,6 +64,12 @@ func (c *Clock) whole(text []byte) (time.Time, error) {
 	if at, ok := value.ParseTime(text); ok {
 		return at, nil
 	}
+	if at, ok := packedTime(text, "20060102150405"); ok {
+		return at, nil
+	}
+	if isPackedDate(text) {
+		return time.Time{}, errors.New("it may be a date with its year last; give --time-format, such as %d%m%Y, or %s for Unix seconds")
+	}
 	if number, ok := value.ParseNumber(text); ok {
 		if at, ok := value.TimeOfNumber(number.Float); ok && at.Year() <= 9999 {
 			return at, nil
@@ -82,6 +88,23 @@ func (c *Clock) whole(text []byte) (time.Time, error) {
 	}
 	var space [64]byte
 	return isoTime(date.appendISO(space[:0], c.DateOrder))
+}
+
+// packedTime reads digits alone as a time from 1900 to 2099.
+func packedTime(text []byte, layout string) (time.Time, bool) {
+	if len(text) != len(layout) || pastDigits(text, 0) < len(text) {
+		return time.Time{}, false
+	}
+	at, err := time.Parse(layout, string(text))
+	return at, err == nil && at.Year() >= 1900 && at.Year() < 2100
+}
+
+// isPackedDate reports whether digits such as 31012024 are more likely a date
+// than a second of 1970.
+func isPackedDate(text []byte) bool {
+	_, dayFirst := packedTime(text, "02012006")
+	_, monthFirst := packedTime(text, "01022006")
+	return dayFirst || monthFirst
 }
 
 func isoTime(text []byte) (time.Time, error) {

@@ -41,6 +41,7 @@ type column struct {
 	// keepsDates leaves dates for the Clock's layout to read.
 	keepsDates  bool
 	wantsDates  bool
+	wantsText   bool
 	lookedAhead bool
 	warned      warnings
 	currency    string
@@ -81,7 +82,7 @@ func (c *column) observe(text []byte, judging bool) {
 		count = &c.numbers
 	} else if number, ok := parseLocalNumber(text); ok && !isAddress(text) {
 		count = &c.numbers
-		if !number.code {
+		if !number.code || number.isPaddedAmount() {
 			c.decimalVotes[number.evidence]++
 		}
 		if judging && c.wantsDates && isSerialDate(number) {

@@ -34,8 +34,12 @@ func (t *tableReader) appendObject(dst []byte) ([]byte, error) {
 			dst = appendText(append(dst, c.key...), text, cell.doubled)
 		default:
 			var err error
+			start := len(dst) + len(c.key)
 			if dst, err = t.appendMember(dst, c, text, cell.doubled); err != nil {
 				return dst, err
+			}
+			if c.wantsText && c.kind != ofText && len(dst) > start {
+				t.noteRespelling(c, text, bytes.Trim(dst[start:], `"`))
 			}
 		}
 	}
@@ -44,6 +48,12 @@ func (t *tableReader) appendObject(dst []byte) ([]byte, error) {
 	}
 	dst[0] = '{' // In place of the first key's comma.
 	return append(dst, '}'), nil
+}
+
+func (t *tableReader) noteRespelling(c *column, text, spelling []byte) {
+	if c.warned&respelled == 0 && !bytes.Equal(text, spelling) && (c.kind == ofSerialDates || needsConverting(text)) && c.warns(respelled) {
+		t.warnOf(c, "%s is read as %s, and a test for text sees only that spelling", excerpt(text), spelling)
+	}
 }
 
 // appendMember appends a cell whose reading depends on its column.
@@ -66,6 +76,10 @@ func (t *tableReader) appendMember(dst []byte, c *column, text []byte, doubled b
 			return t.appendSerialDate(dst, c, number, text), nil
 		case ok && !number.code:
 			return t.appendNumber(dst, c, number, text)
+		case ok && number.isPaddedAmount():
+			// Its zeros keep it text, but in a spelling that a query reads as a number.
+			dst, err := t.appendNumber(append(dst, '"'), c, number, text)
+			return append(dst, '"'), err
 		case !ok && !isPlain && c.warns(oddValue):
 			t.warnOf(c, "%s is not a number, so it is read as text", excerpt(text))
 		}
@@ -96,7 +110,7 @@ func needsConverting(text []byte) bool {
 		return false
 	}
 	if number, ok := parseLocalNumber(text); ok {
-		return !number.code && !isAddress(text)
+		return (!number.code || number.isPaddedAmount()) && !isAddress(text)
 	}
 	_, isISO := value.ParseTime(text)
 	_, isDate := parseLocalDate(text)

@@ -55,6 +55,7 @@ func newColumn(index int, name string, used bool, options Options) column {
 	c.key = append(appendText([]byte{','}, []byte(name), false), ':')
 	copy(c.keyBlock[:], c.key)
 	c.wantsDates = slices.Contains(options.DateFields, name)
+	c.wantsText = slices.Contains(options.TextFields, name)
 	if !slices.Contains(options.TimeFields, name) || options.TimeFormat == "" {
 		return c
 	}

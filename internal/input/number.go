@@ -78,6 +78,11 @@ type localNumber struct {
 	code bool
 }
 
+// isPaddedAmount tells 01,5 and $05 from a code such as 007.
+func (n localNumber) isPaddedAmount() bool {
+	return n.code && (n.currency != nil || n.evidence == DecimalComma)
+}
+
 // parseLocalNumber reads 1,234.5, 1.234,5, 1 234,5, 1'234.5, 1,23,456, .5, +5,
 // −5, (5) and 5-, with a currency on either side.
 func parseLocalNumber(text []byte) (localNumber, bool) {

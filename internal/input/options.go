@@ -25,6 +25,9 @@ type Options struct {
 	// DateFields are those that are compared with a date or a time. Only there
 	// can 45322 be told to be a spreadsheet's 31 January 2024.
 	DateFields []string
+	// TextFields are those that are compared with text. A cell that gets another
+	// spelling there earns a warning, since a test for the old one would fail.
+	TextFields []string
 	// TimeFields and TimeFormat are what the Clock is given. The layout settles
 	// the order of day and month in those columns.
 	TimeFields []string

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/hark/hark/internal/event"
 )
@@ -19,6 +20,8 @@ const (
 	brackets
 	shortYears
 	serialDates
+	respelled
+	joinedRows
 	notUTF8
 	strayQuote
 	shortRows
@@ -190,11 +193,33 @@ func (t *tableReader) checkRow() (bool, error) {
 	if rows.strayQuotes > 0 && t.warned.first(strayQuote) {
 		t.warn("a cell goes on after its closing quote, so its quotes are read as part of its text")
 	}
+	if t.holdsRows() && t.warned.first(joinedRows) {
+		t.warn("lines %d to %d look like rows, but are read as one, because a pair of quotes joins them", rows.line, rows.nextLine-1)
+	}
 	if rows.repaired && t.options.Encoding.charset != nil {
 		return false, errors.New("the text is not UTF-8, as --encoding says it is")
 	}
 	t.noteRepair()
 	return true, nil
+}
+
+// holdsRows reports whether each line of a row of several has a whole row's
+// delimiters. Then the quotes that join them were probably meant as text.
+func (t *tableReader) holdsRows() bool {
+	rows := t.rows
+	if rows.nextLine == rows.line+1 || t.named < 2 {
+		return false
+	}
+	for line := range bytes.FieldsFuncSeq(rows.row, func(r rune) bool { return r == '\n' || r == '\r' }) {
+		if bytes.Count(line, []byte{rows.delimiter}) != t.width-1 {
+			return false
+		}
+	}
+	// Whoever doubles quotes means them.
+	return slices.ContainsFunc(rows.cells, func(c cell) bool {
+		text := rows.row[c.start:c.end]
+		return !c.doubled && bytes.Count(text, []byte{rows.delimiter}) == (t.width-1)*(rows.nextLine-1-rows.line) && countBreaks(text) > 0
+	})
 }
 
 func (t *tableReader) widthError() error {

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -66,6 +67,7 @@ func layoutExamples() []example {
 		{name: "ragged", file: "a,b,c\n1,2\n1,2\n1,2\n1,2,3\n", events: `{"a":1,"b":2} {"a":1,"b":2} {"a":1,"b":2} {"a":1,"b":2,"c":3}`, messages: says("warning 2…fewer cells")},
 		{name: "line breaks", file: "a,b\r\n1,\"x\r\n\r\ny\"\r\n2,z\r\n", events: `{"a":1,"b":"x\r\n\r\ny"} {"a":2,"b":"z"}`, lines: []int{2, 5}},
 		{name: "unclosed quote", file: "a,b\n7,\"z\n1,\"x\"\n8,\"z\n2,y\n", events: two, lines: []int{3, 5}, messages: says("2:…quote", "4:…quote")},
+		{name: "quotes that join rows", file: "a\tb\n1\t\"x\n2\t5\"\n3\tz\n", events: `{"a":1,"b":"x\n2\t5"} {"a":3,"b":"z"}`, messages: says("warning 2…lines 2 to 3")},
 		{name: "stray quotes", file: "a,b\n1,5\" nail\n2,\"big\" room\n", events: `{"a":1,"b":"5\" nail"} {"a":2,"b":"\"big\" room"}`, messages: says("warning 3…quote")},
 		{name: "long row", file: "a,b\n1,x\n7," + strings.Repeat("z", 2*event.MaxBytes) + "\r\n2,y\n", events: two, lines: []int{2, 4}, messages: says("3:…4 MiB")},
 		{name: "long as json", file: "a,b\n1,x\n7," + strings.Repeat(`\`, event.MaxBytes/2) + "\n2,y\n", events: two, messages: says("3:…4 MiB")},
@@ -105,6 +107,10 @@ func cellExamples() []example {
 		ofColumn("$1'234.50|-$5|$-5|5-|−5|１２", "1234.50|-5|-5|-5|-5|12", auto),
 		ofColumn("($5.50)|€2|3 EUR", "-5.50|2|3", auto, "warning 2…negative", "warning 3…$ and in €"),
 		ofColumn("1.5|2.5|3,5", "1.5|2.5|3.5", auto, "warning 4…--decimal"),
+		ofColumn("01,5|-00,25|10,5|$05|007", `"01.5"|"-00.25"|10.5|"05"|"007"`, auto),
+		ofColumn("01,5|1,234", `"01.5"|1.234`, auto),
+		ofColumn("7|555 123 456|555 123 457", "7|555123456|555123457", Options{TextFields: []string{"a"}}, "warning 3…only that spelling"),
+		ofColumn("2024-01-30|31/01/2024", `"2024-01-30"|"2024-01-31"`, Options{TextFields: []string{"a"}}, "warning 3…only that spelling"),
 		ofColumn("1,234|2", "2", auto, "2:…--decimal comma"),
 		ofColumn("1,234|2", `"1,234"|2`, using("b"), "warning 2…--decimal"),
 		ofColumn("1.234|2.345", "1.234|2.345", auto, "warning 2…--decimal"),
@@ -167,9 +173,11 @@ func TestRowsAgreeWithEncodingCSV(t *testing.T) {
 			t.Fatal(err)
 		}
 		result := readAll(bytes.NewReader(file.Bytes()), Options{})
+		// By chance a cell's lines may look like rows, which rightly gets a warning.
+		others := slices.DeleteFunc(result.Messages, func(message string) bool { return strings.Contains(message, "look like rows") })
 		var got []map[string]string
-		if err := json.Unmarshal([]byte("["+strings.Join(result.Events, ",")+"]"), &got); err != nil || !cmp.Equal(got, want) || result.Messages != nil {
-			t.Fatalf("%q: %v %q\n%s", file.String(), err, result.Messages, cmp.Diff(want, got))
+		if err := json.Unmarshal([]byte("["+strings.Join(result.Events, ",")+"]"), &got); err != nil || !cmp.Equal(got, want) || len(others) > 0 {
+			t.Fatalf("%q: %v %q\n%s", file.String(), err, others, cmp.Diff(want, got))
 		}
 	}
 }

@@ -39,7 +39,7 @@ type timeLayout struct {
 }
 
 func newTimeLayout(stated string) (*timeLayout, error) {
-	l := &timeLayout{stated: stated, format: spellOut.Replace(stated)}
+	l := &timeLayout{stated: stated, format: withSingleSpaces(spellOut.Replace(stated))}
 	l.dayCheck = dayAsSecond.Replace(l.format)
 	for rest := l.format; strings.Contains(rest, "%"); {
 		directive := rest[strings.IndexByte(rest, '%'):]
@@ -75,7 +75,7 @@ func (l *timeLayout) dateOrder() (DateOrder, bool) {
 }
 
 func (l *timeLayout) parse(parts [][]byte) (time.Time, error) {
-	text := string(bytes.TrimSpace(bytes.Join(parts, []byte{' '})))
+	text := withSingleSpaces(string(bytes.Join(parts, []byte{' '})))
 	at, err := l.parseAs(text, l.format)
 	if errors.Is(err, errOtherLayout) {
 		if at, ok := l.parseConverted(parts); ok {
@@ -89,6 +89,14 @@ func (l *timeLayout) parse(parts [][]byte) (time.Time, error) {
 		}
 	}
 	return at, err
+}
+
+// withSingleSpaces lets a space in a layout stand for several, as in strptime.
+func withSingleSpaces(text string) string {
+	for strings.Contains(text, "  ") {
+		text = strings.ReplaceAll(text, "  ", " ")
+	}
+	return strings.TrimSpace(text)
 }
 
 var errOtherLayout = errors.New("the text is in another layout")

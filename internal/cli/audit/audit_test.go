@@ -140,8 +140,8 @@ func TestFittedClausesAgreeWithLoop(t *testing.T) {
 }
 
 func TestColumns(t *testing.T) {
-	all, dates := expecting(t, "PM2.5 > 1 AND sold < DATE '2024-01-01' AND tags[0] = 'a'").Columns()
-	if diff := cmp.Diff([][]string{{"PM2", "PM2.5", "sold", "tags"}, {"sold"}}, [][]string{all, dates}); diff != "" {
+	all, dates, texts := expecting(t, "PM2.5 > 1 AND sold < DATE '2024-01-01' AND tags[0] = 'a'").Columns()
+	if diff := cmp.Diff([][]string{{"PM2", "PM2.5", "sold", "tags"}, {"sold"}, {"tags"}}, [][]string{all, dates, texts}); diff != "" {
 		t.Error(diff)
 	}
 }

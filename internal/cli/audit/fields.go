@@ -218,16 +218,24 @@ func (a *fieldAudit) warn(missing, unreadable *list) {
 }
 
 // Columns returns the names under which a table could hold the fields in use,
-// and those of them that are read as dates or times. Call it before Observe.
-func (a *Audit) Columns() (all, dates []string) {
+// those of them that are read as dates or times, and those that are read as text.
+// Call it before Observe.
+func (a *Audit) Columns() (all, dates, texts []string) {
 	for _, f := range a.fields.inOrder {
 		names := ColumnsOf(f.path)
 		all = append(all, names...)
-		if slices.ContainsFunc(f.unread, func(u unread) bool { return u.reading == value.AsTime || u.reading == value.AsDate }) {
+		if f.awaits(value.AsTime, value.AsDate) {
 			dates = append(dates, names...)
 		}
+		if f.awaits(value.AsText, value.AsStrictText) {
+			texts = append(texts, names...)
+		}
 	}
-	return all, dates
+	return all, dates, texts
+}
+
+func (f *field) awaits(readings ...value.Reading) bool {
+	return slices.ContainsFunc(f.unread, func(u unread) bool { return slices.Contains(readings, u.reading) })
 }
 
 // ColumnsOf returns the names under which a table could hold a path: PM2.5 is
