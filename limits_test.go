@@ -113,3 +113,15 @@ func TestLargeQueriesAreOrdinary(t *testing.T) {
 		t.Run(c.name, (&languageCase{query: c.query, outcomes: outcomes}).run)
 	}
 }
+// If a level did its work twice, this would not end.
+func TestNestedRangesAreEvaluatedOnce(t *testing.T) {
+	const levels = 45
+	engine := newEngine(t)
+	subscribe(t, engine, "deep", strings.Repeat("degree(", levels)+"x > 1"+strings.Repeat(") BETWEEN 0.5 AND 1", levels))
+	for range 2 {
+		if got := degrees(t, engine, newEvent("t", `{"x":2}`)); got["deep"] != 1 {
+			t.Errorf("got %v, want a match", got)
+		}
+		engine.Compact()
+	}
+}

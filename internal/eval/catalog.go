@@ -1,6 +1,8 @@
 package eval
 
 import (
+	"fmt"
+
 	"github.com/hark/hark/internal/event"
 	"github.com/hark/hark/internal/fuzzy"
 	"github.com/hark/hark/internal/geo"
@@ -36,6 +38,18 @@ const DefaultMinDegree = 0.5
 // NewCatalog returns an empty catalog.
 func NewCatalog() *Catalog {
 	return &Catalog{schema: event.NewSchema(), shared: intern.NewTable[*shared](), MinDegree: DefaultMinDegree}
+}
+
+// maxFields keeps every field's number under 2²², as the index needs, even after
+// one more query of the greatest size.
+const maxFields = 1_000_000
+
+// CheckRoom returns an error if the catalog cannot take another query.
+func (c *Catalog) CheckRoom() error {
+	if c.schema.Len() >= maxFields {
+		return fmt.Errorf("the subscriptions of an engine use at most %d different fields", maxFields)
+	}
+	return nil
 }
 
 // A View is the readers' side of a Catalog. It serves all Code that was in use

@@ -141,11 +141,14 @@ func (e *Evaluator) compare(code Code) outcome {
 		limits = append(limits, limit{comparison, reading, operand})
 	}
 	return e.testSubject(subject, func(candidate subjectValue) outcome {
-		passes := true
+		var v value.Value
+		passes, ok := true, false
 		for i := range limits {
-			v, ok := e.readSubject(candidate, limits[i].reading)
-			if !ok {
-				return unknown
+			// Computing the subject for each end would double the work at each level of nesting.
+			if i == 0 || limits[i].reading != limits[0].reading {
+				if v, ok = e.readSubject(candidate, limits[i].reading); !ok {
+					return unknown
+				}
 			}
 			sign, ok := order(&v, &limits[i].operand, limits[i].reading)
 			if !ok {

@@ -227,12 +227,18 @@ func (e *Evaluator) SharedDegree(id SharedID, negated bool) float64 {
 	return m.results[side]
 }
 
-// SharedNumber returns the value of a shared expression, unless it is unknown.
-func (e *Evaluator) SharedNumber(id SharedID) (float64, bool) {
+// SharedValue returns the value of a shared expression as a reading sees it, unless
+// it is unknown. A text lasts as long as the event.
+func (e *Evaluator) SharedValue(id SharedID, reading value.Reading) (value.Value, bool) {
+	return e.single(e.view.shared.Value(id).code, reading)
+}
+
+// SharedNumber returns the floats next to the value of a shared expression, unless it is unknown.
+func (e *Evaluator) SharedNumber(id SharedID) (low, high float64, ok bool) {
 	m := e.memo(id)
 	if !m.known[0] {
-		m.results[0], m.known[1] = e.number(e.view.shared.Value(id).code)
-		m.known[0] = true
+		v, ok := e.SharedValue(id, value.AsNumber)
+		m.results, m.known = [2]float64{v.Number.Floor(), v.Number.Ceil()}, [2]bool{true, ok}
 	}
-	return m.results[0], m.known[1]
+	return m.results[0], m.results[1], m.known[1]
 }

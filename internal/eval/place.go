@@ -65,7 +65,7 @@ func (e *Evaluator) distanceToConstant(code Code) (float64, bool) {
 }
 
 // A Place is an event's point, and a radius that is only known with the event:
-// Factor times Spread, or else as far as Term has at least the degree Factor, or else 0.
+// Factor times Spread, or else as far as Term has at least (or AtMost) the degree Factor, or else 0.
 //
 // Widening the event's side lets the index hold just the centre of a
 // subscription that uses a term, so changing the term leaves the index as it is.
@@ -74,6 +74,7 @@ type Place struct {
 	Point, Spread lang.Expression
 	Term          string
 	Factor        float64
+	AtMost        bool
 }
 
 // The kinds of radius.
@@ -90,7 +91,7 @@ func (c *Compiler) SharePlace(place *Place) SharedID {
 		c.code = append(appendFloat(c.code, place.Factor), spreadRadius)
 		c.expression(place.Spread)
 	} else if place.Term != "" {
-		c.code = append(appendFloat(c.code, place.Factor), termRadius)
+		c.code = append(appendFloat(c.code, place.Factor), termRadius, byte(degreeOf(place.AtMost)))
 		c.term(place.Term)
 	}
 	return c.share(placeSpace, start, len(c.code), nil)
@@ -107,11 +108,18 @@ func (e *Evaluator) SharedPlace(id SharedID) (point geo.Point, radius float64, o
 		spread, ok := e.number(code)
 		return point, factor * spread, ok && spread >= 0 && spread <= math.MaxFloat64
 	}
+	atMost := code.Byte() != 0
 	shape := e.view.terms.shapes[code.Uint()]
 	if shape.Kind == fuzzy.Table {
 		return point, math.Inf(1), true
 	}
-	for _, interval := range shape.AtLeast(factor, make([]fuzzy.Interval, 0, 4)) {
+	intervals := make([]fuzzy.Interval, 0, 4)
+	if atMost {
+		intervals = shape.AtMost(factor, intervals)
+	} else {
+		intervals = shape.AtLeast(factor, intervals)
+	}
+	for _, interval := range intervals {
 		radius = max(radius, interval.High)
 	}
 	return point, radius, true

@@ -129,6 +129,9 @@ func (s *Schema) Release(from, field Field) {
 	}
 }
 
+// Len returns the number of fields, those on the way to others included.
+func (s *Schema) Len() int { return s.nodes.Len() }
+
 // Fields returns the readers' view of the paths now in use.
 func (s *Schema) Fields() Fields { return Fields{s.root, s.nodes.Current()} }
 

@@ -201,9 +201,20 @@ func TestLargeTablesAgreeWithEvaluator(t *testing.T) {
 			func() string {
 				return fmt.Sprintf("k = 1 AND x > %d AND tags != %d AND tags != %d", n(9), n(3000), 5000+n(3))
 			},
-			func() string { return `{"k":1,"x":5,"tags":[` + many(1+n(400), "%d,500%d", 3000, ",") + "]}" }},
+			func() string { return `{"k":1,"x":5,"tags":[` + many(1+n(400), "%d,%d", 3000, ",") + fmt.Sprintf(",500%d]}", n(3)) }},
 		"more columns than a table holds": {4000,
 			func() string { return "k = 1 AND " + many(1+n(3), "f%d >= %d", 1+n(60), " AND ") }, wide},
+		"a long tail of columns": {6000,
+			func() string {
+				return fmt.Sprintf("k = 1 AND f%d + %d > %d AND f%d < %d", n(30), n(12), n(16), n(1+n(600)), n(5))
+			}, wide},
+		"more computed sources than the index takes": {2000,
+			func() string { return fmt.Sprintf("floor(f%d + %d) IN (%d, 2)", n(60), n(5), n(8)) }, wide},
+		"computed whole numbers of 64 bits": {40,
+			func() string {
+				return fmt.Sprintf("%s <= 900719925474099%d", []string{"trim(x)", "coalesce(x, 0)"}[n(2)], 2+n(4))
+			},
+			func() string { return fmt.Sprintf(`{"x":900719925474099%d}`, 2+n(4)) }},
 		"more groups than a table holds": {500,
 			func() string { return many(12, "f%d IN (0, 1, 2, %d)", 60, " AND ") }, wide},
 		"two long lists": {6,

@@ -7,6 +7,7 @@
 package index
 
 import (
+	"cmp"
 	"math"
 	"sync"
 	"sync/atomic"
@@ -87,7 +88,7 @@ func (x *Index) publish() {
 // the old one or the new one. It copies the id and the text. An unknown term is a *lang.Diagnostic.
 func (x *Index) Put(id, text string, query *lang.Query) (err error) {
 	x.change(func() {
-		if err = x.catalog.CheckTerms(text, query); err == nil {
+		if err = cmp.Or(x.catalog.CheckRoom(), x.catalog.CheckTerms(text, query)); err == nil {
 			hashed := segment.HashID(id)
 			record, sieve := x.replace(hashed, id, text, query)
 			x.tail.add(hashed, record, sieve, x.effort.Load())

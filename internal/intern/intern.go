@@ -20,10 +20,10 @@ type ID = uint32
 // A Table maps a text within a numbered space to an ID and a V. Its methods
 // must not run concurrently.
 type Table[V any] struct {
-	current    *Generation[V]
-	uses       []uint32
-	free       []ID
-	arenaBytes int
+	current          *Generation[V]
+	uses             []uint32
+	free             []ID
+	arenaBytes, live int
 }
 
 // A Generation is the readers' side of a Table. Entries are added to it but
@@ -67,7 +67,9 @@ func (t *Table[V]) Acquire(space uint32, text []byte, create func() V) ID {
 		}
 		t.insert(id, space, text)
 	}
-	t.uses[id]++
+	if t.uses[id]++; t.uses[id] == 1 {
+		t.live++
+	}
 	return id
 }
 
@@ -75,7 +77,14 @@ func (t *Table[V]) Acquire(space uint32, text []byte, create func() V) ID {
 func (t *Table[V]) Retain(id ID) { t.uses[id]++ }
 
 // Release undoes one Acquire or Retain.
-func (t *Table[V]) Release(id ID) { t.uses[id]-- }
+func (t *Table[V]) Release(id ID) {
+	if t.uses[id]--; t.uses[id] == 0 {
+		t.live--
+	}
+}
+
+// Len returns the number of entries in use.
+func (t *Table[V]) Len() int { return t.live }
 
 // Uses returns how many uses of an entry are counted.
 func (t *Table[V]) Uses(id ID) int { return int(t.uses[id]) }

@@ -133,6 +133,6 @@ func TestLongPartsWithWildcards(t *testing.T) {
 	}
 	long, _ := Compile([]byte("%" + strings.Repeat("a_", 2500) + "b%"))
 	if text := strings.Repeat("a", 6000); long.Match([]byte(text)) || !long.Match([]byte(text+"b")) {
-		t.Error("a part longer than its sieve was misjudged")
+		t.Error("a very long part was misjudged")
 	}
 }

@@ -6,10 +6,11 @@ import "unicode/utf8"
 // long part with _ signs, a sieve tries 64 places a step instead (shift-and).
 const (
 	leastSieved = 64
-	mostWords   = 64
+	// The state for up to this many words needs no allocation.
+	stackWords = 64
 )
 
-// A sieve finds where the first characters of a part may fit. It tells characters
+// A sieve finds where a part may fit. It tells characters
 // apart by their lowest byte, so each place that it finds is checked.
 type sieve struct {
 	length, words int
@@ -33,10 +34,10 @@ func newSieve(p part) *sieve {
 	if len(characters) < leastSieved {
 		return nil
 	}
-	s := &sieve{length: min(len(characters), 64*mostWords)}
+	s := &sieve{length: len(characters)}
 	s.words = (s.length + 63) / 64
 	s.fits = make([]uint64, 256*s.words)
-	for at, r := range characters[:s.length] {
+	for at, r := range characters {
 		first, last := int(byte(r)), int(byte(r))
 		if r == wildcard {
 			first, last = 0, 255
@@ -50,7 +51,10 @@ func newSieve(p part) *sieve {
 
 // cutFirst is part.cutFirst.
 func (s *sieve) cutFirst(p part, text []byte) (rest []byte, ok bool) {
-	var alive [mostWords]uint64
+	alive := make([]uint64, stackWords)
+	if s.words > stackWords {
+		alive = make([]uint64, s.words)
+	}
 	start := text
 	for seen := 1; len(text) > 0; seen++ {
 		r, size := utf8.DecodeRune(text)

@@ -81,7 +81,7 @@ func (s Source) test() string {
 	}
 	kind, not := s.IntN(10), s.pick("", "", " NOT")
 	subject := s.Path()
-	if s.IntN(6) == 0 {
+	if s.IntN(4) == 0 {
 		subject = s.expression(0)
 	}
 	switch s.IntN(16) {
@@ -112,9 +112,11 @@ func (s Source) expression(depth int) string {
 		}
 		return s.expression(depth + 1)
 	}
-	switch s.IntN(8 + 12*depth) {
+	switch s.IntN(9 + 12*depth) {
 	case 0, 1:
 		return "(" + s.Path() + s.pick(" + ", " - ", " * ", " / ", " % ") + operand() + ")"
+	case 7:
+		return "abs(" + s.pick(s.Path()+" - "+s.number(), s.number()+" - "+s.expression(depth+1)) + ")"
 	case 2:
 		return s.pick("abs", "floor", "round", "sqrt", "ln", "-") + "(" + s.expression(depth+1) + ")"
 	case 3:

@@ -130,12 +130,15 @@ func (p *Planner) hasKey(keys []wantedKey, wanted bool) formula {
 
 // known returns the keys of which an event has one if a test of the field, by
 // any of the readings, is true or false.
-func (p *Planner) known(field event.Field, readings uint32) []wantedKey {
+func (p *Planner) known(field source, readings uint32) []wantedKey {
 	start := len(p.keys)
 	for reading := form(0); readings>>reading != 0; reading++ {
 		if readings>>reading&1 != 0 {
 			p.key(fieldSpace(field, readableKey|probe(reading)), nil)
 		}
+	}
+	if field&computedSource != 0 {
+		return from(p.keys, start)
 	}
 	fields := p.compiler.Fields()
 	for above, met := fields.Up(field); above != event.Root; above, met = fields.Up(above) {
@@ -148,12 +151,12 @@ func (p *Planner) known(field event.Field, readings uint32) []wantedKey {
 }
 
 // keyed plans a test that a value of the field passes exactly if it gives one of the keys.
-func (p *Planner) keyed(field *lang.Field, readings uint32, keys []wantedKey, g goal) formula {
+func (p *Planner) keyed(field source, readings uint32, keys []wantedKey, g goal) formula {
 	switch {
 	case !g.negated:
 		return p.hasKey(keys, !g.complement)
 	case g.complement:
-		return p.or(p.hasKey(keys, true), p.hasKey(p.known(field.ID, readings), false))
+		return p.or(p.hasKey(keys, true), p.hasKey(p.known(field, readings), false))
 	}
-	return p.and(p.hasKey(p.known(field.ID, readings), true), p.hasKey(keys, false))
+	return p.and(p.hasKey(p.known(field, readings), true), p.hasKey(keys, false))
 }

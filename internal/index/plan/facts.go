@@ -81,7 +81,7 @@ func (f *Facts) settle() {
 	f.lookups = f.lookups[:0]
 }
 
-// AddFields adds the keys of the event's fields.
+// AddFields adds the keys of the event's fields, and of what is computed from them.
 func (f *Facts) AddFields() {
 	for _, field := range f.evaluator.Document.Present() {
 		if int(field) >= len(f.view.probes) {
@@ -103,6 +103,7 @@ func (f *Facts) AddFields() {
 			}
 		}
 	}
+	f.addComputed()
 	f.settle()
 	f.text = f.text[:0]
 }
@@ -175,14 +176,9 @@ func (f *Facts) keyText(v *value.Value, form form) ([]byte, bool) {
 		address, ok := value.ParseAddress(v.Text)
 		f.text = appendAddress(f.text, address)
 		return f.text[start:], ok
-	case form != loweredForm:
-		f.text = value.AppendFolded(f.text, v.Text)
-		return f.text[start:], true
 	}
-	f.text = value.AppendLower(f.text, v.Text)
-	var lowered []byte
-	lowered, f.text = value.Normalize(f.text, f.text[start:])
-	return lowered, true
+	f.text = value.AppendFolded(f.text, v.Text)
+	return f.text[start:], true
 }
 
 // Reach returns how far the event reaches in a column, if at all. A bound up to
@@ -194,8 +190,7 @@ func (f *Facts) Reach(column Column) (surely, perhaps float64, ok bool) {
 		low, ok = f.evaluator.SharedDegree(column.source(), column&negatedTest != 0), true
 		high = low
 	case sharedNumber:
-		low, ok = f.evaluator.SharedNumber(column.source())
-		high = low
+		low, high, ok = f.evaluator.SharedNumber(column.source())
 	case latitude, longitude:
 		low, high, ok = f.place(column)
 	default:

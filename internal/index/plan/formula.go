@@ -10,7 +10,7 @@ import (
 // These keep a formula's size in step with its query's. Past them it becomes a
 // necessary condition, and the evaluator decides.
 const (
-	maxProduct      = 16
+	maxProduct      = 32
 	maxConjunctions = 1024
 	maxAtoms        = 32
 )

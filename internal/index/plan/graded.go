@@ -23,8 +23,16 @@ func (p *Planner) graded(n *lang.Graded, g goal) formula {
 	switch {
 	case n.Term != "":
 		// The term may change, so only the event's side can use its shape.
-		if point, centre, ok := lang.DistanceToConstant(n.Subject); ok && g == (goal{}) && !p.inElement {
-			return p.around(&eval.Place{Point: point, Term: n.Term, Factor: max(least, math.SmallestNonzeroFloat64)}, centre, 0)
+		if point, centre, ok := lang.DistanceToConstant(n.Subject); ok && !g.complement && !p.inElement {
+			// Rounding outward lets subscriptions with many different cuts share a few columns.
+			const steps = 8
+			place := &eval.Place{Point: point, Term: n.Term, Factor: max(math.Floor(least*steps)/steps, math.SmallestNonzeroFloat64)}
+			if g.negated {
+				place.Factor, place.AtMost = math.Ceil(min(1, most)*steps)/steps, true
+			} else if cut := math.Round(least*steps) / steps; least < cut && cut-least < 1e-5 {
+				place.Factor = cut - 1e-5 // A round cut lies just under its step.
+			}
+			return p.around(place, centre, 0)
 		}
 		return p.opaque(n, g)
 	case n.Shape.Kind == fuzzy.Table:

@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"math"
 
-	"github.com/hark/hark/internal/event"
 	"github.com/hark/hark/internal/intern"
 	"github.com/hark/hark/internal/value"
 )
@@ -18,7 +17,7 @@ type Key = intern.ID
 // Always is the key that every event has.
 const Always Key = 1
 
-// A probe is one way of getting keys from a field: a kind above a form.
+// A probe is one way of getting keys from a source: a kind above a form.
 type probe uint8
 
 // A form is a value.Reading, or one of these changes to text.
@@ -27,7 +26,6 @@ type form = value.Reading
 const (
 	foldedForm form = 12 + iota
 	strictFoldedForm
-	loweredForm
 	addressForm
 	formBits = 4
 )
@@ -67,7 +65,7 @@ const (
 	maxInfix = 8
 )
 
-func fieldSpace(field event.Field, p probe) uint32 { return field<<8 | uint32(p) }
+func fieldSpace(from source, p probe) uint32 { return from<<8 | uint32(p) }
 
 // The spaces of topics lie above those of fields.
 const (
@@ -133,6 +131,9 @@ type Bound struct {
 	Column Column
 	Least  float64
 }
+
+// orderedBytes is how many bytes textOrder takes whole.
+const orderedBytes = 7
 
 // textOrder maps text to a number that never falls as the text rises.
 func textOrder(text []byte) float64 {

@@ -24,6 +24,10 @@ type Planner struct {
 	// list probes that are no longer needed.
 	probes     []atomic.Pointer[[]fieldProbe]
 	topicKinds uint32
+	// computedKeys counts the keys of each source in computed. newComputed lists those that the query at hand adds.
+	computed     []computedProbes
+	computedKeys map[eval.SharedID]int
+	newComputed  []eval.SharedID
 
 	// MinDegree is the default cut to plan for. A plan also serves any higher one.
 	MinDegree float64
@@ -47,6 +51,7 @@ type fieldProbe struct {
 // NewPlanner returns a planner for the queries of a compiler. The structure may be nil.
 func NewPlanner(compiler *eval.Compiler, structure Structure) *Planner {
 	p := &Planner{compiler: compiler, structure: structure, table: intern.NewTable[struct{}](), MinDegree: eval.DefaultMinDegree}
+	p.computedKeys = make(map[eval.SharedID]int)
 	p.table.Acquire(topicSpaces, nil, nil) // Always
 	return p
 }
@@ -70,7 +75,7 @@ func (p *Planner) Plan(query *lang.Query) (plan []byte, sieve Sieve) {
 	}
 	sieve = p.sieve(whole)
 	p.reset()
-	p.lastShared = nil
+	p.lastShared, p.newComputed = nil, p.newComputed[:0]
 	return p.packed, sieve
 }
 
@@ -148,6 +153,8 @@ func (p *Planner) acquire(key *wantedKey) Key {
 	key.id = p.table.Acquire(key.space, key.text, nil)
 	switch {
 	case p.table.Uses(key.id) > 1:
+	case isComputed(key.space):
+		p.addComputedKey(key.space>>8&^computedSource, probe(key.space), len(key.text))
 	case key.space < topicSpaces:
 		p.addProbe(key.space>>8, probe(key.space), len(key.text))
 	default:
@@ -170,20 +177,27 @@ func (p *Planner) addProbe(field event.Field, wanted probe, length int) {
 	if current := p.probes[field].Load(); current != nil {
 		probes = *current
 	}
+	if probes, changed := withProbe(probes, wanted, length); changed {
+		stored := probes // Only this copy goes to the heap.
+		p.probes[field].Store(&stored)
+	}
+}
+
+// withProbe returns a copy of the probes that also finds keys of some length, unless they do.
+func withProbe(probes []fieldProbe, wanted probe, length int) (_ []fieldProbe, changed bool) {
 	lengths := uint64(1)
 	if wanted.kind() >= wordPrefixKey && wanted.kind() <= infixKey {
 		lengths <<= length
 	}
 	at := slices.IndexFunc(probes, func(p fieldProbe) bool { return p.probe == wanted })
 	if at >= 0 && probes[at].lengths&lengths != 0 {
-		return
+		return probes, false
 	}
-	changed := slices.Clone(probes)
-	if at < 0 {
-		at, changed = len(changed), append(changed, fieldProbe{probe: wanted})
+	if probes = slices.Clone(probes); at < 0 {
+		at, probes = len(probes), append(probes, fieldProbe{probe: wanted})
 	}
-	changed[at].lengths |= lengths
-	p.probes[field].Store(&changed)
+	probes[at].lengths |= lengths
+	return probes, true
 }
 
 // Release gives back the keys of a plan.
@@ -191,10 +205,13 @@ func (p *Planner) Release(plan Plan) {
 	p.released.Reset()
 	p.released.Add(plan)
 	for _, key := range p.released.Keys {
-		if p.table.Release(key); p.structure != nil && p.table.Uses(key) == 0 {
-			if space, text := p.table.Current().Entry(key); space == patternSpace {
-				p.structure.Remove(string(text), key)
-			}
+		if p.table.Release(key); p.table.Uses(key) > 0 {
+			continue
+		}
+		if space, text := p.table.Current().Entry(key); space == patternSpace {
+			p.structure.Remove(string(text), key)
+		} else if isComputed(space) {
+			p.dropComputedKey(space >> 8 &^ computedSource)
 		}
 	}
 }
@@ -204,12 +221,15 @@ func (p *Planner) Release(plan Plan) {
 type View struct {
 	keys       *intern.Generation[struct{}]
 	probes     []atomic.Pointer[[]fieldProbe]
+	computed   []computedProbes
 	structure  Structure
 	topicKinds uint32
 }
 
 // View returns the view for the plans now in use.
-func (p *Planner) View() View { return View{p.table.Current(), p.probes, p.structure, p.topicKinds} }
+func (p *Planner) View() View {
+	return View{p.table.Current(), p.probes, p.computed, p.structure, p.topicKinds}
+}
 
 // Family returns what a key has in common with its alternatives, such as the
 // other values of its field, and the least share of events that it can be

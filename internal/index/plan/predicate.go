@@ -3,7 +3,6 @@ package plan
 import (
 	"math"
 
-	"github.com/hark/hark/internal/builtin"
 	"github.com/hark/hark/internal/fuzzy"
 	"github.com/hark/hark/internal/intern"
 	"github.com/hark/hark/internal/lang"
@@ -19,38 +18,22 @@ func (p *Planner) compare(n *lang.Compare, g goal) formula {
 	return p.interval(n, n.Subject, g, n.Limit)
 }
 
-// lowered returns x where the subject is lower(x), and x is a field.
-func lowered(subject lang.Expression) (*lang.Field, bool) {
-	if call, ok := subject.(*lang.Call); ok && call.Function == builtin.Lower {
-		field, ok := call.Arguments[0].(*lang.Field)
-		return field, ok
-	}
-	return nil, false
-}
-
 func (p *Planner) equals(test lang.Condition, subject lang.Expression, g goal, members ...*lang.Constant) formula {
-	start := len(p.keys)
-	if field, ok := lowered(subject); ok && g == (goal{}) && members[0].Reading == value.AsText {
-		for _, member := range members {
-			p.key(fieldSpace(field.ID, equalKey|probe(loweredForm)), intern.Bytes(member.Text))
-		}
-		// Several values would give the key, and yet make lower(…) unknown.
-		return p.hasKey(from(p.keys, start), true).setLoose(true)
-	}
-	field, ok := subject.(*lang.Field)
+	source, ok := p.sourceOf(subject)
 	if !ok {
 		return p.opaque(test, g)
 	}
+	start := len(p.keys)
 	var readings uint32
 	for _, member := range members {
 		readings |= 1 << member.Reading
-		if space := fieldSpace(field.ID, equalKey|probe(member.Reading)); member.Reading.IsText() {
+		if space := fieldSpace(source, equalKey|probe(member.Reading)); member.Reading.IsText() {
 			p.key(space, intern.Bytes(member.Text))
 		} else {
 			p.numberKey(space, member.Number)
 		}
 	}
-	return p.keyed(field, readings, from(p.keys, start), g)
+	return p.keyed(source, readings, from(p.keys, start), g)
 }
 
 // interval plans a test whose limits must all pass one value.
@@ -71,7 +54,7 @@ func (p *Planner) interval(test lang.Condition, subject lang.Expression, g goal,
 	switch {
 	case isField:
 		end.Column = columnOf(field.ID, reading)
-	case reading == value.AsNumber && !g.complement && !p.inElement && !isCoalesce(subject):
+	case reading == value.AsNumber && !g.complement && !p.inElement:
 		end.Column, end.node = columnOf(0, sharedNumber), subject
 	default:
 		return p.opaque(test, g)
@@ -83,6 +66,9 @@ func (p *Planner) interval(test lang.Condition, subject lang.Expression, g goal,
 		result = p.always()
 		for _, limit := range limits {
 			result = p.and(result, p.within(end, limit.Comparison, limit.Operand.(*lang.Constant)))
+		}
+		if reading.IsText() && len(limits) == 2 {
+			result = p.and(result, p.commonPrefix(field.ID, reading, limits[0].Operand.(*lang.Constant).Text, limits[1].Operand.(*lang.Constant).Text))
 		}
 	case p.inElement:
 		return p.perhaps()
@@ -100,6 +86,19 @@ func (p *Planner) interval(test lang.Condition, subject lang.Expression, g goal,
 		return p.or(result, p.hasKey(p.known(field.ID, 1<<reading), false))
 	}
 	return result
+}
+
+// commonPrefix is what all text between two ends starts with. Bounds see only
+// the first bytes, which tell nothing about times of one month.
+func (p *Planner) commonPrefix(field source, reading value.Reading, low, high string) formula {
+	length := 0
+	for length < min(len(low), len(high), maxAffix) && low[length] == high[length] {
+		length++
+	}
+	if length < orderedBytes {
+		return p.always()
+	}
+	return p.hasKey(p.key(fieldSpace(field, prefixKey|probe(reading)), intern.Bytes(low[:length])), true)
 }
 
 // hullOf returns an interval that holds the numbers that pass all limits, or with negated, fail one.
@@ -123,13 +122,6 @@ func hullOf(limits []lang.Limit, negated bool) fuzzy.Interval {
 		}
 	}
 	return hull
-}
-
-// isCoalesce finds the one computed subject that can keep a whole number of 64
-// bits, which the float of a shared number would round.
-func isCoalesce(subject lang.Expression) bool {
-	call, ok := subject.(*lang.Call)
-	return ok && call.Function == builtin.Coalesce
 }
 
 // within returns the bounds, in the column of end and its opposite, of one comparison.

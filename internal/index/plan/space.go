@@ -33,6 +33,8 @@ func (p *Planner) special(subject lang.Expression, in fuzzy.Interval) (formula, 
 		switch point, centre, ok := lang.DistanceToConstant(n); {
 		case ok && !math.IsInf(in.High, 1):
 			return p.around(&eval.Place{Point: point}, centre, max(0, in.High)), true
+		case n.Function == builtin.Abs && !math.IsInf(in.High, 1):
+			return p.nearNumber(n.Arguments[0], max(0, in.High))
 		case n.Function == builtin.Relevance && in.Low > 0:
 			return p.anyWord(n), true
 		case n.Function == builtin.Euclidean && !math.IsInf(in.High, 1):
@@ -43,6 +45,26 @@ func (p *Planner) special(subject lang.Expression, in fuzzy.Interval) (formula, 
 		}
 	}
 	return nil, false
+}
+
+// nearNumber is what x - c needs to lie within a radius of 0.
+func (p *Planner) nearNumber(difference lang.Expression, radius float64) (formula, bool) {
+	chain, ok := difference.(*lang.Arithmetic)
+	if !ok || string(chain.Operators) != "-" {
+		return nil, false
+	}
+	for i, operand := range chain.Operands {
+		if constant, ok := operand.(*lang.Constant); ok {
+			return p.computedIn(chain.Operands[1-i], near(constant.Number.Float, radius)), true
+		}
+	}
+	return nil, false
+}
+
+func near(centre, radius float64) fuzzy.Interval {
+	// The last part covers differences whose squares vanish.
+	reach := radius + radius*slack + math.Abs(centre)*slack + 1e-150
+	return fuzzy.Interval{Low: centre - reach, High: centre + reach}
 }
 
 // around asks that the event's place overlaps the boxes around a centre.
@@ -82,11 +104,8 @@ func (p *Planner) nearVector(call *lang.Call, radius float64, scaled bool) (form
 	}
 	result := p.perhaps()
 	for i, n := range centre[:min(len(centre), maxComponents)] {
-		n /= length
-		// The last part covers differences whose squares vanish.
-		reach := radius + (radius+math.Abs(n))*slack + 1e-150
 		component := &eval.Component{Expression: call.Arguments[0], Index: i, Scaled: scaled}
-		result = p.and(result, p.computedIn(component, fuzzy.Interval{Low: n - reach, High: n + reach}))
+		result = p.and(result, p.computedIn(component, near(n/length, radius)))
 	}
 	return result, true
 }

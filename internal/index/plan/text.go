@@ -16,25 +16,29 @@ import (
 // maxLiterals bounds the keys that a pattern or a phrase asks for.
 const maxLiterals = 4
 
-// textKeys makes the keys of one field in one form.
+// textKeys makes the keys of one source in one form.
 type textKeys struct {
 	*Planner
-	field *lang.Field
-	form  form
+	source source
+	form   form
 }
 
 func (t textKeys) key(kind probe, text []byte) []wantedKey {
-	return t.Planner.key(fieldSpace(t.field.ID, kind|probe(t.form)), text)
+	return t.Planner.key(fieldSpace(t.source, kind|probe(t.form)), text)
 }
 
 func (t textKeys) has(kind probe, text []byte) formula { return t.hasKey(t.key(kind, text), true) }
 
 func (p *Planner) pattern(n *lang.Pattern, g goal) formula {
-	field, ok := n.Subject.(*lang.Field)
+	// Only a field's words are kept for the event.
+	if _, isField := n.Subject.(*lang.Field); !isField && n.Syntax == lang.Words {
+		return p.opaque(n, g)
+	}
+	source, ok := p.sourceOf(n.Subject)
 	if !ok {
 		return p.opaque(n, g)
 	}
-	t := textKeys{p, field, n.Reading}
+	t := textKeys{p, source, n.Reading}
 	if n.Syntax == lang.LikeFolded {
 		t.form = foldedFormOf(n.Reading)
 	}
@@ -52,7 +56,7 @@ func (p *Planner) pattern(n *lang.Pattern, g goal) formula {
 	}
 	switch {
 	case exact != nil:
-		return p.keyed(field, 1<<n.Reading, exact, g)
+		return p.keyed(source, 1<<n.Reading, exact, g)
 	case g != goal{}:
 		return p.opaque(n, g)
 	case n.Syntax == lang.Words:
@@ -85,6 +89,13 @@ func (t textKeys) like(n *lang.Pattern) ([]wantedKey, func() formula) {
 		}
 		if len(suffix) > 0 {
 			needed = t.and(needed, t.has(suffixKey, suffix[max(0, len(suffix)-maxAffix):]))
+		}
+		// What tells long addresses apart may lie past the reach of an affix.
+		if len(prefix) > maxAffix {
+			needed = t.and(needed, t.hasInfix(prefix[maxAffix+1-maxInfix:]))
+		}
+		if len(suffix) > maxAffix {
+			needed = t.and(needed, t.hasInfix(suffix[:len(suffix)-maxAffix-1+maxInfix]))
 		}
 		for _, infix := range infixes[:min(len(infixes), maxLiterals)] {
 			needed = t.and(needed, t.hasInfix(infix))
@@ -158,7 +169,7 @@ func (t textKeys) phrase(phrase words.Phrase) ([]wantedKey, func() formula) {
 
 // anyWord is what a relevance above 0 needs.
 func (p *Planner) anyWord(call *lang.Call) formula {
-	t, start := textKeys{p, call.Arguments[0].(*lang.Field), value.AsText}, len(p.keys)
+	t, start := textKeys{p, call.Arguments[0].(*lang.Field).ID, value.AsText}, len(p.keys)
 	for word, isPrefix := range words.Phrase(call.Arguments[1].(*lang.Constant).Text).Words() {
 		t.wordKey(word, isPrefix)
 	}

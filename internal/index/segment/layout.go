@@ -1,6 +1,7 @@
 package segment
 
 import (
+	"math"
 	"slices"
 
 	"github.com/hark/hark/internal/index/plan"
@@ -17,7 +18,10 @@ type layout struct {
 }
 
 const (
-	maxTablesOfKey = 32
+	// At most so many tables are peeled off a key's rows, each with at least that part of them.
+	maxPeeled = 16
+	// Searching a table costs about as much as evaluating this many rows.
+	leastTailRows = 8
 	// A computed column is worked out for every event that reaches its table.
 	// Fewer rows than this do better to wait for the evaluator.
 	leastComputedRows = 4
@@ -26,24 +30,82 @@ const (
 )
 
 // layOut splits the rows of one key into tables. Each takes the commonest
-// columns and the rows that need no others. Where that would leave most rows
-// over, one table takes them all, and the evaluator checks the bounds that it lacks.
+// columns and the rows that need no others, for as long as that is many of them.
 func (b *builder) layOut(rows []uint32, key plan.Key, shelf uint8) {
+	first := len(b.layouts)
 	for tables := 1; len(rows) > 0; tables++ {
-		used := b.countColumns(rows)
-		first := len(b.layoutColumns)
-		complete := b.takeColumns(used, len(rows))
+		used, firstColumn := b.countColumns(rows), len(b.layoutColumns)
 		fitting := len(rows)
-		if !complete && tables < maxTablesOfKey {
-			if count := b.fittingFirst(rows); count >= len(rows)/maxTablesOfKey && count > 0 {
-				fitting = count
+		if !b.takeColumns(used, len(rows)) {
+			fitting = b.fittingFirst(rows)
+		}
+		b.clearColumns(used)
+		if fitting < len(rows) && (fitting <= len(rows)/maxPeeled || tables == maxPeeled) {
+			b.layoutColumns = b.layoutColumns[:firstColumn]
+			b.layOutLongTail(rows)
+			break
+		}
+		b.addLayout(rows[:fitting], firstColumn)
+		rows = rows[fitting:]
+	}
+	for i := first; i < len(b.layouts); i++ {
+		b.layouts[i].key, b.layouts[i].shelf, b.layouts[i].follows = key, shelf, i > first
+	}
+}
+
+func (b *builder) addLayout(rows []uint32, firstColumn int) {
+	b.layouts = append(b.layouts, layout{rows: rows, firstColumn: uint32(firstColumn), columns: uint8(len(b.layoutColumns) - firstColumn)})
+}
+
+// layOutLongTail gives a table to the rows that share their rarest column, where
+// they are enough, and one to all the rest. The evaluator checks the bounds that a table lacks.
+func (b *builder) layOutLongTail(rows []uint32) {
+	used, keyed := b.countColumns(rows), make([]sortKey, len(rows))
+	for i, row := range rows {
+		rarest, least := uint32(math.MaxUint32), uint32(math.MaxUint32)
+		for _, bound := range b.boundsOf(row) {
+			if count := b.columnScratch[bound.Column]; count >= leastTailRows && count < least {
+				rarest, least = uint32(bound.Column), count
 			}
 		}
-		for _, column := range used {
-			b.columnScratch[column] = 0
+		keyed[i] = sortKey(rarest)<<32 | sortKey(row)
+	}
+	b.clearColumns(used)
+	slices.Sort(keyed)
+	add := func(rows []uint32) {
+		used, firstColumn := b.countColumns(rows), len(b.layoutColumns)
+		b.takeColumns(used, 0)
+		b.clearColumns(used)
+		b.addLayout(rows, firstColumn)
+	}
+	// Tables fill rows from the front, and the rest from the back.
+	front, back := 0, len(rows)
+	for len(keyed) > 0 {
+		run := 1
+		for run < len(keyed) && keyed[run]>>32 == keyed[0]>>32 {
+			run++
 		}
-		b.layouts = append(b.layouts, layout{rows[:fitting], uint32(first), key, uint8(len(b.layoutColumns) - first), shelf, tables > 1})
-		rows = rows[fitting:]
+		at := front
+		if run < leastTailRows {
+			back -= run
+			at = back
+		}
+		for i, key := range keyed[:run] {
+			rows[at+i] = key.row()
+		}
+		if keyed = keyed[run:]; run >= leastTailRows {
+			add(rows[front : front+run])
+			front += run
+		}
+	}
+	if back < len(rows) {
+		add(rows[back:])
+	}
+}
+
+func (b *builder) clearColumns(used []uint32) {
+	for _, column := range used {
+		b.columnScratch[column] = 0
 	}
 }
 
