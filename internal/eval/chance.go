@@ -22,10 +22,10 @@ func (c *Compiler) chance(n *lang.Chance) {
 	if n.Kind == lang.Odds {
 		field, outer := n.Arguments[0].(*lang.Field), c.within
 		c.field(opOdds, field)
-		c.within = field.ID
+		c.within, n.OutcomeIDs = field.ID, nil
 		for _, outcome := range n.Outcomes {
 			id := c.acquire(&lang.Field{Path: event.Path{{Key: outcome}}})
-			c.code = pack.AppendUint(c.code, id)
+			c.code, n.OutcomeIDs = pack.AppendUint(c.code, id), append(n.OutcomeIDs, id)
 		}
 		c.within = outer
 		return

@@ -255,6 +255,8 @@ type (
 		Arguments []Expression
 		Limits    []Limit
 		Outcomes  []string
+		// OutcomeIDs is set by the compiler.
+		OutcomeIDs []event.Field
 	}
 )
 

@@ -82,6 +82,10 @@ func (s Source) measure() (expression, constant string) {
 
 func (s Source) vagueTest() string {
 	measure, constant := s.measure()
+	if s.IntN(6) == 0 {
+		scale := s.pick(" / 1000", " * 3", " * 0.1")
+		measure, constant = measure+scale, constant+scale
+	}
 	subject := s.pick(s.Path(), s.Path(), s.Path(), s.expression(0), measure)
 	switch s.IntN(12) {
 	case 0:

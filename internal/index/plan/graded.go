@@ -131,6 +131,13 @@ func (p *Planner) level(n *lang.Level, g goal) formula {
 // likely is what a chance needs to come to a probability, once rounded. To pass
 // a limit that often, the value's quantile must pass it.
 func (p *Planner) likely(n *lang.Chance, probability float64) (formula, bool) {
+	if n.Kind == lang.Odds {
+		start := len(p.keys)
+		for _, outcome := range n.OutcomeIDs {
+			p.key(fieldSpace(outcome, valueKey), nil)
+		}
+		return p.hasKey(from(p.keys, start), true).setLoose(true), true
+	}
 	// The margin covers the error of the distribution functions.
 	tail := fuzzy.Threshold(min(1, probability)) * 0.99
 	result, useful := p.perhaps(), false

@@ -25,6 +25,8 @@ func (p *Planner) special(subject lang.Expression, in fuzzy.Interval) (formula, 
 			defer func() { p.threshold = outer }()
 			return p.condition(n.Term, goal{}).setLoose(true), true
 		}
+	case *lang.Arithmetic:
+		return p.scaled(n, in)
 	case *lang.Chance:
 		if in.Low > 0 {
 			return p.likely(n, in.Low)
@@ -45,6 +47,30 @@ func (p *Planner) special(subject lang.Expression, in fuzzy.Interval) (formula, 
 		}
 	}
 	return nil, false
+}
+
+// scaled sees through a change of unit, as in distance(…) / 1000.
+func (p *Planner) scaled(chain *lang.Arithmetic, in fuzzy.Interval) (formula, bool) {
+	constant, ok := chain.Operands[1].(*lang.Constant)
+	if !ok || constant.Number.Float < 1e-9 || constant.Number.Float > 1e9 {
+		return nil, false
+	}
+	factor := constant.Number.Float
+	switch string(chain.Operators) {
+	case "*":
+		factor = 1 / factor
+	case "/":
+	default:
+		return nil, false
+	}
+	low, high := in.Low*factor, in.High*factor
+	if builtin.Finite(low) {
+		low = near(low, 0).Low
+	}
+	if builtin.Finite(high) {
+		high = near(high, 0).High
+	}
+	return p.special(chain.Operands[0], fuzzy.Interval{Low: low, High: high})
 }
 
 // nearNumber is what x - c needs to lie within a radius of 0.
