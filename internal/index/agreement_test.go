@@ -201,7 +201,9 @@ func TestLargeTablesAgreeWithEvaluator(t *testing.T) {
 			func() string {
 				return fmt.Sprintf("k = 1 AND x > %d AND tags != %d AND tags != %d", n(9), n(3000), 5000+n(3))
 			},
-			func() string { return `{"k":1,"x":5,"tags":[` + many(1+n(400), "%d,%d", 3000, ",") + fmt.Sprintf(",500%d]}", n(3)) }},
+			func() string {
+				return `{"k":1,"x":5,"tags":[` + many(1+n(400), "%d,%d", 3000, ",") + fmt.Sprintf(",500%d]}", n(3))
+			}},
 		"more columns than a table holds": {4000,
 			func() string { return "k = 1 AND " + many(1+n(3), "f%d >= %d", 1+n(60), " AND ") }, wide},
 		"a long tail of columns": {6000,

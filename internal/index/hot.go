@@ -1,6 +1,9 @@
 package index
 
-import "hash/maphash"
+import (
+	"hash/maphash"
+	"slices"
+)
 
 const (
 	hotSets = 1024
@@ -29,8 +32,9 @@ type hotSet struct {
 	// candidate is the tag of the last topic that found the set full. One gets in by
 	// coming twice in a row, so a stream of ever new topics costs little.
 	candidate uint32
-	added     uint32
-	entries   [hotWays]hotEntry
+	// added counts up to hotWays, and from there goes round. filled has a bit for each entry of the epoch.
+	added, filled uint8
+	entries       [hotWays]hotEntry
 }
 
 type hotEntry struct {
@@ -56,7 +60,7 @@ func (h *hotTopics) find(name string, version uint64) (matches []Match, found bo
 	h.hash = maphash.String(hotSeed, name)
 	set, tag := h.place()
 	for way := range set.entries {
-		if e := &set.entries[way]; e.tag == tag && set.epoch == h.epoch && string(h.names[e.name:][:e.nameLength]) == name {
+		if e := &set.entries[way]; e.tag == tag && set.epoch == h.epoch && set.filled>>way&1 != 0 && string(h.names[e.name:][:e.nameLength]) == name {
 			return h.matches[e.firstMatch:][:e.matches], true
 		}
 	}
@@ -71,14 +75,20 @@ func (h *hotTopics) offer(name string, matches []Match) {
 		h.empty()
 	}
 	set, tag := h.place()
-	if set.epoch != h.epoch {
-		*set = hotSet{epoch: h.epoch}
-	}
-	if set.added >= hotWays && set.candidate != tag || len(matches) != int(uint16(len(matches))) {
+	// A topic keeps its place across epochs, so that changes do not let every topic in.
+	way := slices.IndexFunc(set.entries[:], func(e hotEntry) bool { return e.tag == tag })
+	if way < 0 && set.added >= hotWays && set.candidate != tag || len(matches) != int(uint16(len(matches))) {
 		set.candidate = tag
 		return
 	}
-	set.entries[set.added%hotWays] = hotEntry{tag, uint32(len(h.names)), uint32(len(h.matches)), uint16(len(name)), uint16(len(matches))}
-	set.added++
+	if set.epoch != h.epoch {
+		set.epoch, set.filled = h.epoch, 0
+	}
+	if way < 0 {
+		way = int(set.added % hotWays)
+		set.added = hotWays*min(1, set.added/hotWays) + uint8(way) + 1
+	}
+	set.filled |= 1 << way
+	set.entries[way] = hotEntry{tag, uint32(len(h.names)), uint32(len(h.matches)), uint16(len(name)), uint16(len(matches))}
 	h.names, h.matches = append(h.names, name...), append(h.matches, matches...)
 }

@@ -1,6 +1,8 @@
 package index
 
 import (
+	"slices"
+
 	"github.com/hark/hark/internal/eval"
 	"github.com/hark/hark/internal/event"
 	"github.com/hark/hark/internal/index/plan"
@@ -21,6 +23,7 @@ type matcher struct {
 	evaluator eval.Evaluator
 	facts     plan.Facts
 	searcher  segment.Searcher
+	tables    []segment.Tables
 	hot       hotTopics
 	// matches is the caller's slice.
 	matches []Match
@@ -57,6 +60,7 @@ func (x *Index) Match(name string, data []byte, matches []Match) ([]Match, error
 		}
 		if m.view.conditionals > 0 {
 			m.facts.AddFields()
+			m.tables = m.searcher.Find(m.view.segments, &m.facts, false)
 			m.search(false)
 		}
 		if m.effort += 1 + (len(m.matches)-len(matches))/32; m.effort >= effortLot {
@@ -94,17 +98,17 @@ func (x *Index) start(m *matcher, name string, data []byte) (known []Match, isKn
 	m.facts.Start(&v.plans, &m.evaluator)
 	m.facts.AddTopic(name)
 	if !isKnown && v.topicOnly > 0 {
-		for _, s := range v.segments {
-			m.searcher.Expect(s, &m.facts)
-		}
+		m.tables = m.searcher.Find(v.segments, &m.facts, true)
 	}
 	return known, isKnown, m.evaluator.Load(&v.catalog, name, data)
 }
 
+// search goes through m.tables and the tail.
 func (m *matcher) search(topicOnly bool) {
 	v := m.view
-	for _, s := range v.segments {
-		if rows := m.searcher.Search(s, &m.facts, topicOnly); len(rows) > 0 {
+	for i := range m.tables {
+		s := m.tables[i].Segment
+		if rows := m.searcher.Search(&m.tables[i]); len(rows) > 0 {
 			m.accept(rows, s)
 		}
 	}
@@ -127,16 +131,24 @@ func (m *matcher) evaluate(record segment.Record, code eval.Code) {
 // accept turns a segment's rows into matches.
 func (m *matcher) accept(rows []segment.Row, s *segment.Segment) {
 	s.ExpectSlots(rows)
-	slots, matches, version := s.Slots, m.matches, m.view.version
+	slots, version, count := s.Slots, m.view.version, len(m.matches)
+	matches := slices.Grow(m.matches, len(rows))[:count+len(rows)]
 	others := rows[:0]
 	for _, row := range rows {
 		if row > segment.SlotMask {
 			others = append(others, row)
-		} else if record, present := slots[row].At(version); present {
-			matches = append(matches, Match{record.ID(), 1})
+			continue
 		}
+		// A branch on a slot that is still on its way would hold up the fetching of the next.
+		record, present := slots[row].At(version)
+		var kept int
+		if present {
+			kept = 1
+		}
+		matches[count] = Match{record.ID(), 1}
+		count += kept
 	}
-	m.matches = matches
+	m.matches = matches[:count]
 	if len(others) > 0 {
 		m.acceptWithCare(others, s)
 	}

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/hark/hark/internal/index/plan"
 	"github.com/hark/hark/internal/intern"
@@ -27,6 +28,7 @@ type builder struct {
 	slotOf    []uint32
 	// codeLengths goes by record too, and is 0 past maxNearCode.
 	codeLengths []uint8
+	hashes      []uint64
 	// rows holds the conjunctions in the order of the tables.
 	rows    []uint32
 	layouts []layout
@@ -45,6 +47,30 @@ type builder struct {
 	tableWriter
 }
 
+// Small segments are built all the time while subscriptions change. Fresh memory
+// for each would push what the readers need out of the processor's cache.
+var builders = sync.Pool{New: func() any { return new(builder) }}
+
+const mostRecycledItems = 1 << 19
+
+func (b *builder) recycle() {
+	if len(b.plans.Keys)+len(b.plans.Bounds)+len(b.records) > mostRecycledItems {
+		return
+	}
+	b.plans.Reset()
+	b.keys.reset()
+	b.columns.reset()
+	b.segment, b.records, b.censuses, b.slots = nil, nil, nil, 0
+	b.filings, b.layouts, b.layoutColumns = b.filings[:0], b.layouts[:0], b.layoutColumns[:0]
+	builders.Put(b)
+}
+
+func zeroed[T any](list []T, length int) []T {
+	list = resized(list, length)
+	clear(list)
+	return list
+}
+
 // A filing says where a conjunction goes.
 type filing struct {
 	record uint32
@@ -56,17 +82,19 @@ const noAnchor = math.MaxUint8
 
 // Build indexes records whose plans the view serves.
 func Build(records []Record, view *plan.View) *Segment {
-	b := &builder{segment: &Segment{Slots: make([]Slot, len(records)), ids: NewIDs(len(records))}, records: records}
-	hashes := b.unpack()
+	b := builders.Get().(*builder)
+	defer b.recycle()
+	b.segment, b.records = &Segment{Slots: make([]Slot, len(records)), ids: NewIDs(len(records))}, records
+	b.unpack()
 	b.chooseAnchors(view)
 	b.shelve()
 	b.makeScales()
-	b.slotOf = make([]uint32, len(records))
+	b.slotOf = zeroed(b.slotOf, len(records))
 	b.writeTables()
 	for record := range records {
 		slot := b.slot(uint32(record))
 		b.segment.Slots[slot].Set(records[record])
-		b.segment.ids.Add(HashedID{hash: hashes[record]}, int(slot))
+		b.segment.ids.Add(HashedID{hash: b.hashes[record]}, int(slot))
 	}
 	b.copyLooseCode()
 	s := b.segment
@@ -113,10 +141,9 @@ func (b *builder) copyLooseCode() {
 
 const prefetchAhead = 8
 
-// unpack returns the hashes of the ids, which are cheapest while each record is in the cache.
-func (b *builder) unpack() []uint64 {
-	hashes := make([]uint64, len(b.records))
-	b.codeLengths = make([]uint8, len(b.records))
+// unpack also hashes the ids, which is cheapest while each record is in the cache.
+func (b *builder) unpack() {
+	b.hashes, b.codeLengths = resized(b.hashes, len(b.records)), zeroed(b.codeLengths, len(b.records))
 	sample := min(len(b.records), 64)
 	for i, record := range b.records {
 		if i == sample {
@@ -133,7 +160,7 @@ func (b *builder) unpack() []uint64 {
 		if length := len(record.Code()); length <= maxNearCode {
 			b.codeLengths[i] = uint8(length)
 		}
-		hashes[i] = HashID(record.ID()).hash
+		b.hashes[i] = HashID(record.ID()).hash
 	}
 	b.keys.of(uint64(plan.Always))
 	for i, key := range b.plans.Keys {
@@ -143,8 +170,7 @@ func (b *builder) unpack() []uint64 {
 		bound := &b.plans.Bounds[i]
 		bound.Column = plan.Column(b.columns.of(uint64(bound.Column)))
 	}
-	b.columnScratch = make([]uint32, len(b.columns.items))
-	return hashes
+	b.columnScratch = zeroed(b.columnScratch, len(b.columns.items))
 }
 
 // reserve makes room for as many times what is unpacked so far, within reason,
@@ -232,7 +258,7 @@ func (b *builder) shelve() {
 		return 2*int(key) + shelfOf(b.records[b.filings[conjunction].record].topicOnly)
 	}
 	starts := make([]uint32, 2*len(b.keys.items)+1)
-	b.rowCounts = make([]uint32, len(b.records))
+	b.rowCounts = zeroed(b.rowCounts, len(b.records))
 	for i, filing := range b.filings {
 		keys := b.anchorKeys(uint32(i))
 		b.rowCounts[filing.record] += uint32(len(keys))
@@ -246,7 +272,7 @@ func (b *builder) shelve() {
 		total += count
 		starts[at], filled[at%2] = total, filled[at%2]+int(min(count, 1))
 	}
-	b.rows = make([]uint32, total)
+	b.rows = resized(b.rows, int(total))
 	for i := len(b.filings) - 1; i >= 0; i-- {
 		for _, key := range b.anchorKeys(uint32(i)) {
 			at := place(i, key)
@@ -257,7 +283,7 @@ func (b *builder) shelve() {
 	for shelf, count := range filled {
 		b.segment.shelves[shelf] = make(directory, directorySizeFor(count))
 	}
-	b.layouts = make([]layout, 0, filled[0]+filled[1])
+	b.layouts = slices.Grow(b.layouts, filled[0]+filled[1])
 	for at := range len(starts) - 1 {
 		if rows := b.rows[starts[at]:starts[at+1]]; len(rows) > 0 {
 			b.layOut(rows, plan.Key(b.keys.items[at/2]), uint8(at%2))
@@ -277,7 +303,7 @@ func (b *builder) makeScales() {
 			b.censusOf[number] = uint32(len(b.censuses))
 		}
 	}
-	b.distinct = make([]uint32, len(b.plans.Bounds))
+	b.distinct = resized(b.distinct, len(b.plans.Bounds))
 	for i, bound := range b.plans.Bounds {
 		if census := b.censusOf[bound.Column]; census != 0 {
 			b.distinct[i] = b.censuses[census-1].count(bound.Least)

@@ -21,6 +21,7 @@ type Searcher struct {
 	serial uint64
 	limits []limit
 
+	tables            []Tables
 	shelved, postings []entry
 	// masks[i] holds the rows of blocks[i] that have passed so far.
 	blocks, masks []uint32
@@ -32,42 +33,53 @@ type limit struct {
 	surely, perhaps uint16
 }
 
-// Search returns the rows that an event passes, or may, until the next call.
-// It looks at the subscriptions that the topic alone decides, or at the others.
-func (s *Searcher) Search(segment *Segment, facts *plan.Facts, topicOnly bool) []Row {
-	s.shelved = segment.shelves[shelfOf(topicOnly)].find(s.shelved[:0], facts, plan.Always, math.MaxUint32)
-	if len(s.shelved) == 0 {
-		return nil
+// Tables are those of an event's keys in one segment.
+type Tables struct {
+	Segment *Segment
+	shelved []entry
+}
+
+// Find returns the tables of an event's keys in the segments that have any, until
+// the next call, among the subscriptions that the topic alone decides or among the
+// others. It starts to fetch them all, so that their cache misses overlap.
+func (s *Searcher) Find(segments []*Segment, facts *plan.Facts, topicOnly bool) []Tables {
+	lines := 4
+	if topicOnly {
+		// These come while the event is scanned, so there is time for more.
+		lines = 28
 	}
-	s.segment, s.facts, s.rows = segment, facts, s.rows[:0]
+	s.facts, s.tables, s.shelved = facts, s.tables[:0], s.shelved[:0]
+	for _, segment := range segments {
+		start := len(s.shelved)
+		s.shelved = segment.shelves[shelfOf(topicOnly)].find(s.shelved, facts, plan.Always, math.MaxUint32)
+		for _, shelved := range s.shelved[start:] {
+			prefetch.Start(segment.words[shelved.value:], min(lines, 3+len(segment.words)>>14))
+		}
+		if len(s.shelved) > start {
+			s.tables = append(s.tables, Tables{segment, s.shelved[start:]})
+		}
+	}
+	return s.tables
+}
+
+// Search returns the rows that the event passes, or may, until the next call.
+// It empties the Tables, so that a Searcher at rest keeps no segment alive.
+func (s *Searcher) Search(tables *Tables) []Row {
+	segment := tables.Segment
+	s.segment, s.rows = segment, s.rows[:0]
 	s.serial++
 	if len(s.limits) < len(segment.scales) {
 		s.limits = make([]limit, len(segment.scales))
 	}
-	for _, shelved := range s.shelved {
-		prefetch.Start(segment.words[shelved.value:], 4)
-	}
-	for _, shelved := range s.shelved {
+	for _, shelved := range tables.shelved {
 		for at, more := shelved.value, true; more; more = at != 0 {
 			t := tableOf((*[headerWords]uint32)(segment.words[at:]))
 			s.searchTable(&t, segment.words[at:])
 			at = t.next
 		}
 	}
-	s.segment = nil
+	s.segment, tables.Segment = nil, nil
 	return s.rows
-}
-
-// Expect starts to fetch the tables of the event's topic, if the segment is too
-// large to be in the cache. They arrive while the event is scanned.
-func (s *Searcher) Expect(segment *Segment, facts *plan.Facts) {
-	const cachedWords, lines = 1 << 18, 28
-	if len(segment.words) > cachedWords {
-		s.shelved = segment.shelves[shelfOf(true)].find(s.shelved[:0], facts, plan.Always, math.MaxUint32)
-		for _, shelved := range s.shelved {
-			prefetch.Start(segment.words[shelved.value:], lines)
-		}
-	}
 }
 
 func shelfOf(topicOnly bool) int {

@@ -39,9 +39,11 @@ func (n *numbering) of(item uint64) uint32 {
 	}
 }
 
+func (n *numbering) reset() { n.items, n.slots = n.items[:0], n.slots[:0] }
+
 func (n *numbering) grow() {
 	items := n.items
-	n.items, n.slots = items[:0], make([]uint32, max(32, 4*len(n.slots)))
+	n.items, n.slots = items[:0], zeroed(n.slots, max(32, 4*len(n.slots)))
 	for _, item := range items {
 		n.of(item)
 	}

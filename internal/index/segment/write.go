@@ -11,6 +11,8 @@ import (
 
 // A tableWriter is the memory that writing one table after another reuses.
 type tableWriter struct {
+	// words is the segment's until their number is known.
+	words       []uint32
 	usedColumns []uint32
 	sorter      sorter
 	// drafts are the table's rows before sorting.
@@ -53,15 +55,15 @@ func (b *builder) writeTables() {
 	for _, l := range b.layouts {
 		codes += codesFor(len(l.rows), int(l.columns))
 	}
-	s.codes, s.words = make([]uint16, 0, codes), make([]uint32, 0, 2*len(b.rows)+16*len(b.layouts))
-	b.labelOf = make([]uint32, len(b.keys.items)*(vetoGroup+1))
+	s.codes, s.words = make([]uint16, 0, codes), slices.Grow(b.words[:0], 2*len(b.rows)+16*len(b.layouts))
+	b.labelOf = zeroed(b.labelOf, len(b.keys.items)*(vetoGroup+1))
 	for i, l := range b.layouts {
 		if !l.follows {
 			s.shelves[l.shelf].add(l.key<<groupBits, uint32(len(s.words)))
 		}
 		b.writeTable(l, i+1 < len(b.layouts) && b.layouts[i+1].follows)
 	}
-	s.codes, s.words = s.codes[:codes], slices.Clone(s.words)
+	s.codes, s.words, b.words = s.codes[:codes], slices.Clone(s.words), s.words
 }
 
 func codesFor(rows, columns int) int {
