@@ -113,6 +113,7 @@ func TestLargeQueriesAreOrdinary(t *testing.T) {
 		t.Run(c.name, (&languageCase{query: c.query, outcomes: outcomes}).run)
 	}
 }
+
 // If a level did its work twice, this would not end.
 func TestNestedRangesAreEvaluatedOnce(t *testing.T) {
 	const levels = 45

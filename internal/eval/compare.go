@@ -142,10 +142,11 @@ func (e *Evaluator) compare(code Code) outcome {
 	}
 	return e.testSubject(subject, func(candidate subjectValue) outcome {
 		var v value.Value
-		passes, ok := true, false
+		passes := true
 		for i := range limits {
 			// Computing the subject for each end would double the work at each level of nesting.
 			if i == 0 || limits[i].reading != limits[0].reading {
+				var ok bool
 				if v, ok = e.readSubject(candidate, limits[i].reading); !ok {
 					return unknown
 				}
