@@ -74,7 +74,8 @@ func New(structure plan.Structure) *Index {
 	if structure != nil {
 		x.structure = new(sync.RWMutex)
 	}
-	x.matchers.New = func() any { return new(matcher) }
+	// A new matcher makes up for the effort that a dropped one never told of.
+	x.matchers.New = func() any { return &matcher{effort: effortLot} }
 	x.due.Store(math.MaxInt64)
 	x.publish()
 	return x

@@ -2,8 +2,15 @@ package index
 
 import (
 	"fmt"
+	"runtime"
 	"testing"
 )
+
+func (x *Index) isMerging() bool {
+	x.mutex.Lock()
+	defer x.mutex.Unlock()
+	return x.merges > 0
+}
 
 func TestEventsAloneBringSegmentsTogether(t *testing.T) {
 	index := New(nil)
@@ -14,11 +21,15 @@ func TestEventsAloneBringSegmentsTogether(t *testing.T) {
 		t.Fatalf("the load left %d segments and a tail of %d, so there is nothing to see", len(v.segments), len(v.tail))
 	}
 	var matches []Match
-	for range 5_000_000 {
+	for range 1_000_000 {
 		if v := index.view.Load(); len(v.segments) == 1 && len(v.tail) == 0 {
 			return
 		}
 		matches, _ = index.Match("", []byte(`{"x":7}`), matches[:0])
+		// A running merge must not count against the number of events.
+		for index.isMerging() {
+			runtime.Gosched()
+		}
 	}
 	t.Fatalf("%d segments remain", len(index.view.Load().segments))
 }
