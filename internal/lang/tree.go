@@ -270,25 +270,3 @@ const (
 	Odds                       // field
 	Blur                       // point, sd, other point
 )
-
-// ConstantPoint returns the place that an expression always is, if there is one.
-func ConstantPoint(e Expression) (geo.Point, bool) {
-	call, ok := e.(*Call)
-	if !ok || call.Function != builtin.Point || !allConstant(call.Arguments) {
-		return geo.Point{}, false
-	}
-	return geo.Point{Lat: floatOf(call.Arguments[0]), Lon: floatOf(call.Arguments[1])}, true
-}
-
-// ConstantVector returns the numbers that an expression always is, if there are any.
-func ConstantVector(e Expression) ([]float64, bool) {
-	vector, ok := e.(*Vector)
-	if !ok || !allConstant(vector.Elements) {
-		return nil, false
-	}
-	numbers := make([]float64, len(vector.Elements))
-	for i, element := range vector.Elements {
-		numbers[i] = floatOf(element)
-	}
-	return numbers, true
-}

@@ -125,8 +125,5 @@ func (v *Value) readTime() (Number, bool) {
 	return Number{}, false
 }
 
-// OfFloat is the value of a computed number.
-func OfFloat(f float64) Value { return Value{Kind: KindNumber, Number: Number{Float: f}} }
-
 // OfText is the value of a text that is already in NFC.
 func OfText(text []byte) Value { return Value{Kind: KindText, Text: text} }

@@ -19,7 +19,7 @@ func TestReadings(t *testing.T) {
 		value Value
 		want  string // For each reading: the number, t for text, or - if it cannot read.
 	}{
-		{OfFloat(1), "1 1 0 1 - t -"}, {OfFloat(0), "0 0 0 0 - t -"}, {OfFloat(-2), "-2 - -1 -2 - t -"},
+		{Value{Kind: KindNumber, Number: Number{Float: 1}}, "1 1 0 1 - t -"}, {Value{Kind: KindNumber, Number: Number{Float: 0}}, "0 0 0 0 - t -"}, {Value{Kind: KindNumber, Number: Number{Float: -2}}, "-2 - -1 -2 - t -"},
 		{Value{Kind: KindBool, Number: Number{Float: 1}}, "- 1 - - 1 t -"}, {Value{Kind: KindBool}, "- 0 - - 0 t -"},
 		{Value{Kind: KindObject}, "- - - - - - -"},
 		{text(" +007 "), "7 - - - - t t"}, {text("1e3"), "1000 - - - - t t"}, {text("1"), "1 1 - - - t t"}, {text("0"), "0 0 - - - t t"},
