@@ -1,10 +1,9 @@
 package eval
 
 import (
-	"math"
-
 	"github.com/hark/hark/internal/builtin"
 	"github.com/hark/hark/internal/lang"
+	"github.com/hark/hark/internal/vector"
 )
 
 // A Component is one number of a vector, which is first scaled to length 1 if
@@ -35,48 +34,27 @@ func (e *Evaluator) vector(code Code) []float64 {
 
 func (e *Evaluator) dropNumbers(length int) { e.numbers = e.numbers[:length] }
 
-// Norm returns a vector's length. It is not finite, or 0, where the squares overflow or vanish.
-func Norm(vector []float64) float64 {
-	var squares float64
-	for _, n := range vector {
-		squares += n * n
-	}
-	if squares < 0x1p-1000 {
-		return 0 // Too few digits are left to give a direction.
-	}
-	return math.Sqrt(squares)
-}
-
 func (e *Evaluator) ofVectors(id builtin.ID, first, second Code) (float64, bool) {
 	defer e.dropNumbers(len(e.numbers))
 	u, v := e.vector(first), e.vector(second)
 	if len(u) == 0 || len(u) != len(v) {
 		return 0, false
 	}
-	var sum float64
 	if id == builtin.Euclidean {
-		for i := range u {
-			sum += (u[i] - v[i]) * (u[i] - v[i])
-		}
-		return math.Sqrt(sum), true
+		return vector.Euclidean(u, v), true
 	}
-	for i := range u {
-		sum += u[i] * v[i]
-	}
-	lengths := Norm(u) * Norm(v)
-	// Rounding can carry the quotient just past its limits.
-	return max(-1, min(1, sum/lengths)), lengths > 0 && builtin.Finite(lengths)
+	return vector.Cosine(u, v, vector.Norm(u)*vector.Norm(v))
 }
 
 func (e *Evaluator) component(code Code) (float64, bool) {
 	defer e.dropNumbers(len(e.numbers))
 	scaled, index := code.Byte() != 0, int(code.Uint())
-	vector := e.vector(code)
+	numbers := e.vector(code)
 	switch {
-	case index >= len(vector):
+	case index >= len(numbers):
 		return 0, false
 	case scaled:
-		return vector[index] / Norm(vector), true
+		return numbers[index] / vector.Norm(numbers), true
 	}
-	return vector[index], true
+	return numbers[index], true
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/hark/hark/internal/fuzzy"
 	"github.com/hark/hark/internal/geo"
 	"github.com/hark/hark/internal/lang"
+	"github.com/hark/hark/internal/vector"
 )
 
 // special returns what some computed numbers need to lie in an interval. They
@@ -123,7 +124,7 @@ func (p *Planner) nearVector(call *lang.Call, radius float64, scaled bool) (form
 	centre, ok := lang.ConstantVector(call.Arguments[1])
 	length := 1.0
 	if scaled {
-		length = eval.Norm(centre)
+		length = vector.Norm(centre)
 	}
 	if !ok || length == 0 || !builtin.Finite(length) {
 		return nil, false
