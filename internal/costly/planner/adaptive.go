@@ -1,0 +1,3 @@
+package planner
+
+type adaptive struct{ greedy }
