@@ -44,8 +44,11 @@ func Names() []string { return []string{"sa", "ra", "pa", "sasf", "sapf", "rasf"
 // IsExact reports whether an algorithm always delivers what sorting the window would.
 func IsExact(name string) bool { return algorithms[name].candidates != probabilistic }
 
-// CanUseGrid reports whether an algorithm has a threshold. SA and RA take every arrival.
-func CanUseGrid(name string) bool { return algorithms[name].hasThreshold() }
+// CanUseGrid reports whether the grid serves an algorithm for Euclidean distances.
+// SA and RA take every arrival, so they have no threshold to index.
+func CanUseGrid(name string, dimensions int) bool {
+	return algorithms[name].hasThreshold() && dimensions <= mostGridAxes
+}
 
 func (a algorithm) hasThreshold() bool { return a.candidates == probabilistic || a.filter != absent }
 

@@ -1,0 +1,72 @@
+package grouptest_test
+
+import (
+	"flag"
+	"testing"
+
+	"github.com/hark/hark/internal/rank/balls"
+	"github.com/hark/hark/internal/rank/group"
+	"github.com/hark/hark/internal/rank/grouptest"
+	"github.com/hark/hark/internal/rank/published"
+	"github.com/hark/hark/internal/rank/window"
+)
+
+var seeds = flag.Uint64("seeds", 60, "how many random histories to play")
+
+func TestExactRankersAgreeWithSorting(t *testing.T) {
+	for seed := range *seeds {
+		script := grouptest.NewScript(seed)
+		if err := script.Check(balls.New); err != nil {
+			t.Errorf("balls: %v", err)
+		}
+		options := published.Options{
+			Grid:       seed%4 != 0,
+			Resolution: []int{10, 1, 100}[seed%3],
+			Buffer:     []float64{0.05, 0.2, 0.5, 0.5, 0.33}[seed%5],
+			Gamma:      []float64{0.2, 0.2, 0.2, 0, 0, 3, 3}[seed%7],
+			Sigma:      []float64{1e-3, 0.9}[seed/4%2],
+		}
+		for _, name := range published.Names() {
+			if !published.IsExact(name) {
+				continue
+			}
+			err := script.Check(func(spec group.Spec) group.Ranker {
+				ranker, err := published.New(name, spec, options)
+				if err != nil {
+					t.Fatal(err)
+				}
+				return ranker
+			})
+			if err != nil {
+				t.Errorf("%s with %+v: %v", name, options, err)
+			}
+		}
+	}
+}
+
+// sleeper never asks for a step.
+type sleeper struct{ group.Ranker }
+
+func (sleeper) Due() uint64 { return window.Never }
+
+// amnesiac restores nothing.
+type amnesiac struct{ group.Ranker }
+
+func (amnesiac) Save(*window.Encoder)    {}
+func (amnesiac) Restore(*window.Decoder) {}
+
+func TestFaultsAreCaught(t *testing.T) {
+	for name, faulty := range map[string]func(group.Spec) group.Ranker{
+		"no steps for expiries": func(spec group.Spec) group.Ranker { return sleeper{balls.New(spec)} },
+		"nothing restored":      func(spec group.Spec) group.Ranker { return amnesiac{balls.New(spec)} },
+		"a longer window":       func(spec group.Spec) group.Ranker { spec.Length++; return balls.New(spec) },
+	} {
+		isCaught := false
+		for seed := uint64(0); seed < 10 && !isCaught; seed++ {
+			isCaught = grouptest.NewScript(seed).Check(faulty) != nil
+		}
+		if !isCaught {
+			t.Errorf("a ranker with %s passed", name)
+		}
+	}
+}
