@@ -24,16 +24,17 @@ var ErrResting = errors.New("not called, as it is resting after many failures")
 // health decides when a function rests. Any answer, even a bad one, shows that
 // it is up.
 //
-// "In a row" goes by the order in which calls began. Calls that hang for their
-// arguments' sake gather in the slots and end together, which says nothing
-// about the function if it answered others in between.
+// "In a row" goes by the order in which calls began, with no answer to a later
+// one. The order in which they end would mislead: calls that hang for their
+// arguments' sake gather in the slots and end together, and those that crash
+// overtake the good ones.
 type health struct {
 	resting atomic.Bool // From the start of a rest until the next answer. Set under mutex.
 
 	mutex        sync.Mutex
-	begun        turn // The latest.
-	lastAnswered turn // The latest that had an answer.
-	strikes      int
+	begun        turn      // The latest.
+	lastAnswered turn      // The latest that had an answer.
+	missed       [256]miss // Recent turns without an answer, by number modulo the length.
 	rest         time.Duration
 	restEnds     time.Time
 	probe        turn // The one that is trying a resting function, or 0.
@@ -41,6 +42,11 @@ type health struct {
 
 // A turn numbers a call that was admitted, from 1.
 type turn uint64
+
+type miss struct {
+	turn    turn
+	strikes int
+}
 
 // refusal returns ErrResting if admit would.
 func (h *health) refusal() error {
@@ -77,7 +83,7 @@ func (h *health) answered(t turn) {
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
 	h.lastAnswered = max(h.lastAnswered, t)
-	h.strikes, h.probe = 0, 0
+	h.probe = 0
 	h.resting.Store(false)
 }
 
@@ -88,6 +94,21 @@ func (h *health) withdraw(t turn) {
 	if t == h.probe {
 		h.probe = 0
 	}
+	h.miss(t, 0)
+}
+
+// miss records a turn without an answer, and returns the strikes of the row
+// that it is part of.
+func (h *health) miss(t turn, strikes int) (row int) {
+	at := func(t turn) *miss { return &h.missed[t%turn(len(h.missed))] }
+	*at(t) = miss{t, strikes}
+	for at(t+1).turn == t+1 {
+		t++
+	}
+	for ; t > h.lastAnswered && at(t).turn == t; t-- {
+		row += at(t).strikes
+	}
+	return row
 }
 
 // unanswered ends a turn that failed for cause. It returns the cause, with word
@@ -101,12 +122,11 @@ func (h *health) unanswered(t turn, cause error) error {
 	case h.resting.Load() || t <= h.lastAnswered:
 		return cause
 	default:
+		strikes := 1
 		if _, timedOut := errors.AsType[timeoutError](cause); timedOut {
-			h.strikes += strikesForTimeout
-		} else {
-			h.strikes++
+			strikes = strikesForTimeout
 		}
-		if h.strikes < strikesToRest {
+		if h.miss(t, strikes) < strikesToRest {
 			return cause
 		}
 		h.rest = firstRest

@@ -18,7 +18,10 @@ const (
 	burialGrace    = 250 * time.Millisecond // For a killed child to end, and again for its last words.
 )
 
-var errGone = errors.New("the program ended without a reply")
+var (
+	errGone     = errors.New("the program ended without a reply")
+	errTwoLines = errors.New("the program wrote more than one line for a request")
+)
 
 // A child is one process of a function. It serves one call at a time, but may
 // be killed, dismissed or destroyed from anywhere.
@@ -109,7 +112,9 @@ func (c *child) begin(start []byte) error {
 	for round := 0; ; round++ {
 		taken := inputTaken(c.stdin)
 		if c.replies.Buffered() > 0 || hasOutput(c.stdout) {
-			_, _ = c.replies.Peek(1) // Only for the message.
+			if _, err := c.replies.Peek(1); err != nil {
+				return errGone
+			}
 			stray, _ := c.replies.Peek(c.replies.Buffered())
 			return function.BadReply{Err: fmt.Errorf("the program wrote to standard output unasked: %s", function.Excerpt(stray))}
 		}

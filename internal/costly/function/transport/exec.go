@@ -88,8 +88,8 @@ func findProgram(name, dir string) (string, error) {
 
 func (p *pool) Call(ctx context.Context, request []byte) ([]byte, error) {
 	request = escapeSeparators(request)
-	for {
-		c, fresh, err := p.take(ctx)
+	for again := false; ; again = true {
+		c, fresh, err := p.take(ctx, again)
 		if err != nil {
 			return nil, err
 		}
@@ -103,6 +103,10 @@ func (p *pool) Call(ctx context.Context, request []byte) ([]byte, error) {
 		var reply []byte
 		if err == nil {
 			reply, err = c.finish(request[1:])
+		}
+		if err == nil && !fresh && c.replies.Buffered() > 0 {
+			// Of two lines, the first may have been held back from an earlier call.
+			err, stale = errTwoLines, true
 		}
 		if spare() && err == nil {
 			p.offer(c)
@@ -133,8 +137,8 @@ func escapeSeparators(request []byte) []byte {
 
 // take returns a child for one call. Once a fresh one has started up or failed
 // to, the caller must offer its leave to start to the next.
-func (p *pool) take(ctx context.Context) (c *child, fresh bool, err error) {
-	if c, err = p.await(ctx); c != nil || err != nil {
+func (p *pool) take(ctx context.Context, urgent bool) (c *child, fresh bool, err error) {
+	if c, err = p.await(ctx, urgent); c != nil || err != nil {
 		return c, false, err
 	}
 	if c, err = p.start(); err != nil {
@@ -143,8 +147,9 @@ func (p *pool) take(ctx context.Context) (c *child, fresh bool, err error) {
 	return c, true, err
 }
 
-// await returns an idle child, or nil as leave to start one.
-func (p *pool) await(ctx context.Context) (*child, error) {
+// await returns an idle child, or nil as leave to start one. An urgent caller
+// has been through the queue already, and goes to its front.
+func (p *pool) await(ctx context.Context, urgent bool) (*child, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -162,7 +167,11 @@ func (p *pool) await(ctx context.Context) (*child, error) {
 		return nil, nil
 	}
 	turn := make(chan *child, 1)
-	p.waiting = append(p.waiting, turn)
+	if urgent {
+		p.waiting = slices.Insert(p.waiting, 0, turn)
+	} else {
+		p.waiting = append(p.waiting, turn)
+	}
 	p.mutex.Unlock()
 	select {
 	case c := <-turn:
