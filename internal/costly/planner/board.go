@@ -16,6 +16,7 @@ type board struct {
 	tests  []test  // in the order of their first Try, from 1
 	slots  []int32 // the index in tests of each Test, or 0
 	calls  []call  // by Call
+	linked []int32 // the live leaves, test by test
 	wanted []Call  // the calls that tests have waited for
 
 	undecided int     // goals
@@ -31,9 +32,8 @@ type goal struct {
 	cut                float64
 	subscription       int32
 	firstLeaf, endLeaf int32
-	firstGate, endGate int32   // A conjunction has no gates.
-	live               int32   // how many leaves are live; 0 once the goal is decided
-	price              float32 // what deciding it is worth, for the adaptive planner
+	firstGate, endGate int32 // A conjunction has no gates.
+	live               int32 // how many leaves are live; 0 once the goal is decided
 	touched            bool
 }
 
@@ -42,22 +42,24 @@ func (g *goal) conjunction() bool { return g.firstGate == g.endGate }
 // A leaf is one use of a waiting test. It is live while it can change its goal's degree.
 type leaf struct {
 	test, goal, gate int32
-	next             int32   // the next leaf of the same test, once linked
+	use              int32   // its index in linked
 	call             Call    // what it waits for; 0 unless it is live
 	worth            float32 // its part of the call's worth
 }
 
 type test struct {
-	record    *Record
-	degree    float64 // rounded, once settled
-	id        Test
-	call      Call  // what it waits for, or once settled what it last waited for
-	next      int32 // the next test that waits for the same call
-	firstLeaf int32
-	uses      int32 // how many leaves were live at the start
+	record           *Record
+	degree           float64 // rounded, once settled
+	id               Test
+	call             Call  // what it waits for, or once settled what it last waited for
+	next             int32 // the next test that waits for the same call
+	firstUse, endUse int32 // its part of linked, which is empty until link
+	uses             int32 // how many leaves were live at the start
 	// pass and cost are estimates. Costs are in nanoseconds.
 	pass, cost, spent float32
-	settled           bool
+	// The adaptive planner's: a bonus for exploring, and the root of how many leaves share the call.
+	eagerness, breadth float32
+	settled            bool
 }
 
 type call struct {
@@ -116,7 +118,10 @@ func (b *board) add(subscription int32) {
 		b.calls[leaves[i].call].users++
 	}
 	if !g.conjunction() {
-		b.reviewTree(&g)
+		if b.reviewTree(&g); g.live == 0 {
+			b.gates, b.leaves = b.gates[:g.firstGate], b.leaves[:g.firstLeaf]
+			return
+		}
 	}
 	for i := range leaves {
 		if l := &leaves[i]; l.call != 0 {
@@ -179,7 +184,7 @@ func cutOff(degree, cut float64) float64 {
 func (b *board) meet(id Test) {
 	b.slots = reach(b.slots, int(id))
 	b.slots[id] = int32(len(b.tests))
-	b.tests = append(b.tests, test{id: id, firstLeaf: none})
+	b.tests = append(b.tests, test{id: id})
 	b.try(&b.tests[len(b.tests)-1])
 }
 

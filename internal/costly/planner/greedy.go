@@ -7,9 +7,6 @@ type greedy struct{ queue }
 func (p *greedy) Decide(e Event, subscriptions []Subscription) error {
 	defer p.release()
 	p.load(e, subscriptions, true)
-	for i := range p.goals {
-		p.weigh(&p.goals[i])
-	}
 	return p.run(p.weigh)
 }
 

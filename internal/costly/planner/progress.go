@@ -2,10 +2,17 @@ package planner
 
 // link lets each test find its leaves, as advance needs.
 func (b *board) link() {
+	var total int32
+	for i := range b.tests {
+		t := &b.tests[i]
+		t.firstUse, t.endUse, total = total, total, total+t.uses
+	}
+	b.linked = reach(b.linked, int(total))
 	for i := range b.leaves {
 		if l := &b.leaves[i]; l.call != 0 {
 			t := &b.tests[l.test]
-			l.next, t.firstLeaf = t.firstLeaf, int32(i)
+			l.use, b.linked[t.endUse] = t.endUse, int32(i)
+			t.endUse++
 		}
 	}
 }
@@ -41,7 +48,7 @@ func (b *board) call(c Call) error {
 		} else if b.learns {
 			t.record.observe(t.degree, t.spent)
 		}
-		for at := t.firstLeaf; at != none; at = b.leaves[at].next {
+		for _, at := range b.linked[t.firstUse:t.endUse] {
 			if l := &b.leaves[at]; l.call != 0 {
 				g := &b.goals[l.goal]
 				b.update(g, l)

@@ -15,16 +15,18 @@ type entry struct {
 	call Call
 }
 
-// run decides all goals, whose leaves have been given their worth. After a call has changed a goal
-// and left it undecided, reweigh gives them a new one.
-func (q *queue) run(reweigh func(*goal)) error {
+// run decides all goals. Weigh sets the worth of a goal's leaves: at the start, and whenever a
+// call has changed the goal and left it a choice.
+func (q *queue) run(weigh func(*goal)) error {
 	q.link()
 	q.heap, q.forced = append(q.heap[:0], entry{}), q.forced[:0]
+	for i := range q.goals {
+		if g := &q.goals[i]; !q.force(g) {
+			weigh(g)
+		}
+	}
 	for _, c := range q.wanted {
 		q.offer(c)
-	}
-	for i := range q.goals {
-		q.force(&q.goals[i])
 	}
 	for c := q.next(); c != 0; c = q.next() {
 		if err := q.advance(c); err != nil {
@@ -35,7 +37,7 @@ func (q *queue) run(reweigh func(*goal)) error {
 			if g.live == 0 || q.force(g) {
 				continue
 			}
-			reweigh(g)
+			weigh(g)
 			for _, l := range q.leavesOf(g) {
 				if l.call != 0 {
 					q.offer(l.call)

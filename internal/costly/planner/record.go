@@ -27,6 +27,10 @@ const (
 	memory = 128
 	// fading is how many idle events halve the weight of what was seen before them.
 	fading = 256
+	// patience is after how many idle events a test looks half as costly. One that is r times
+	// worse than its rival is then tried once in about r × patience events, so exploring it adds
+	// about one part in patience to the rival's cost, however costly it is.
+	patience = 512
 	// passing is the degree from which a graded test counts as passed: the usual cut.
 	passing = 0.5
 
@@ -75,12 +79,15 @@ func (r *Record) observe(degree float64, cost float32) {
 	r.store(k)
 }
 
-// skip notes that some events did without the test.
-func (r *Record) skip(events uint32) {
+// skip notes that an event did without the test.
+func (r *Record) skip() {
 	if r.load().seen != preset && r.idle.Load() < math.MaxInt32 {
-		r.idle.Add(events)
+		r.idle.Add(1)
 	}
 }
+
+// eagerness is a factor from 1 up, by which a test is worth trying for what that would teach.
+func (r *Record) eagerness() float32 { return 1 + float32(r.idle.Load())/patience }
 
 // passRate is Laplace's estimate, which a few observations cannot drive to 0 or 1.
 func (k knowledge) passRate() float32 {

@@ -123,12 +123,12 @@ func (p *subOrder) measure(g *goal) {
 func (p *subOrder) compare(chain int32) {
 	g := &p.goals[chain]
 	p.nodes[chain].comparedWith = chain
+	most := int32(min(partners, max(1, maxEdges/len(p.leaves))))
 	for _, l := range p.leavesOf(g) {
 		if l.call == 0 {
 			continue
 		}
-		left := min(partners, max(1, maxEdges/len(p.leaves)))
-		for at := l.next; at != none && left > 0; at, left = p.leaves[at].next, left-1 {
+		for _, at := range p.linked[max(p.tests[l.test].firstUse, l.use-most):l.use] {
 			other := p.leaves[at].goal
 			if p.nodes[other].comparedWith == chain {
 				continue

@@ -7,11 +7,19 @@ type gate struct {
 	low, high float64
 	parent    int32
 	or        bool
-	// The adaptive planner's figures, over the gate's live items. An item is decisive when it
-	// fails in an AND or passes in an OR.
-	cost                float32
-	indecisive          float32 // the chance that no item is decisive
-	perDecisive, steady float32 // An item's gain is perDecisive × its chance + steady × its cost.
+	// The rest is for the adaptive planner. An item decides its gate by failing in an AND or passing
+	// in an OR, and otherwise carries on. When all carry on, the gate is exhausted.
+	cost                       float32 // of all live leaves below it
+	exhaustion                 float32 // its chance
+	whenDecided, whenExhausted float32 // the part of the goal that is gained
+}
+
+// carriesOn is the chance that an item with some pass rate does not decide the gate.
+func (g *gate) carriesOn(pass float32) float32 {
+	if g.or {
+		return 1 - pass
+	}
+	return pass
 }
 
 // neutral is the degree of a gate without items.
