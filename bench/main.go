@@ -28,7 +28,19 @@ import (
 	"github.com/hark/hark/internal/experiment"
 )
 
+// plotters print and plot what an experiment of "hark bench" wrote as JSON. The first argument names one.
+var plotters = map[string]func(arguments []string, out, usage io.Writer) error{
+	"shared": plotShared,
+}
+
 func main() {
+	if len(os.Args) > 1 && plotters[os.Args[1]] != nil {
+		if err := plotters[os.Args[1]](os.Args[2:], os.Stdout, os.Stderr); err != nil {
+			fmt.Fprintln(os.Stderr, "bench:", err)
+			os.Exit(1)
+		}
+		return
+	}
 	settings, err := parseSettings(os.Args[1:], os.Stderr)
 	if errors.Is(err, flag.ErrHelp) {
 		return

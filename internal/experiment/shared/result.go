@@ -28,6 +28,16 @@ type Trial struct {
 	Measurements []Measurement `json:"measurements"` // in the order of planner.Names
 }
 
+// Cost returns a planner's mean cost of an event, or 0 if it was not measured.
+func (t Trial) Cost(name string) float64 {
+	for _, m := range t.Measurements {
+		if m.Planner == name {
+			return m.Cost
+		}
+	}
+	return 0
+}
+
 // A Measurement is one planner's figures for an event: the mean cost and calls, and the median time.
 type Measurement struct {
 	Planner                string  `json:"planner"`

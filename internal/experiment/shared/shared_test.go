@@ -24,14 +24,13 @@ func run(t *testing.T, config Config) Result {
 
 func TestTheDefaultMeetsItsTargetsAtASmallSize(t *testing.T) {
 	for _, trial := range run(t, small(Costs)).Experiments[0].Trials {
-		costs := map[string]float64{}
 		for _, m := range trial.Measurements {
-			if costs[m.Planner] = m.Cost; m.Cost < trial.Bound {
+			if m.Cost < trial.Bound {
 				t.Errorf("%s: %s costs %v, below the bound of %v", trial.Name(), m.Planner, m.Cost, trial.Bound)
 			}
 		}
-		if own := costs[planner.Default]; own > 0.8*costs["sequential"] || own > 1.1*costs["suborder"] || own > 1.6*trial.Bound {
-			t.Errorf("%s: costs %v, bound %v", trial.Name(), costs, trial.Bound)
+		if own := trial.Cost(planner.Default); own > 0.8*trial.Cost("sequential") || own > 1.1*trial.Cost("suborder") || own > 1.6*trial.Bound {
+			t.Errorf("%+v", trial)
 		}
 	}
 }
