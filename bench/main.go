@@ -31,6 +31,7 @@ import (
 // plotters print and plot what an experiment of "hark bench" wrote as JSON. The first argument names one.
 var plotters = map[string]func(arguments []string, out, usage io.Writer) error{
 	"shared": plotShared,
+	"topk":   plotTopK,
 }
 
 func main() {

@@ -22,6 +22,7 @@ func newBenchCommand(env environment) *cobra.Command {
 		},
 	}
 	command.AddCommand(newBenchTopicsCommand(env))
+	command.AddCommand(newBenchTopKCommand(env))
 	command.AddCommand(newSharedCommand(env))
 	return command
 }

@@ -82,33 +82,21 @@ func (c *candidates) insertStrictly(at int, event *candidate, isNewest bool) {
 			list[i].dominators = min(list[i].dominators+1, k)
 		}
 	}
-	// The worse ones move back as far as the first that is dropped, and forward after the second.
-	free := len(list)
-	end := free
+	kept := at
 	for i := at; i < len(list); i++ {
-		worse := &list[i]
-		if isNewest || event.isNewer(worse) {
-			worse.dominators = min(worse.dominators+1, k)
+		dominators, isMember := list[i].dominators, list[i].member
+		if isNewest || event.isNewer(&list[i]) {
+			dominators++
 		}
-		switch {
-		case worse.dominators < k || worse.member:
-			if end < i {
-				list[end] = *worse
-				end++
-			} else if end == i {
-				end++
-			}
-		case free == len(list):
-			free, end = i, i+1
+		// Copying before counting spares a stall on reading what was just written.
+		list[kept] = list[i]
+		list[kept].dominators = min(dominators, k)
+		if dominators < k || isMember {
+			kept++
 		}
 	}
-	if free == len(list) {
-		c.insert(at, event)
-		return
-	}
-	copy(list[at+1:free+1], list[at:free])
-	list[at] = *event
-	c.truncate(end)
+	c.truncate(kept)
+	c.insert(at, event)
 }
 
 func (c *candidates) truncate(size int) {
@@ -142,6 +130,7 @@ func (c *candidates) prune() {
 	c.truncate(kept)
 }
 
+// replaceLeast puts a greater value in the place of a heap's least.
 func replaceLeast(heap []uint64, value uint64) {
 	at := 0
 	for child := 1; child < len(heap); child = 2*at + 1 {

@@ -53,8 +53,8 @@ func (f *filter) threshold() float64 {
 
 // enter adds the newest event, and returns how many entries beat it.
 func (f *filter) enter(key float64, ordinal uint64) (betters int) {
-	entries := append(f.entries, filterEntry{})
-	at := len(entries) - 1
+	f.entries = append(f.entries, filterEntry{})
+	entries, at := f.entries, len(f.entries)-1
 	if f.isStrict {
 		firstDominated := len(entries)
 		for ; at > 0 && entries[at-1].key >= key; at-- {

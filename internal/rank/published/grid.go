@@ -22,6 +22,8 @@ type grid struct {
 	words int
 	// spans has, for each owner and axis, the slabs that list it.
 	spans []span
+	// listed has the radius that each owner's spans are for.
+	listed []float64
 	// addsLeft is how many subscriptions may come before the cells are laid out anew.
 	addsLeft  int
 	isLaidOut bool
@@ -55,6 +57,7 @@ func (g *grid) layOut(t *thresholds) {
 	g.words = (len(t.radii) + 63) / 64
 	g.slabs = make([]uint64, t.width*g.resolution*g.words)
 	g.spans = make([]span, 64*g.words*t.width)
+	g.listed = extended(nil, 64*g.words, math.NaN())
 	g.common = make([]uint64, g.words)
 	g.addsLeft, g.isLaidOut = len(t.radii)/2, true
 	for owner, radius := range t.radii {
@@ -76,6 +79,11 @@ func (g *grid) slab(a int, coordinate float64) int {
 
 // register lists an owner in the slabs that its ball reaches, or in none if the radius is NaN.
 func (g *grid) register(owner int, centre []float64, radius float64) {
+	// A ball that is a little too large costs less than following every change.
+	if listed := g.listed[owner]; radius <= listed && radius > 0.8*listed {
+		return
+	}
+	g.listed[owner] = radius
 	// A distance is rounded, and comes out as 0 where its squares vanish.
 	reach := radius*(1+1e-12) + 1e-150
 	spans := g.spans[owner*len(centre):]

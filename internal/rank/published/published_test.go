@@ -16,7 +16,7 @@ import (
 
 // The exact rankers are compared with sorting in package grouptest.
 
-func open(t *testing.T, name string, spec group.Spec, options Options) *ranker {
+func open(t testing.TB, name string, spec group.Spec, options Options) *ranker {
 	t.Helper()
 	r, err := New(name, spec, options)
 	if err != nil {

@@ -1,0 +1,86 @@
+package topk
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hark/hark/internal/rank/published"
+)
+
+// DefaultRanker is what the experiment calls hark's own.
+const DefaultRanker = "default"
+
+// Rankers lists those that can be measured.
+func Rankers() []string { return append(published.Names(), DefaultRanker) }
+
+// Config sizes the experiment.
+type Config struct {
+	// Events is the length of a made-up stream, and the most that are read from a file.
+	Events        int `json:"events"`
+	Subscriptions int `json:"subscriptions"`
+	K             int `json:"k"`
+	Window        int `json:"window"` // in events
+	// Dimensions is that of the made-up streams.
+	Dimensions int      `json:"dimensions"`
+	Rounds     int      `json:"rounds"` // each time is the median of so many runs
+	Seed       uint64   `json:"seed"`
+	Rankers    []string `json:"rankers"`
+	// Grid is on, off or both, and overrules Options.Grid.
+	Grid    string            `json:"grid"`
+	Options published.Options `json:"options"`
+}
+
+// DefaultConfig has the sizes of the paper.
+func DefaultConfig() Config {
+	return Config{
+		Events: 1_000_000, Subscriptions: 400, K: 9, Window: 40_000, Dimensions: 4, Rounds: 1, Seed: 1,
+		Rankers: Rankers(), Grid: "both", Options: published.DefaultOptions(),
+	}
+}
+
+// These bound the memory that the experiment itself takes.
+const (
+	mostDimensions  = 1000
+	mostCoordinates = 50_000_000
+	mostDeliveries  = 100_000_000
+)
+
+// Check says which setting is out of range.
+func (c Config) Check() error {
+	for _, setting := range []struct {
+		name        string
+		value, most int
+	}{
+		{"dimensions", c.Dimensions, mostDimensions},
+		{"events", c.Events, mostCoordinates / max(c.Dimensions, 1)},
+		{"subscriptions", c.Subscriptions, min(1_000_000, mostCoordinates/max(c.Dimensions, 1))},
+		{"k", c.K, 10_000},
+		{"window", c.Window, 100_000_000},
+		{"rounds", c.Rounds, 1000},
+	} {
+		if setting.value < 1 || setting.value > setting.most {
+			return fmt.Errorf("%s must be from 1 to %d, not %d", setting.name, setting.most, setting.value)
+		}
+	}
+	if err := CheckChoices("ranker", c.Rankers, Rankers()); err != nil {
+		return err
+	}
+	if len(c.Rankers) == 0 {
+		return fmt.Errorf("name at least one ranker of: %s", strings.Join(Rankers(), ", "))
+	}
+	if !slices.Contains([]string{"on", "off", "both"}, c.Grid) {
+		return fmt.Errorf("grid is on, off or both, not %q", c.Grid)
+	}
+	return c.Options.Check()
+}
+
+// CheckChoices says which of some names is not among the choices.
+func CheckChoices(kind string, names, choices []string) error {
+	for _, name := range names {
+		if !slices.Contains(choices, name) {
+			return fmt.Errorf("there is no %s %q; there are: %s", kind, name, strings.Join(choices, ", "))
+		}
+	}
+	return nil
+}
