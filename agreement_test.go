@@ -46,11 +46,11 @@ func (c *comparison) subscribe(count int, next func() string) {
 	for i := range count {
 		query := next()
 		subscribe(c.t, c.engine, strconv.Itoa(i), query)
-		parsed, err := lang.ParseQuery(query)
+		parsed, err := lang.ParseQuery(query, nil)
 		if err != nil {
 			c.t.Fatal(err)
 		}
-		c.queries, c.codes = append(c.queries, query), append(c.codes, eval.Code(compiler.Compile(parsed)))
+		c.queries, c.codes = append(c.queries, query), append(c.codes, eval.Code(compiler.Compile(parsed, nil)))
 	}
 	c.engine.Compact()
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/hark/hark"
 )
@@ -18,6 +19,9 @@ type languageCase struct {
 	terms       map[string]string
 	outcomes    []outcome
 	refused     []string
+	// stream holds the events whose outcome delivers gives.
+	stream   []hark.Event
+	delivers string
 }
 
 type outcome struct {
@@ -61,6 +65,17 @@ func (c *languageCase) add(word, rest string) error {
 		c.query = rest
 	case "refused":
 		c.refused = append(c.refused, rest)
+	case "delivers":
+		c.delivers = rest
+	case "event":
+		var labels struct {
+			Topic string
+			T     int64
+		}
+		if err := json.Unmarshal([]byte(rest), &labels); err != nil {
+			return err
+		}
+		c.stream = append(c.stream, hark.Event{Topic: labels.Topic, Time: time.Unix(labels.T, 0), Data: []byte(rest), Seq: uint64(len(c.stream) + 1)})
 	case "match":
 		return c.add("1", rest)
 	case "miss":
@@ -92,6 +107,12 @@ func TestCases(t *testing.T) {
 }
 
 func (c *languageCase) run(t *testing.T) {
+	if c.stream != nil {
+		// A lone subscription has a window of its own, and many alike share one.
+		c.checkStream(t, 1)
+		c.checkStream(t, 20)
+		return
+	}
 	if (c.query == "") != (len(c.outcomes) == 0) || len(c.outcomes)+len(c.refused) == 0 {
 		t.Fatal("a case needs a query with events, or a refused query")
 	}
@@ -119,6 +140,39 @@ func (c *languageCase) run(t *testing.T) {
 	for _, want := range c.outcomes {
 		if got := explainedDegree(t, engine, c.query, want.event); got != want.degree {
 			t.Errorf("explained: query %.300s, event %.300s: got %v, want %v", c.query, want.event.Data, got, want.degree)
+		}
+	}
+}
+
+func (c *languageCase) checkStream(t *testing.T, copies int) {
+	t.Helper()
+	engine := newEngine(t)
+	for i := range copies {
+		subscribe(t, engine, fmt.Sprint("s", i), c.query)
+	}
+	delivered := map[string][]string{}
+	record := func(notes []hark.Notification, seq uint64) {
+		for _, note := range notes {
+			name := fmt.Sprint(seq)
+			if note.Event != nil {
+				name = fmt.Sprint(note.Event.Seq)
+			} else if note.Cleared {
+				name += "c"
+			}
+			delivered[note.Subscription] = append(delivered[note.Subscription], name)
+		}
+	}
+	for _, event := range c.stream {
+		notes, err := engine.Publish(t.Context(), event, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		record(notes, event.Seq)
+	}
+	record(engine.Flush(nil), 0)
+	for i := range copies {
+		if got := strings.Join(delivered[fmt.Sprint("s", i)], " "); got != c.delivers {
+			t.Errorf("query %s, copy %d of %d: delivered %q, want %q", c.query, i+1, copies, got, c.delivers)
 		}
 	}
 }

@@ -2,34 +2,30 @@ package hark
 
 import (
 	"context"
-	"errors"
-	"sync/atomic"
 	"time"
 	"unsafe"
 
+	"github.com/hark/hark/internal/engine"
 	"github.com/hark/hark/internal/eval"
-	"github.com/hark/hark/internal/eventbridge"
-	"github.com/hark/hark/internal/index"
-	"github.com/hark/hark/internal/lang"
 )
 
-// An Engine holds subscriptions and finds those that an event matches. It is
-// safe for concurrent use: events match in parallel, and never wait for a change
-// of subscriptions.
-type Engine struct {
-	index  *index.Index
-	closed atomic.Bool
-}
+// An Engine holds subscriptions and finds those that an event matches. It is safe
+// for concurrent use. Events match in parallel, and never wait for a change of
+// subscriptions, until one has TOP or ONCE PER: then they take turns at that step.
+type Engine struct{ inner *engine.Engine }
 
 // An Event is something that happened.
 type Event struct {
 	// Topic is words joined by dots. An event without one reaches only the
 	// subscriptions that have no FROM, or FROM #.
 	Topic string
-	// Time is when it happened. No condition looks at it.
+	// Time is when it happened, and moves the engine's clock. An event that is
+	// earlier than the clock, or has no time, counts as arriving at the clock's.
 	Time time.Time
 	// Data is a JSON object of at most 4 MiB and 256 levels.
 	Data []byte
+	// Seq is any number by which the caller knows the event. A ranked notification hands it back.
+	Seq uint64
 }
 
 // A Notification tells a subscription of an event.
@@ -38,94 +34,88 @@ type Notification struct {
 	Subscription string
 	// Degree says how well the event fits, above 0 and up to 1.
 	Degree float64
+	// Score is the value of BY, or without one the degree, where Rank is set.
+	Score float64
+	// Event is set with Rank, as a ranked event may be delivered long after it came. It is the
+	// engine's copy, and must not be changed. Otherwise the event is the one being published.
+	Event *Event
+	// Bindings is a JSON object of the results that AS has named, or empty.
+	Bindings string
+	// Rank is the event's place when it was delivered, from 1, or 0 without TOP.
+	Rank int32
+	// Cleared says that the event passed UNTIL, and so ends an alarm.
+	Cleared bool
+}
+
+// The inner engine writes straight into the caller's slice. A test compares the two types' fields.
+func inward(notes []Notification) []engine.Notification {
+	return *(*[]engine.Notification)(unsafe.Pointer(&notes))
+}
+
+func outward(notes []engine.Notification) []Notification {
+	return *(*[]Notification)(unsafe.Pointer(&notes))
 }
 
 // ErrClosed is the error of an Engine after Close.
-var ErrClosed = errors.New("hark: the engine is closed")
+var ErrClosed = engine.ErrClosed
 
 // New returns an engine without subscriptions.
 func New(options ...Option) *Engine {
-	s := settings{minDegree: eval.DefaultMinDegree}
+	s := settings{Config: engine.Config{MinDegree: eval.DefaultMinDegree}}
 	for _, option := range options {
 		option.apply(&s)
 	}
-	e := &Engine{index: index.New(s.topicStructure())}
-	e.index.SetMinDegree(s.minDegree)
+	inner, err := engine.New(s.Config)
+	must(err)
+	e := &Engine{inner}
+	for _, f := range s.functions {
+		must(e.SetFunction(f.name, f.call, f.options...))
+	}
 	return e
 }
 
 // Subscribe adds a subscription. If the id is in use it replaces that one
-// atomically: each event sees the old query or the new one.
+// atomically: each event sees the old query or the new one. The very same query
+// again keeps its window and its repeat keys.
 //
 // An id is 1 to 128 of A-Z a-z 0-9 _ - . : @. A mistake in the query gives a
 // *QueryError, and changes nothing.
-func (e *Engine) Subscribe(id, query string) error {
-	return queryError(lang.LendQuery(query, func(parsed *lang.Query) error { return e.put(id, query, parsed) }))
-}
-
-func (e *Engine) put(id, text string, query *lang.Query) error {
-	if e.closed.Load() {
-		return ErrClosed
-	}
-	if err := lang.CheckID(id); err != nil {
-		return err
-	}
-	return e.index.Put(id, text, query)
-}
+func (e *Engine) Subscribe(id, query string) error { return queryError(e.inner.Subscribe(id, query)) }
 
 // SubscribePattern is Subscribe for an Amazon EventBridge event pattern, which
 // keeps EventBridge's strict types and its rules for arrays.
 func (e *Engine) SubscribePattern(id string, pattern []byte) error {
-	query, err := eventbridge.Parse(pattern)
-	if err != nil {
-		return queryError(err)
-	}
-	return e.put(id, string(pattern), query)
+	return queryError(e.inner.SubscribePattern(id, pattern))
 }
 
 // Unsubscribe removes a subscription, and reports whether there was one.
-func (e *Engine) Unsubscribe(id string) bool { return e.index.Delete(id) }
+func (e *Engine) Unsubscribe(id string) bool { return e.inner.Unsubscribe(id) }
 
 // Query returns a subscription's query or pattern as it was given.
-func (e *Engine) Query(id string) (query string, found bool) { return e.index.Text(id) }
+func (e *Engine) Query(id string) (query string, found bool) { return e.inner.Query(id) }
 
 // Len returns the number of subscriptions.
-func (e *Engine) Len() int { return e.index.Len() }
+func (e *Engine) Len() int { return e.inner.Len() }
 
-// Publish appends a notification to notes for each subscription that the event
-// matches, in no set order. A caller that reuses the slice allocates nothing.
-// The engine keeps no reference to the event's Data.
+// Publish appends to notes what Advance would for the event's time, and then the
+// event's own notifications. Those of one subscription stand best first, and the
+// subscriptions in no set order. A caller that reuses the slice allocates nothing,
+// but for what windows, repeat keys and functions need. The engine keeps no
+// reference to the event's Data.
 //
-// If the event or its topic is invalid, or ctx is done, it returns notes as they
-// were and an error.
+// If the event or its topic is invalid, or ctx is done, it changes nothing, and
+// returns notes as they were and an error. A function that fails is no error: its
+// result is unknown.
 func (e *Engine) Publish(ctx context.Context, event Event, notes []Notification) ([]Notification, error) {
-	if err := ctx.Err(); err != nil {
-		return notes, err
-	}
-	if e.closed.Load() {
-		return notes, ErrClosed
-	}
-	// The index writes straight into the caller's slice.
-	matches, err := e.index.Match(event.Topic, event.Data, *(*[]index.Match)(unsafe.Pointer(&notes)))
-	return *(*[]Notification)(unsafe.Pointer(&matches)), err
+	grown, err := e.inner.Publish(ctx, engine.Event(event), inward(notes))
+	return outward(grown), err
 }
-
-// This compiles only while the two have the same fields, as Publish needs.
-var _ = Notification(index.Match{})
-
-// Advance moves the engine's clock to now, and appends the notifications that
-// fall due by then. A condition is decided as its event arrives, so it leaves none.
-func (e *Engine) Advance(_ time.Time, notes []Notification) []Notification { return notes }
 
 // Compact brings matching to full speed at once, after many subscriptions were
 // added. The engine gets there by itself as events come, so calling it is never
 // needed. Events and changes go on while it runs.
-func (e *Engine) Compact() { e.index.Compact() }
+func (e *Engine) Compact() { e.inner.Compact() }
 
-// Close waits for the engine's work in the background to end. From then on
-// Subscribe and Publish return ErrClosed.
-func (e *Engine) Close() error {
-	e.closed.Store(true)
-	e.index.Settle()
-	return nil
-}
+// Close stops the engine's child processes, and waits for its work in the background
+// to end. From then on Subscribe and Publish return ErrClosed.
+func (e *Engine) Close() error { return e.inner.Close() }

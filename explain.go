@@ -3,8 +3,7 @@ package hark
 import (
 	"context"
 
-	"github.com/hark/hark/internal/lang"
-	"github.com/hark/hark/internal/topic"
+	"github.com/hark/hark/internal/engine"
 )
 
 // An Explanation says why an event matches a query, or does not.
@@ -41,21 +40,11 @@ type Operand struct {
 	Value string `json:"value"`
 }
 
-// Explain evaluates a query, which need not be subscribed, for one event, with
-// the engine's terms and default cut. It changes nothing. The evaluator that
-// decides matches gives its answer, so the two always agree.
+// Explain evaluates the FROM and WHERE of a query, which need not be subscribed, for one
+// event, with the engine's terms and default cut. It makes every call that they hold, and
+// changes nothing. The evaluator that decides matches gives its answer, so the two always agree.
 func (e *Engine) Explain(ctx context.Context, query string, event Event) (Explanation, error) {
-	parsed, err := lang.ParseQuery(query)
-	if err == nil && event.Topic != "" {
-		err = topic.Check(event.Topic)
-	}
-	if err == nil {
-		err = ctx.Err()
-	}
-	if err != nil {
-		return Explanation{}, queryError(err)
-	}
-	found, err := e.index.Explain(query, parsed, event.Topic, event.Data)
+	found, err := e.inner.Explain(ctx, query, engine.Event(event), true)
 	if err != nil {
 		return Explanation{}, queryError(err)
 	}

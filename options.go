@@ -1,7 +1,11 @@
 package hark
 
 import (
-	"github.com/hark/hark/internal/index/plan"
+	"errors"
+
+	"github.com/hark/hark/internal/costly/planner"
+	"github.com/hark/hark/internal/engine"
+	"github.com/hark/hark/internal/rank"
 	"github.com/hark/hark/internal/topic/structure"
 )
 
@@ -9,33 +13,83 @@ import (
 type Option struct{ apply func(*settings) }
 
 type settings struct {
-	minDegree  float64
-	topicIndex string
+	engine.Config
+	functions []namedFunction
+}
+
+type namedFunction struct {
+	name    string
+	call    Function
+	options []FunctionOption
+}
+
+func must(err error) {
+	if err != nil {
+		panic("hark: " + err.Error())
+	}
 }
 
 // WithMinDegree sets the degree that an event must reach where a query has no
 // MIN DEGREE. The default is 0.5. It panics unless the degree is from 0 to 1.
 func WithMinDegree(degree float64) Option {
-	if err := checkDegree(degree); err != nil {
-		panic("hark: " + err.Error())
+	must(engine.CheckDegree(degree))
+	return Option{func(s *settings) { s.MinDegree = degree }}
+}
+
+// WithFunction is SetFunction for a new engine. New panics where that would fail.
+func WithFunction(name string, f Function, options ...FunctionOption) Option {
+	return Option{func(s *settings) { s.functions = append(s.functions, namedFunction{name, f, options}) }}
+}
+
+// WithReport sets what is told of functions that fail, and of limits that are
+// reached. Of a flood it gets a sample; Stats counts all. It may be called from
+// several goroutines, and must not use the engine.
+func WithReport(report func(error)) Option { return Option{func(s *settings) { s.Report = report }} }
+
+// WithWindowLimit bounds the events that wait for a place in one window or digest, and
+// their bytes. The defaults are a million and 1 GiB. Past them the worst are given
+// up. It panics unless both are above 0.
+func WithWindowLimit(events, bytes int) Option {
+	must(checkLimit(min(events, bytes)))
+	return Option{func(s *settings) { s.Limits.Events, s.Limits.Bytes = events, bytes }}
+}
+
+// WithRepeatLimit bounds the keys that one subscription with ONCE PER remembers. The
+// default is a million. Past it the oldest are forgotten. It panics unless keys is above 0.
+func WithRepeatLimit(keys int) Option {
+	must(checkLimit(keys))
+	return Option{func(s *settings) { s.Limits.Keys = keys }}
+}
+
+func checkLimit(limit int) error {
+	if limit <= 0 {
+		return errors.New("a limit is above 0")
 	}
-	return Option{func(s *settings) { s.minDegree = degree }}
+	return nil
 }
 
 // WithTopicIndex looks topics up in a published structure, for comparison:
 // "naive", "bitmap", "optimized" or "trie". The matches are the same, but events
 // then wait while subscriptions change. It panics for any other name.
 func WithTopicIndex(name string) Option {
-	if _, err := structure.New(name); err != nil {
-		panic("hark: " + err.Error())
-	}
-	return Option{func(s *settings) { s.topicIndex = name }}
+	_, err := structure.New(name)
+	must(err)
+	return Option{func(s *settings) { s.TopicIndex = name }}
 }
 
-func (s *settings) topicStructure() plan.Structure {
-	chosen, err := structure.New(s.topicIndex)
-	if err != nil {
-		return nil // None was chosen.
-	}
-	return chosen
+// WithRanker keeps sliding windows by a published algorithm, for comparison: "sa", "ra",
+// "sasf", "sapf", "rasf", "rapf", or "pa", which is approximate. Subscribe refuses a query
+// that it cannot serve. It panics for any other name but the default's, "auto".
+func WithRanker(name string) Option {
+	must(rank.CheckRanker(name))
+	return Option{func(s *settings) { s.Ranker = name }}
+}
+
+// WithPlanner orders the calls of functions by a published algorithm, for comparison:
+// "naive", "memo", "sequential", "suborder" or "greedy". The matches are the same. It
+// panics for any other name but the default's, "adaptive".
+func WithPlanner(name string) Option {
+	_, err := planner.New(name)
+	must(err)
+	return Option{func(s *settings) { s.Planner = name }}
 }

@@ -2,7 +2,10 @@ package eval
 
 import (
 	"fmt"
+	"sync/atomic"
 
+	"github.com/hark/hark/internal/costly/function"
+	"github.com/hark/hark/internal/costly/planner"
 	"github.com/hark/hark/internal/event"
 	"github.com/hark/hark/internal/fuzzy"
 	"github.com/hark/hark/internal/geo"
@@ -10,12 +13,13 @@ import (
 	"github.com/hark/hark/internal/pack"
 )
 
-// A Catalog holds what Code refers to by number: fields, terms, and the tests
+// A Catalog holds what Code refers to by number: fields, terms, functions, and the tests
 // and expressions that subscriptions share. Its methods must not run concurrently.
 type Catalog struct {
-	schema *event.Schema
-	shared *intern.Table[*shared]
-	terms  terms
+	schema    *event.Schema
+	shared    *intern.Table[*shared]
+	terms     roster[*fuzzy.Shape]
+	functions roster[*function.Function]
 	// MinDegree is the cut of queries that have none of their own.
 	MinDegree float64
 }
@@ -30,6 +34,8 @@ type shared struct {
 	test   valueTest
 	region *geo.Region
 	shape  *fuzzy.Shape
+	// learned is what planners know of a condition, and of its negation.
+	learned atomic.Pointer[[2]planner.Record]
 }
 
 // DefaultMinDegree is where Catalog.MinDegree starts.
@@ -57,16 +63,17 @@ func (c *Catalog) CheckRoom() error {
 type View struct {
 	Fields    event.Fields
 	shared    *intern.Generation[*shared]
-	terms     *termList
+	terms     *rosterList[*fuzzy.Shape]
+	functions *rosterList[*function.Function]
 	minDegree float64
 }
 
 // View returns the view for the Code now in use.
 func (c *Catalog) View() View {
-	return View{c.schema.Fields(), c.shared.Current(), c.terms.list, c.MinDegree}
+	return View{c.schema.Fields(), c.shared.Current(), c.terms.list, c.functions.list, c.MinDegree}
 }
 
-// Release gives back the entries that Compiler.Claims listed, other than terms.
+// Release gives back the entries that Compiler.Claims listed, other than terms and functions.
 func (c *Catalog) Release(claims pack.Reader) {
 	for claims != "" {
 		switch kind, id, within := readClaim(&claims); kind {
@@ -78,12 +85,15 @@ func (c *Catalog) Release(claims pack.Reader) {
 	}
 }
 
-// ReleaseTerms gives back the terms. That can come before Release: Code whose
-// term has gone gives a wrong degree, but does no harm.
-func (c *Catalog) ReleaseTerms(claims pack.Reader) {
+// ReleaseNames gives back the terms and functions. That can come before Release:
+// Code whose term has gone gives a wrong degree, but does no harm.
+func (c *Catalog) ReleaseNames(claims pack.Reader) {
 	for claims != "" {
-		if kind, id, _ := readClaim(&claims); kind == termClaim {
+		switch kind, id, _ := readClaim(&claims); kind {
+		case termClaim:
 			c.terms.uses[id]--
+		case functionClaim:
+			c.functions.uses[id]--
 		}
 	}
 }
@@ -106,6 +116,7 @@ const (
 	fieldClaim
 	innerFieldClaim
 	termClaim
+	functionClaim
 	claimKinds = 1<<claimShift - 1
-	claimShift = 2
+	claimShift = 3
 )

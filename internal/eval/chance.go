@@ -113,12 +113,13 @@ func (e *Evaluator) quantile(code Code) (float64, bool) {
 // odds sums outcomes of one object. One that is missing counts 0, and one that
 // is negative or no number makes the sum unknown.
 func (e *Evaluator) odds(code Code) (sum float64, ok bool) {
-	field, mark := code.Uint(), e.Document.Mark()
+	field, scope := e.locate(code.Uint())
+	mark := e.Document.Mark()
 	defer e.Document.Rewind(mark)
-	if values := e.values(field); len(values) != 1 || values[0].Kind != value.KindObject {
+	if values := e.Document.Values(field, scope); len(values) != 1 || values[0].Kind != value.KindObject {
 		return 0, false
 	}
-	object := e.Document.Elements(field, e.scope)[0]
+	object := e.Document.Elements(field, scope)[0]
 	for code != "" {
 		if values := e.Document.Values(code.Uint(), object); len(values) > 0 {
 			odds, ok := only(values, value.AsNumber)

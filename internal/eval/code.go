@@ -35,6 +35,11 @@ const (
 	opContains                  // [subject], phrase
 	opGraded                    // [subject], hedges, 0 and a term id, or 1 and a shared id, or 2, a kind and numbers
 	opLevel                     // expression
+	opWaitingAnd                // whether it has bindings, [condition]…
+	opWaitingOr                 // whether it has bindings, [condition]…
+	opWaitingAny                // whether it has bindings, field, condition
+	opVerdict                   // field
+	opBind                      // field, name
 
 	opField      // field
 	opNumber     // number
@@ -48,6 +53,7 @@ const (
 	opOdds       // field, and a field inside it for each outcome
 	opComponent  // whether to scale to length 1, index, vector
 	opQuantile   // uncertainty, probability, [argument], [argument]
+	opJSON       // the JSON of a constant argument
 )
 
 // A query starts with one of these, and then comes its condition.
@@ -57,6 +63,8 @@ const (
 	defaultCutQuery
 	// The cut follows.
 	ownCutQuery
+	// A Planned follows.
+	plannedQuery
 )
 
 // Where a graded test finds its shape.
@@ -68,7 +76,15 @@ const (
 )
 
 // UsesDefaultCut reports whether the default of MIN DEGREE can change what a query matches.
-func UsesDefaultCut(query Code) bool { return query[0] == defaultCutQuery }
+func UsesDefaultCut(query Code) bool {
+	if IsPlanned(query) {
+		query = PlannedOf(query).Query
+	}
+	return query[0] == defaultCutQuery
+}
+
+// Nothing is the Code of a query that no event matches.
+var Nothing = []byte{exactQuery, opFixed, 0}
 
 // Floats keep all their bytes here: the evaluator would spend a fifth of its time on unpacking them.
 const floatBytes = 8

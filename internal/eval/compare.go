@@ -11,7 +11,7 @@ import (
 
 // nonePassed is the outcome of a test that none of a field's values passed.
 func (e *Evaluator) nonePassed(field event.Field, someRead bool) outcome {
-	if someRead || e.Document.MeetsEmptyArray(field, e.scope) {
+	if someRead || e.meetsEmptyArray(field) {
 		return failed
 	}
 	return unknown
@@ -196,6 +196,10 @@ func texts(v *value.Value) (value.Value, bool) {
 // if either is one, and else as text.
 func (e *Evaluator) compareFields(code Code) outcome {
 	comparison, leftField, rightField := lang.Comparison(code.Byte()), code.Uint(), code.Uint()
+	// A field of the event that has no value spares the call on the other side.
+	if own := min(leftField, rightField); own < inResult && len(e.values(own)) == 0 && !e.meetsEmptyArray(own) {
+		return unknown
+	}
 	left, right := e.values(leftField), e.values(rightField)
 	best := max(
 		e.anyPair(left, numbers, comparison, right, likeNumbers, value.AsNumber),
@@ -204,7 +208,7 @@ func (e *Evaluator) compareFields(code Code) outcome {
 	if best != unknown {
 		return best
 	}
-	leftEmpty, rightEmpty := e.Document.MeetsEmptyArray(leftField, e.scope), e.Document.MeetsEmptyArray(rightField, e.scope)
+	leftEmpty, rightEmpty := e.meetsEmptyArray(leftField), e.meetsEmptyArray(rightField)
 	if leftEmpty && (rightEmpty || len(right) > 0) || rightEmpty && len(left) > 0 {
 		return failed
 	}

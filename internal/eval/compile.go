@@ -15,28 +15,38 @@ type Compiler struct {
 	code    []byte
 	claims  []byte
 	// within is the field whose elements the enclosing ANY goes through.
-	within event.Field
+	within      event.Field
+	parts       Parts
+	hasCalls    bool
+	invocations map[*lang.Invocation]SharedID
 }
 
 // NewCompiler returns a compiler whose Code refers to the catalog.
 func NewCompiler(catalog *Catalog) *Compiler { return &Compiler{catalog: catalog} }
 
-// Compile returns a query's Code, which is valid until the next call. It sets
-// the ID of every Field in the query, whose terms must all be defined.
-func (c *Compiler) Compile(query *lang.Query) []byte {
-	c.code, c.claims = append(c.code[:0], exactQuery), c.claims[:0]
-	if query.Graded && query.HasMinDegree {
-		c.code = appendFloat(append(c.code[:0], ownCutQuery), query.MinDegree)
-	} else if query.Graded {
-		c.code[0] = defaultCutQuery
+// Compile returns a query's Code, which is valid until the next call. It sets the ID
+// of every Field in the query, whose terms and functions must all be defined. A subject,
+// unless nil, takes the place of the score.
+func (c *Compiler) Compile(query *lang.Query, subject lang.Expression) []byte {
+	c.code, c.claims, c.hasCalls = c.code[:0], c.claims[:0], query.Calls != nil
+	c.invocations = nil
+	if c.hasCalls && query.Where != nil {
+		// This meets each call where it stands, before the variables in BY.
+		c.condition(query.Where)
+		c.code = c.code[:0]
 	}
-	c.emit(opAnd)
+	if c.compileParts(query, subject); needsPlanner(query) {
+		c.planned(query)
+	}
+	if query.Graded {
+		c.cut(query)
+	} else {
+		c.emit(exactQuery)
+	}
+	c.join(opAnd, opWaitingAnd, query.Where)
 	if query.From != nil {
 		start := c.open()
-		c.code = append(c.code, opFrom)
-		for _, pattern := range query.From {
-			c.code = pack.AppendChunk(c.code, pattern)
-		}
+		c.from(query.From)
 		c.close(start)
 	}
 	if and, ok := query.Where.(*lang.And); ok {
@@ -45,6 +55,21 @@ func (c *Compiler) Compile(query *lang.Query) []byte {
 		c.conditions(query.Where)
 	}
 	return c.code
+}
+
+func (c *Compiler) cut(query *lang.Query) {
+	if query.HasMinDegree {
+		c.code = appendFloat(append(c.code, ownCutQuery), query.MinDegree)
+	} else {
+		c.emit(defaultCutQuery)
+	}
+}
+
+func (c *Compiler) from(patterns []string) {
+	c.emit(opFrom)
+	for _, pattern := range patterns {
+		c.code = pack.AppendChunk(c.code, pattern)
+	}
 }
 
 // Claims lists the catalog's entries that the last query uses, for Catalog.Release.
@@ -70,10 +95,10 @@ func (c *Compiler) conditions(conditions ...lang.Condition) {
 func (c *Compiler) condition(condition lang.Condition) {
 	switch n := condition.(type) {
 	case *lang.And:
-		c.emit(opAnd)
+		c.join(opAnd, opWaitingAnd, n)
 		c.conditions(n.Terms...)
 	case *lang.Or:
-		c.emit(opOr)
+		c.join(opOr, opWaitingOr, n)
 		c.conditions(n.Terms...)
 	case *lang.Not:
 		c.emit(opNot)
@@ -85,10 +110,11 @@ func (c *Compiler) condition(condition lang.Condition) {
 		c.emit(opFixed, byte(degreeOf(n.Holds)))
 	case *lang.Any:
 		if n.OnlyInArrays {
-			c.field(opAnyInArray, n.Field)
+			c.emit(opAnyInArray)
 		} else {
-			c.field(opAny, n.Field)
+			c.join(opAny, opWaitingAny, n)
 		}
+		c.refer(n.Field)
 		outer := c.within
 		c.within = n.Field.ID
 		c.condition(n.Term)
@@ -114,13 +140,24 @@ func (c *Compiler) condition(condition lang.Condition) {
 		c.expression(n.Subject)
 	case *lang.Within:
 		c.region(n)
+	case *lang.Verdict:
+		c.field(opVerdict, n.Result)
+	case *lang.Bind:
+		c.field(opBind, n.Result)
+		c.code = append(c.code, n.Name...)
 	default:
 		panic(fmt.Sprintf("eval: cannot compile %T", n))
 	}
 }
 
 func (c *Compiler) field(op byte, field *lang.Field) {
-	c.code = pack.AppendUint(append(c.code, op), c.acquire(field))
+	c.emit(op)
+	c.refer(field)
+}
+
+func (c *Compiler) refer(field *lang.Field) {
+	reference := c.reference(field) // It may move the code.
+	c.code = pack.AppendUint(c.code, reference)
 }
 
 func (c *Compiler) acquire(field *lang.Field) event.Field {
@@ -143,7 +180,8 @@ func (c *Compiler) compare(subject lang.Expression, limits ...lang.Limit) {
 	switch {
 	case isField && againstField && len(limits) == 1:
 		c.emit(opCompareFields, byte(first.Comparison))
-		c.code = pack.AppendUint(pack.AppendUint(c.code, c.acquire(field)), c.acquire(other))
+		c.refer(field)
+		c.refer(other)
 	case isField && firstIsConstant && first.Reading == value.AsText && first.Comparison == lang.Equal:
 		c.field(opEqualsText, field)
 		c.code = pack.AppendChunk(append(c.code, byte(value.AsText)), constant.Text)

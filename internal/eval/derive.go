@@ -12,23 +12,27 @@ import (
 // A derivation is what has been made of one field of the event, so that many
 // subscriptions do not each split its text or decode its point.
 type derivation struct {
-	serial                        uint64
-	hasWords, hasPoint, hasVector bool
+	serial                                     uint64
+	hasWords, hasPoint, hasVector, hasArgument bool
 	// isText and isPoint say whether the field could be read so.
 	isText, isPoint bool
 	words           words.List
 	point           geo.Point
 	// vector is empty if the field is none.
-	vector []float64
+	vector   []float64
+	argument uint32
 }
 
 func (d *derivation) start(serial uint64) *derivation {
-	d.serial, d.hasWords, d.hasPoint, d.hasVector = serial, false, false, false
+	d.serial, d.hasWords, d.hasPoint, d.hasVector, d.hasArgument = serial, false, false, false, false
 	return d
 }
 
 func (e *Evaluator) derivation(field event.Field) *derivation {
-	if e.scope != event.Whole {
+	if field >= inResult {
+		e.locate(field) // The call's arguments may need inElement first.
+	}
+	if e.scope != event.Whole || field >= inResult {
 		return e.inElement.start(e.serial)
 	}
 	if missing := int(field) + 1 - len(e.derivations); missing > 0 {
@@ -85,7 +89,8 @@ func (e *Evaluator) contains(code Code) outcome {
 
 // onlyRaw returns the JSON at a field, if its path ends in exactly one place.
 func (e *Evaluator) onlyRaw(field event.Field) (raw []byte) {
-	if e.raw = e.Document.AppendRaw(e.raw[:0], field, e.scope); len(e.raw) == 1 {
+	field, scope := e.locate(field)
+	if e.raw = e.Document.AppendRaw(e.raw[:0], field, scope); len(e.raw) == 1 {
 		raw = e.raw[0]
 	}
 	clear(e.raw)
@@ -110,7 +115,7 @@ func (e *Evaluator) fieldVector(field event.Field) []float64 {
 		return d.vector
 	}
 	d.hasVector, d.vector = true, d.vector[:0]
-	if raw := e.onlyRaw(field); raw == nil || raw[0] != '[' || slices.Contains(raw[1:], '[') || e.Document.HasNull(field, e.scope) {
+	if raw := e.onlyRaw(field); raw == nil || raw[0] != '[' || slices.Contains(raw[1:], '[') || e.Document.HasNull(e.locate(field)) {
 		return nil
 	}
 	values := e.values(field)

@@ -29,6 +29,8 @@ type Evaluator struct {
 	// numbers holds vectors, until the call that made them ends.
 	numbers   []float64
 	lastPoint lastPoint
+	calls     calls
+	bindings  []binding
 }
 
 // A memo holds what is known of a shared entry: its degree and that of its
@@ -52,7 +54,10 @@ func (e *Evaluator) Load(view *View, topic string, data []byte) error {
 // Unload drops every reference to the event.
 func (e *Evaluator) Unload() {
 	e.Document.Reset()
-	e.topic = ""
+	if e.topic = ""; len(e.calls.arguments)+len(e.calls.list) > 0 {
+		e.calls.reset()
+		clear(e.bindings)
+	}
 }
 
 // Degree returns the degree of a compiled query if the event matches it, and else 0.
@@ -64,14 +69,19 @@ func (e *Evaluator) Degree(query Code) float64 {
 }
 
 func (e *Evaluator) degreeAndCut(query Code) (degree, cut float64) {
-	cut = e.view.minDegree
-	switch query.Byte() {
-	case exactQuery:
-		return e.degree(query, false), cut
-	case ownCutQuery:
-		cut = readFloat(&query)
+	if query[0] == exactQuery {
+		return e.degree(query[1:], false), e.view.minDegree
 	}
+	cut = e.Cut(&query)
 	return fuzzy.Round(e.degree(query, false)), cut
+}
+
+// Cut reads the head of a query, and returns the degree that it must reach.
+func (e *Evaluator) Cut(query *Code) float64 {
+	if query.Byte() == ownCutQuery {
+		return readFloat(query)
+	}
+	return e.view.minDegree
 }
 
 func degreeOf(holds bool) float64 {
@@ -97,7 +107,7 @@ func (o outcome) degree(negated bool) float64 {
 
 // degree carries negation inward to the tests, by De Morgan's laws.
 func (e *Evaluator) degree(code Code, negated bool) float64 {
-	var degree float64
+	degree, known := 0.0, true
 	switch op := code.Byte(); op {
 	case opAnd, opOr:
 		if (op == opAnd) != negated {
@@ -118,18 +128,20 @@ func (e *Evaluator) degree(code Code, negated bool) float64 {
 		return e.compareFields(code).degree(negated)
 	case opContains:
 		return e.contains(code).degree(negated)
-	case opGraded, opLevel:
-		var known bool
-		if op == opGraded {
-			degree, known = e.graded(code)
-		} else {
-			degree, known = e.number(code)
-		}
-		if !known {
-			return 0
-		}
+	case opWaitingAnd, opWaitingOr:
+		return e.settle(e.boundedJoin(code[1:], negated, (op == opWaitingAnd) != negated))
+	case opGraded:
+		degree, known = e.graded(code)
+	case opLevel:
+		degree, known = e.number(code)
+	case opVerdict:
+		degree, known = e.verdict(code.Uint())
+	case opBind:
+		degree, known = e.binds(code.Uint())
 
-	// The rest are never unknown.
+	// The rest are unknown only in the result of a call that has none.
+	case opWaitingAny:
+		degree, known = e.waitingAny(code[1:])
 	case opIs:
 		degree = e.degree(code, false)
 	case opFixed:
@@ -147,9 +159,14 @@ func (e *Evaluator) degree(code Code, negated bool) float64 {
 	case opHasNull:
 		degree = degreeOf(e.Document.HasNull(code.Uint(), e.scope))
 	case opExists:
-		degree = degreeOf(e.Document.Exists(code.Uint(), e.scope))
+		field, scope := e.locate(code.Uint())
+		degree, known = degreeOf(e.Document.Exists(field, scope)), scope != event.Nowhere
 	case opIsNull:
-		degree = degreeOf(len(e.values(code.Uint())) == 0)
+		field, scope := e.locate(code.Uint())
+		degree, known = degreeOf(len(e.Document.Values(field, scope)) == 0), scope != event.Nowhere
+	}
+	if !known {
+		return 0
 	}
 	if negated {
 		return 1 - degree
@@ -200,7 +217,13 @@ func (e *Evaluator) bestElement(code Code) float64 {
 	return best
 }
 
-func (e *Evaluator) values(field event.Field) []value.Value { return e.Document.Values(field, e.scope) }
+func (e *Evaluator) values(field event.Field) []value.Value {
+	return e.Document.Values(e.locate(field))
+}
+
+func (e *Evaluator) meetsEmptyArray(field event.Field) bool {
+	return e.Document.MeetsEmptyArray(e.locate(field))
+}
 
 func (e *Evaluator) memo(id SharedID) *memo {
 	m := &e.memos[id]
@@ -222,6 +245,9 @@ func (e *Evaluator) SharedDegree(id SharedID, negated bool) float64 {
 			m.results, m.known = [2]float64{outcome.degree(false), outcome.degree(true)}, [2]bool{true, true}
 		} else {
 			m.results[side], m.known[side] = e.degree(entry.code, negated), true
+		}
+		if e.calls.pending != 0 {
+			m.known = [2]bool{}
 		}
 	}
 	return m.results[side]

@@ -6,7 +6,8 @@ import (
 	"strings"
 
 	"github.com/hark/hark/internal/builtin"
-	"github.com/hark/hark/internal/event"
+	"github.com/hark/hark/internal/costly/function"
+	"github.com/hark/hark/internal/costly/planner"
 	"github.com/hark/hark/internal/fuzzy"
 	"github.com/hark/hark/internal/lang"
 	"github.com/hark/hark/internal/value"
@@ -46,18 +47,25 @@ type explainer struct {
 	tests     []Test
 }
 
-// Explain evaluates a query, whose source is given, with the view's terms and default cut.
-func Explain(view *View, source string, query *lang.Query, topic string, data []byte) (Explanation, error) {
-	catalog := NewCatalog()
-	if catalog.MinDegree, catalog.terms.list = view.minDegree, view.terms; view.terms != nil {
-		catalog.terms.uses = make([]int, len(view.terms.shapes))
-	}
-	if err := catalog.CheckTerms(source, query); err != nil {
+// A Caller returns the result of a function for a JSON array of arguments, or nil.
+type Caller func(f *function.Function, arguments []byte) []byte
+
+// Explain evaluates a query's FROM and WHERE, whose source is given, with the view's terms,
+// functions and default cut. It shows every test, so it makes every call.
+func Explain(view *View, source string, query *lang.Query, topic string, data []byte, call Caller) (Explanation, error) {
+	if err := view.CheckNames(source, query); err != nil {
 		return Explanation{}, err
 	}
+	catalog := NewCatalog()
+	catalog.MinDegree, catalog.terms, catalog.functions = view.minDegree, borrow(view.terms), borrow(view.functions)
 	x := &explainer{source: source, compiler: NewCompiler(catalog), codes: make(map[lang.Node]Code)}
-	whole := Code(x.compiler.Compile(query))
-	from := Code(x.compiler.Compile(&lang.Query{From: query.From}))
+	e := &x.evaluator
+	e.calls.eager = func(number planner.Call) { e.Answer(number, call(e.Function(number), e.AppendArguments(nil, number))) }
+	from := Code(x.compiler.Compile(&lang.Query{From: query.From}, nil))
+	whole := Code(x.compiler.Compile(query, nil))
+	if IsPlanned(whole) {
+		whole = PlannedOf(whole).Query
+	}
 	if query.Where != nil {
 		x.compile(query.Where)
 	}
@@ -172,18 +180,19 @@ func (x *explainer) explainTest(condition lang.Condition, not negation, depth in
 }
 
 func (x *explainer) explainBestElement(n *lang.Any, depth int) {
-	e := &x.evaluator
-	outer, best, bestDegree := e.scope, event.Whole, -1.0
-	for _, element := range e.Document.Elements(fieldOf(x.codes[n.Field]), outer) {
-		e.scope = element
+	field, best, bestDegree := fieldOf(x.codes[n.Field]), -1, -1.0
+	x.evaluator.inElements(field, func(index int) bool {
 		if degree := x.degree(n.Term, false); degree > bestDegree {
-			best, bestDegree = element, degree
+			best, bestDegree = index, degree
 		}
-	}
-	if e.scope = best; best != event.Whole {
-		x.explain(n.Term, negation{}, depth, false)
-	}
-	e.scope = outer
+		return true
+	})
+	x.evaluator.inElements(field, func(index int) bool {
+		if index == best {
+			x.explain(n.Term, negation{}, depth, false)
+		}
+		return index < best
+	})
 }
 
 // see adds the value of an operand if it is a field or outermost, and of the fields in it.
@@ -198,7 +207,8 @@ func (x *explainer) see(saw []Sight, node lang.Node, outermost bool) []Sight {
 		if slices.ContainsFunc(saw, func(s Sight) bool { return s.Operand == x.text(n) }) {
 			return saw
 		}
-		raw := e.Document.AppendRaw(nil, fieldOf(code), e.scope)
+		field, scope := e.locate(fieldOf(code))
+		raw := e.Document.AppendRaw(nil, field, scope)
 		return append(saw, Sight{x.text(n), shorten(bytes.Join(raw, []byte(", ")))})
 	case *lang.Any:
 		return x.see(saw, n.Field, false)

@@ -37,11 +37,7 @@ func (c *Compiler) graded(n *lang.Graded) {
 }
 
 func (c *Compiler) term(name string) {
-	id, found := c.catalog.terms.list.find(name)
-	if !found {
-		panic("eval: the term " + name + " was not checked")
-	}
-	c.catalog.terms.uses[id]++
+	id := c.catalog.terms.use(name)
 	c.code, c.claims = pack.AppendUint(c.code, id), appendClaim(c.claims, termClaim, id)
 }
 
@@ -51,7 +47,7 @@ func (e *Evaluator) graded(code Code) (float64, bool) {
 	var shape *fuzzy.Shape
 	switch code.Byte() {
 	case termShape:
-		shape = e.view.terms.shapes[code.Uint()]
+		shape = e.view.terms.items[code.Uint()]
 	case sharedShape:
 		shape = e.view.shared.Value(code.Uint()).shape
 	default:

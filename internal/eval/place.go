@@ -57,7 +57,7 @@ func (e *Evaluator) distanceToConstant(code Code) (float64, bool) {
 	last := &e.lastPoint
 	if last.serial != e.serial || last.code != code || e.scope != event.Whole {
 		point, ok := e.point(code)
-		if *last = (lastPoint{e.serial, code, geo.SpotAt(point), ok}); e.scope != event.Whole {
+		if *last = (lastPoint{e.serial, code, geo.SpotAt(point), ok}); e.scope != event.Whole || e.calls.pending != 0 {
 			last.code = ""
 		}
 	}
@@ -109,7 +109,7 @@ func (e *Evaluator) SharedPlace(id SharedID) (point geo.Point, radius float64, o
 		return point, factor * spread, ok && spread >= 0 && spread <= math.MaxFloat64
 	}
 	atMost := code.Byte() != 0
-	shape := e.view.terms.shapes[code.Uint()]
+	shape := e.view.terms.items[code.Uint()]
 	if shape.Kind == fuzzy.Table {
 		return point, math.Inf(1), true
 	}

@@ -21,6 +21,11 @@ const (
 	regionSpace
 	shapeSpace
 	placeSpace
+	scoreSpace
+	keySpace
+	untilSpace
+	invocationSpace
+	resultSpace
 )
 
 // ShareCondition makes a condition of the last query, outside any ANY, one that
@@ -38,9 +43,13 @@ func (c *Compiler) ShareCondition(condition lang.Condition) SharedID {
 
 // ShareExpression is ShareCondition for Evaluator.SharedNumber.
 func (c *Compiler) ShareExpression(expression lang.Expression) SharedID {
+	return c.shareAs(expressionSpace, func() { c.expression(expression) })
+}
+
+func (c *Compiler) shareAs(space uint32, emit func()) SharedID {
 	start := len(c.code)
-	c.expression(expression)
-	return c.share(expressionSpace, start, len(c.code), nil)
+	emit()
+	return c.share(space, start, len(c.code), nil)
 }
 
 // share moves the end of the code, from start, into the catalog. What follows

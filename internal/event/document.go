@@ -21,6 +21,9 @@ type Document struct {
 	whole, scoped arena
 	indexes       []int32
 	scopes        []Scope
+	// Once isGrafted, grafted is the event and all that was grafted on it.
+	grafted   []byte
+	isGrafted bool
 }
 
 type fieldState struct {
@@ -58,7 +61,7 @@ func (d *Document) Reset() {
 	}
 	clear(d.whole.values)
 	d.whole.values, d.whole.text = d.whole.values[:0], d.whole.text[:0]
-	d.hits, d.present, d.hasEmpty = d.hits[:0], d.present[:0], false
+	d.hits, d.present, d.hasEmpty, d.isGrafted = d.hits[:0], d.present[:0], false, false
 }
 
 // Present lists every field that the event has. It may list more.

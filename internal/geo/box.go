@@ -15,7 +15,7 @@ const maxBoxes = 4
 // from a valid centre is at most metres.
 func Around(centre Point, metres float64, into []Box) []Box {
 	// The margins dwarf the rounding of Distance, except near the antipode.
-	angle := max(metres, 0)/earthRadius*(1+1e-9) + 1e-12
+	angle := max(metres, 0)/EarthRadius*(1+1e-9) + 1e-12
 	if angle > math.Pi-1e-3 {
 		return append(into, Box{-90, 90, -180, 180})
 	}

@@ -25,10 +25,10 @@ package geo
 
 import "math"
 
-const (
-	earthRadius = 6_371_008.8 // The mean, in metres.
-	radians     = math.Pi / 180
-)
+// EarthRadius is the mean, in metres.
+const EarthRadius = 6_371_008.8
+
+const radians = math.Pi / 180
 
 // A Point is a place, in degrees.
 type Point struct{ Lat, Lon float64 }
@@ -60,7 +60,7 @@ func (p *Spot) Distance(q *Spot) float64 {
 	}
 	north, east := sine((p.Lat-q.Lat)*(radians/2)), sine(apart*(radians/2))
 	haversine := north*north + east*east*(p.Parallel*q.Parallel)
-	return 2 * earthRadius * arcSine(math.Sqrt(min(haversine, 1)))
+	return 2 * EarthRadius * arcSine(math.Sqrt(min(haversine, 1)))
 }
 
 // Below this, which is 250 km on the ground, five terms of a series are exact

@@ -14,7 +14,7 @@ import (
 )
 
 func TestDistance(t *testing.T) {
-	const perDegree = earthRadius * radians
+	const perDegree = EarthRadius * radians
 	for _, c := range []struct {
 		p, q Point
 		want float64
@@ -82,7 +82,7 @@ func TestAroundIsTight(t *testing.T) {
 		{Point{5, 5}, -1, []Box{{5, 5, 5, 5}}},
 		{Point{5, 5}, math.Inf(1), []Box{{-90, 90, -180, 180}}},
 	} {
-		if got := Around(c.centre, c.degrees*radians*earthRadius, nil); !sameBoxes(got, c.want) {
+		if got := Around(c.centre, c.degrees*radians*EarthRadius, nil); !sameBoxes(got, c.want) {
 			t.Errorf("%+v: got %v", c, got)
 		}
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/hark/hark/internal/eval"
 	"github.com/hark/hark/internal/lang"
+	"github.com/hark/hark/internal/notice"
 	"github.com/hark/hark/internal/randomcase"
 	"github.com/hark/hark/internal/topic/structure"
 )
@@ -55,7 +56,7 @@ func (w *twin) setTerm(name, text string) {
 
 func parse(t testing.TB, text string) *lang.Query {
 	t.Helper()
-	query, err := lang.ParseQuery(text)
+	query, err := lang.ParseQuery(text, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -63,14 +64,14 @@ func parse(t testing.TB, text string) *lang.Query {
 }
 
 func put(t testing.TB, index *Index, id, text string) {
-	if err := index.Put(id, text, parse(t, text)); err != nil {
+	if _, err := index.Put(id, text, parse(t, text), Role{}); err != nil {
 		t.Fatal(err)
 	}
 }
 
 func (w *twin) put(id, text string) {
 	put(w.t, w.index, id, text)
-	w.codes[id], w.texts[id] = eval.Code(w.compiler.Compile(parse(w.t, text))), text
+	w.codes[id], w.texts[id] = eval.Code(w.compiler.Compile(parse(w.t, text), nil)), text
 }
 
 func (w *twin) delete(id string) {
@@ -83,7 +84,7 @@ func (w *twin) delete(id string) {
 func matchesOf(t testing.TB, index *Index, topic, data string) map[string]float64 {
 	t.Helper()
 	found := map[string]float64{}
-	matches, err := index.Match(topic, []byte(data), nil)
+	matches, err := match(index, topic, data, nil)
 	for _, match := range matches {
 		if _, twice := found[match.Subscription]; twice {
 			t.Errorf("%s was notified twice of %s", match.Subscription, data)
@@ -305,4 +306,12 @@ func TestReadersSeeEverySubscriptionOnceDuringChanges(t *testing.T) {
 	}
 	done.Store(true)
 	readers.Wait()
+}
+
+func match(index *Index, topic, data string, matches []notice.Notification) ([]notice.Notification, error) {
+	matcher, matches, err := index.Match(topic, []byte(data), matches)
+	if err == nil {
+		index.Release(matcher)
+	}
+	return matches, err
 }

@@ -3,6 +3,8 @@ package index
 import (
 	"hash/maphash"
 	"slices"
+
+	"github.com/hark/hark/internal/notice"
 )
 
 const (
@@ -21,7 +23,7 @@ type hotTopics struct {
 	version, epoch uint64
 	// names and matches hold the entries of this epoch.
 	names   []byte
-	matches []Match
+	matches []string
 	// hash is that of the topic last looked for.
 	hash uint64
 }
@@ -49,7 +51,7 @@ func (h *hotTopics) place() (set *hotSet, tag uint32) {
 	return &h.sets[h.hash%hotSets], uint32(h.hash>>32) | 1
 }
 
-func (h *hotTopics) find(name string, version uint64) (matches []Match, found bool) {
+func (h *hotTopics) find(name string, version uint64) (ids []string, found bool) {
 	if h.sets == nil {
 		h.sets = new([hotSets]hotSet)
 	}
@@ -70,7 +72,7 @@ func (h *hotTopics) find(name string, version uint64) (matches []Match, found bo
 func (h *hotTopics) empty() { h.epoch, h.names, h.matches = h.epoch+1, h.names[:0], h.matches[:0] }
 
 // offer follows a find that found nothing.
-func (h *hotTopics) offer(name string, matches []Match) {
+func (h *hotTopics) offer(name string, matches []notice.Notification) {
 	if len(h.matches) > maxHotMatches || len(h.names) > maxHotMatches {
 		h.empty()
 	}
@@ -90,5 +92,15 @@ func (h *hotTopics) offer(name string, matches []Match) {
 	}
 	set.filled |= 1 << way
 	set.entries[way] = hotEntry{tag, uint32(len(h.names)), uint32(len(h.matches)), uint16(len(name)), uint16(len(matches))}
-	h.names, h.matches = append(h.names, name...), append(h.matches, matches...)
+	h.names = append(h.names, name...)
+	for i := range matches {
+		h.matches = append(h.matches, matches[i].Subscription)
+	}
+}
+
+func appendKnown(matches []notice.Notification, ids []string) []notice.Notification {
+	for _, id := range ids {
+		matches = append(matches, notice.Notification{Subscription: id, Degree: 1})
+	}
+	return matches
 }

@@ -53,6 +53,10 @@ type counts struct {
 	// topicVersion is the last version that changed a subscription that the topic alone decides.
 	topicVersion            uint64
 	topicOnly, conditionals int
+	// stateVersion is the last version that put or deleted a record with a handle.
+	stateVersion uint64
+	// deferred counts the records whose matches are not yet notifications.
+	stateful, deferred, hidden int
 }
 
 // A view is one version of the index.
@@ -75,7 +79,7 @@ func New(structure plan.Structure) *Index {
 		x.structure = new(sync.RWMutex)
 	}
 	// A new matcher makes up for the effort that a dropped one never told of.
-	x.matchers.New = func() any { return &matcher{effort: effortLot} }
+	x.matchers.New = func() any { return &Matcher{effort: effortLot} }
 	x.due.Store(math.MaxInt64)
 	x.publish()
 	return x
@@ -85,37 +89,81 @@ func (x *Index) publish() {
 	x.view.Store(&view{x.counts, x.segments, x.tail.slots, x.tail.sieves, x.catalog.View(), x.planner.View()})
 }
 
-// Put adds a subscription, or replaces the one with its id: every event sees
-// the old one or the new one. It copies the id and the text. An unknown term is a *lang.Diagnostic.
-func (x *Index) Put(id, text string, query *lang.Query) (err error) {
+// A Role is what the caller notes about a record.
+type Role = segment.Role
+
+// Put adds a subscription, or replaces the one with its id: every event sees the old one or
+// the new one. It copies the id and the text. An unknown term or function is a *lang.Diagnostic.
+func (x *Index) Put(id, text string, query *lang.Query, role Role) (stored Stored, err error) {
 	x.change(func() {
-		if err = cmp.Or(x.catalog.CheckRoom(), x.catalog.CheckTerms(text, query)); err == nil {
-			hashed := segment.HashID(id)
-			record, sieve := x.replace(hashed, id, text, query)
-			x.tail.add(hashed, record, sieve, x.effort.Load())
+		names := x.catalog.View()
+		if err = cmp.Or(x.catalog.CheckRoom(), names.CheckNames(text, query)); err != nil {
+			return
+		}
+		hashed, stateful := segment.HashID(id), x.counts.stateful
+		record, sieve := x.replace(hashed, id, text, query, role)
+		x.tail.add(hashed, record, sieve, x.effort.Load())
+		if stored = (Stored{record.ID(), x.compiler.Parts()}); role.Handle != 0 || x.counts.stateful != stateful {
+			x.counts.stateVersion = x.counts.version
 		}
 	})
-	return err
+	return stored, err
+}
+
+// Stored is what Put has made of a subscription.
+type Stored struct {
+	// ID is the index's own copy.
+	ID string
+	// Parts means nothing for a record that is Grouped.
+	Parts eval.Parts
 }
 
 // replace removes the subscription with the id, if any, and returns the new one
 // for the caller to place before the version is published.
-func (x *Index) replace(hashed segment.HashedID, id, text string, query *lang.Query) (segment.Record, plan.Sieve) {
+func (x *Index) replace(hashed segment.HashedID, id, text string, query *lang.Query, role Role) (segment.Record, plan.Sieve) {
 	// By the time that the query is compiled, the places to look for the id are in the cache.
 	for _, s := range x.segments {
 		s.Expect(hashed)
 	}
-	code := x.compiler.Compile(query)
-	packed, sieve := x.planner.Plan(query)
-	record := segment.NewRecord(id, text, code, packed, x.compiler.Claims(), query.Where == nil)
+	record, sieve := x.compile(id, text, query, role)
 	x.remove(hashed)
 	x.counts.add(record, 1)
 	return record, sieve
 }
 
+func (x *Index) compile(id, text string, query *lang.Query, role Role) (segment.Record, plan.Sieve) {
+	var kind segment.Kind
+	if role.Handle != 0 {
+		kind = segment.Stateful
+	}
+	if role.Grouped { // The hidden record holds all that it needs.
+		return segment.NewRecord(id, text, eval.Nothing, nil, nil, kind, role), plan.Sieve{}
+	}
+	var subject lang.Expression
+	if role.Measured {
+		subject = query.Ranking.Measure().Subject
+	}
+	code := x.compiler.Compile(query, subject)
+	switch {
+	case role.Paused:
+		return segment.NewRecord(id, text, eval.Nothing, nil, x.compiler.Claims(), kind, role), plan.Sieve{}
+	case eval.IsPlanned(eval.Code(code[:1])):
+		kind |= segment.Planned
+	case query.Where == nil && kind == 0:
+		kind = segment.TopicOnly
+	}
+	packed, sieve := x.planner.Plan(query)
+	return segment.NewRecord(id, text, code, packed, x.compiler.Claims(), kind, role), sieve
+}
+
 // Delete removes a subscription, and reports whether it was there.
 func (x *Index) Delete(id string) (found bool) {
-	x.change(func() { found = x.remove(segment.HashID(id)) })
+	x.change(func() {
+		stateful := x.counts.stateful
+		if found = x.remove(segment.HashID(id)); x.counts.stateful != stateful {
+			x.counts.stateVersion = x.counts.version
+		}
+	})
 	return found
 }
 
@@ -144,6 +192,14 @@ func (c *counts) add(record segment.Record, change int) {
 	} else {
 		c.conditionals += change
 	}
+	if record.Kind()&(segment.Stateful|segment.Planned) != 0 {
+		c.deferred += change
+	}
+	if record.Kind()&segment.Stateful != 0 {
+		if c.stateful += change; record.Role().Hidden {
+			c.hidden += change
+		}
+	}
 }
 
 // find returns the slot of a subscription, and its part unless it is in the tail.
@@ -168,7 +224,7 @@ func (x *Index) remove(id segment.HashedID) bool {
 	slot.Remove(x.counts.version)
 	packed, claims, _ := record.Parts()
 	x.planner.Release(packed)
-	x.catalog.ReleaseTerms(claims)
+	x.catalog.ReleaseNames(claims)
 	if p != nil {
 		p.removed = append(p.removed, record)
 	} else {
@@ -178,21 +234,11 @@ func (x *Index) remove(id segment.HashedID) bool {
 	return true
 }
 
-// Text returns the text that a subscription was put with.
-func (x *Index) Text(id string) (text string, found bool) {
-	x.mutex.Lock()
-	defer x.mutex.Unlock()
-	slot, _ := x.find(segment.HashID(id))
-	if slot == nil {
-		return "", false
-	}
-	record, _ := slot.At(segment.Latest)
-	_, _, text = record.Parts()
-	return text, true
-}
-
 // Len returns the number of subscriptions.
 func (x *Index) Len() int {
 	v := x.view.Load()
-	return v.topicOnly + v.conditionals
+	return v.topicOnly + v.conditionals - v.hidden
 }
+
+// Stateful reports whether some record has a handle.
+func (x *Index) Stateful() bool { return x.view.Load().stateful > 0 }

@@ -7,26 +7,32 @@ import (
 	"github.com/hark/hark/internal/event"
 	"github.com/hark/hark/internal/index/plan"
 	"github.com/hark/hark/internal/index/segment"
+	"github.com/hark/hark/internal/notice"
 	"github.com/hark/hark/internal/prefetch"
 	"github.com/hark/hark/internal/topic"
 )
 
-// A Match is a subscription that an event fits.
-type Match struct {
-	Subscription string
-	Degree       float64
+// A Hit is a match of a record that has a handle.
+type Hit struct {
+	Handle uint32
+	Degree float64
 }
 
-// A matcher is the memory that matching one event after another reuses.
-type matcher struct {
-	view      *view
-	evaluator eval.Evaluator
-	facts     plan.Facts
-	searcher  segment.Searcher
-	tables    []segment.Tables
-	hot       hotTopics
+// A Matcher is the memory that matching one event after another reuses. From Match
+// until Release, it holds the event and what is still to be done for it.
+type Matcher struct {
+	Evaluator eval.Evaluator
+	Hits      []Hit
+	// Planned lists the records that call functions, and that the index could not rule out.
+	Planned []segment.Record
+
+	view     *view
+	facts    plan.Facts
+	searcher segment.Searcher
+	tables   []segment.Tables
+	hot      hotTopics
 	// matches is the caller's slice.
-	matches []Match
+	matches []notice.Notification
 	unsure  []candidate
 	// seen has a bit for each slot, and is all 0 between segments.
 	seen []uint64
@@ -42,42 +48,59 @@ type candidate struct {
 // Readers tell of their effort in lots, so that cores seldom write to one place.
 const effortLot = 64
 
-// Match appends the subscriptions that an event fits, each once and in no set
-// order. For a bad topic or event it appends none.
-func (x *Index) Match(name string, data []byte, matches []Match) ([]Match, error) {
+// Match appends the subscriptions that an event fits, each once and in no set order,
+// other than those that it leaves in the Matcher. The caller must Release that. For a bad
+// topic or event it appends none, and returns no Matcher.
+func (x *Index) Match(name string, data []byte, matches []notice.Notification) (*Matcher, []notice.Notification, error) {
 	if len(data) > 64 {
 		// An event is often cold, and the scanner would wait for one line after another.
 		prefetch.Start(data, 16)
 	}
-	m := x.matchers.Get().(*matcher)
+	m := x.matchers.Get().(*Matcher)
 	known, isKnown, err := x.start(m, name, data)
-	if err == nil {
-		if m.matches = matches; isKnown {
-			m.matches = append(m.matches, known...)
-		} else if m.view.topicOnly > 0 {
-			m.search(true)
-			m.hot.offer(name, m.matches[len(matches):])
-		}
-		if m.view.conditionals > 0 {
-			m.facts.AddFields()
-			m.tables = m.searcher.Find(m.view.segments, &m.facts, false)
-			m.search(false)
-		}
-		if m.effort += 1 + (len(m.matches)-len(matches))/32; m.effort >= effortLot {
-			x.noteEffort(m.effort)
-			m.effort = 0
-		}
-		matches = m.matches
+	if err != nil {
+		x.Release(m)
+		return nil, matches, err
 	}
-	m.evaluator.Unload()
-	m.view, m.matches = nil, nil
-	x.matchers.Put(m)
-	return matches, err
+	if m.matches = matches; isKnown {
+		m.matches = appendKnown(matches, known)
+	} else if m.view.topicOnly > 0 {
+		m.search(true)
+		m.hot.offer(name, m.matches[len(matches):])
+	}
+	if m.view.conditionals > 0 {
+		m.facts.AddFields()
+		m.tables = m.searcher.Find(m.view.segments, &m.facts, false)
+		m.search(false)
+	}
+	if m.effort += 1 + (len(m.matches)-len(matches)+len(m.Hits)+len(m.Planned))/32; m.effort >= effortLot {
+		x.noteEffort(m.effort)
+		m.effort = 0
+	}
+	matches, m.matches = m.matches, nil
+	return m, matches, nil
 }
+
+// Release ends the use of a Matcher.
+func (x *Index) Release(m *Matcher) {
+	m.Evaluator.Unload()
+	if m.view.deferred > 0 {
+		clear(m.Planned)
+		m.Hits, m.Planned = m.Hits[:0], m.Planned[:0]
+	}
+	m.view = nil
+	x.matchers.Put(m)
+}
+
+// SawState reports whether the version that was matched has records with handles.
+func (m *Matcher) SawState() bool { return m.view.stateful > 0 }
+
+// IsCurrent reports whether the Matcher's handles still mean what they did.
+func (x *Index) IsCurrent(m *Matcher) bool { return m.view.stateVersion == x.view.Load().stateVersion }
 
 // start takes a view, adds the keys of the event's topic and scans the event. It returns the
 // matches that the topic alone decides, if they are known.
-func (x *Index) start(m *matcher, name string, data []byte) (known []Match, isKnown bool, err error) {
+func (x *Index) start(m *Matcher, name string, data []byte) (known []string, isKnown bool, err error) {
 	if x.structure != nil {
 		x.structure.RLock()
 		defer x.structure.RUnlock()
@@ -95,16 +118,16 @@ func (x *Index) start(m *matcher, name string, data []byte) (known []Match, isKn
 	if isKnown && v.conditionals == 0 {
 		return known, true, event.Validate(data)
 	}
-	m.facts.Start(&v.plans, &m.evaluator)
+	m.facts.Start(&v.plans, &m.Evaluator)
 	m.facts.AddTopic(name)
 	if !isKnown && v.topicOnly > 0 {
 		m.tables = m.searcher.Find(v.segments, &m.facts, true)
 	}
-	return known, isKnown, m.evaluator.Load(&v.catalog, name, data)
+	return known, isKnown, m.Evaluator.Load(&v.catalog, name, data)
 }
 
 // search goes through m.tables and the tail.
-func (m *matcher) search(topicOnly bool) {
+func (m *Matcher) search(topicOnly bool) {
 	v := m.view
 	for i := range m.tables {
 		s := m.tables[i].Segment
@@ -122,15 +145,31 @@ func (m *matcher) search(topicOnly bool) {
 	}
 }
 
-func (m *matcher) evaluate(record segment.Record, code eval.Code) {
-	if degree := m.evaluator.Degree(code); degree > 0 {
-		m.matches = append(m.matches, Match{record.ID(), degree})
+func (m *Matcher) evaluate(record segment.Record, code eval.Code) {
+	if record.Kind()&segment.Planned != 0 {
+		m.Planned = append(m.Planned, record)
+	} else if degree := m.Evaluator.Degree(code); degree > 0 {
+		m.add(record, degree)
+	}
+}
+
+func (m *Matcher) add(record segment.Record, degree float64) {
+	switch kind := record.Kind(); {
+	case kind&segment.Planned != 0:
+		m.Planned = append(m.Planned, record)
+	case kind&segment.Stateful != 0:
+		m.Hits = append(m.Hits, Hit{record.Handle(), degree})
+	default:
+		m.matches = append(m.matches, notice.Notification{Subscription: record.ID(), Degree: degree})
 	}
 }
 
 // accept turns a segment's rows into matches.
-func (m *matcher) accept(rows []segment.Row, s *segment.Segment) {
-	s.ExpectSlots(rows)
+func (m *Matcher) accept(rows []segment.Row, s *segment.Segment) {
+	if s.ExpectSlots(rows); m.view.deferred > 0 {
+		m.acceptWithCare(rows, s)
+		return
+	}
 	slots, version, count := s.Slots, m.view.version, len(m.matches)
 	matches := slices.Grow(m.matches, len(rows))[:count+len(rows)]
 	others := rows[:0]
@@ -145,7 +184,7 @@ func (m *matcher) accept(rows []segment.Row, s *segment.Segment) {
 		if present {
 			kept = 1
 		}
-		matches[count] = Match{record.ID(), 1}
+		matches[count] = notice.Notification{Subscription: record.ID(), Degree: 1}
 		count += kept
 	}
 	m.matches = matches[:count]
@@ -154,8 +193,8 @@ func (m *matcher) accept(rows []segment.Row, s *segment.Segment) {
 	}
 }
 
-// acceptWithCare takes the rows that are unsure, or may repeat a subscription.
-func (m *matcher) acceptWithCare(rows []segment.Row, s *segment.Segment) {
+// acceptWithCare also takes rows that are unsure, may repeat a subscription, or give no notification yet.
+func (m *Matcher) acceptWithCare(rows []segment.Row, s *segment.Segment) {
 	slots := s.Slots
 	if needed := len(slots)/64 + 1; len(m.seen) < needed {
 		m.seen = make([]uint64, needed)
@@ -168,7 +207,7 @@ func (m *matcher) acceptWithCare(rows []segment.Row, s *segment.Segment) {
 				continue
 			}
 			if record, present := slots[slot].At(m.view.version); present && unsure == 0 {
-				m.matches = append(m.matches, Match{record.ID(), 1})
+				m.add(record, 1)
 			} else if present {
 				m.unsure = append(m.unsure, candidate{record, slot})
 			}
@@ -193,7 +232,7 @@ func (m *matcher) acceptWithCare(rows []segment.Row, s *segment.Segment) {
 }
 
 // repeats marks a slot as seen, and reports whether it was already.
-func (m *matcher) repeats(slot uint32) bool {
+func (m *Matcher) repeats(slot uint32) bool {
 	word, bit := &m.seen[slot/64], uint64(1)<<(slot%64)
 	repeats := *word&bit != 0
 	*word |= bit

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"runtime"
 	"testing"
+
+	"github.com/hark/hark/internal/notice"
 )
 
 func (x *Index) isMerging() bool {
@@ -20,12 +22,12 @@ func TestEventsAloneBringSegmentsTogether(t *testing.T) {
 	if v := index.view.Load(); len(v.segments) < 3 || len(v.tail) == 0 {
 		t.Fatalf("the load left %d segments and a tail of %d, so there is nothing to see", len(v.segments), len(v.tail))
 	}
-	var matches []Match
+	var matches []notice.Notification
 	for range 1_000_000 {
 		if v := index.view.Load(); len(v.segments) == 1 && len(v.tail) == 0 {
 			return
 		}
-		matches, _ = index.Match("", []byte(`{"x":7}`), matches[:0])
+		matches, _ = match(index, "", `{"x":7}`, matches[:0])
 		// A running merge must not count against the number of events.
 		for index.isMerging() {
 			runtime.Gosched()

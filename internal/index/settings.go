@@ -1,6 +1,7 @@
 package index
 
 import (
+	"github.com/hark/hark/internal/costly/function"
 	"github.com/hark/hark/internal/eval"
 	"github.com/hark/hark/internal/fuzzy"
 	"github.com/hark/hark/internal/index/segment"
@@ -18,6 +19,21 @@ func (x *Index) DeleteTerm(name string) (found bool, err error) {
 	x.change(func() { found, err = x.catalog.DeleteTerm(name) })
 	return found, err
 }
+
+// SetFunction declares or changes a function.
+func (x *Index) SetFunction(f *function.Function) (err error) {
+	x.change(func() { err = x.catalog.SetFunction(f) })
+	return err
+}
+
+// DeleteFunction is DeleteTerm for a function.
+func (x *Index) DeleteFunction(name string) (found bool, err error) {
+	x.change(func() { found, err = x.catalog.DeleteFunction(name) })
+	return found, err
+}
+
+// Catalog returns the terms, the functions and the default cut now in force.
+func (x *Index) Catalog() *eval.View { return &x.view.Load().catalog }
 
 // SetMinDegree changes the default cut, for all subscriptions at one event.
 //
@@ -64,19 +80,19 @@ func (x *Index) replan(slots []segment.Slot, version uint64) {
 }
 
 func (x *Index) replaceWithFreshPlans(records []segment.Record) {
-	fresh := make([]segment.Record, 0, len(records))
+	fresh, names := make([]segment.Record, 0, len(records)), x.catalog.View()
 	for _, record := range records {
 		id := segment.HashID(record.ID())
 		slot, _ := x.find(id)
 		if slot == nil {
 			continue
 		}
-		if current, _ := slot.At(segment.Latest); current != record {
+		if current, _ := slot.At(segment.Latest); !current.Is(record) {
 			continue // It was replaced meanwhile, and so planned for the new cut.
 		}
-		_, _, text := record.Parts()
-		err := lang.LendQuery(text, func(query *lang.Query) error {
-			replacement, _ := x.replace(id, record.ID(), text, query)
+		s := subscriptionOf(record, &names)
+		err := lang.LendQuery(s.Text, s.Declared(), func(query *lang.Query) error {
+			replacement, _ := x.replace(id, s.ID, s.Text, query, s.Role)
 			fresh = append(fresh, replacement)
 			return nil
 		})
@@ -86,9 +102,4 @@ func (x *Index) replaceWithFreshPlans(records []segment.Record) {
 	}
 	plans := x.planner.View()
 	x.install(segment.Build(fresh, &plans), nil)
-}
-
-// Explain evaluates any query, with the terms and the default cut now in force.
-func (x *Index) Explain(text string, query *lang.Query, topic string, data []byte) (eval.Explanation, error) {
-	return eval.Explain(&x.view.Load().catalog, text, query, topic, data)
 }

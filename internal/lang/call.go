@@ -73,7 +73,7 @@ func (p *parser) textArgument(call *Call, index int) *Constant {
 }
 
 func (p *parser) unknownFunction(name token) *Diagnostic {
-	advice := "the functions are " + strings.Join(builtin.Names(), ", ")
+	advice := "FUNCTION declares one, and those built in are " + strings.Join(builtin.Names(), ", ")
 	switch nearest, found := spelling.Nearest(name.text, builtin.Names()); {
 	case name.isWord(wordExists):
 		advice = "write EXISTS field, without brackets"

@@ -29,10 +29,14 @@ func (p *parser) and() Node {
 	if !p.token.isWord(wordAnd) {
 		return first
 	}
-	terms := append(make([]Condition, 0, 5), p.asCondition(first))
+	terms, outer := append(make([]Condition, 0, 5), p.asCondition(first)), len(p.variables)
 	for p.acceptWord(wordAnd) {
+		if p.bindings > 0 {
+			p.variables = appendBound(p.variables, terms[len(terms)-1])
+		}
 		terms = append(terms, p.asCondition(p.not()))
 	}
+	p.variables = p.variables[:outer]
 	return &And{condition{p.since(start)}, terms}
 }
 
@@ -46,15 +50,15 @@ func (p *parser) not() Node {
 		return &Not{condition{p.since(start)}, term}
 	case p.token.isWord(wordExists) && p.startsExists():
 		p.advance()
-		field := p.field("a field")
+		field := p.subject()
 		return &Exists{condition{p.since(start)}, field}
 	case p.token.isWord(wordAny) && p.startsAny():
 		p.advance()
-		field := p.field("a field")
+		field := p.subject()
 		p.expect("(", "a condition in brackets, as in ANY items (qty > 2)")
-		p.steps += len(field.Path)
+		p.steps, p.anyDepth = p.steps+len(field.Path), p.anyDepth+1
 		term := p.asCondition(p.bracketed())
-		p.steps -= len(field.Path)
+		p.steps, p.anyDepth = p.steps-len(field.Path), p.anyDepth-1
 		return &Any{condition{p.since(start)}, field, term, false}
 	}
 	return p.test()
@@ -97,6 +101,10 @@ func (p *parser) asCondition(node Node) Condition {
 			return &Fixed{condition{n.Span}, n.Number.Float == 1}
 		}
 	case *Field:
+		if n.Of != nil && !n.IsVariable && n.Path == nil {
+			p.sawDegrees = true
+			return &Verdict{condition{n.Span}, n}
+		}
 		return p.truthOf(n)
 	case *Chance, *DegreeOf:
 		p.sawDegrees = true

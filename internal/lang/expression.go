@@ -128,6 +128,8 @@ func (p *parser) primary() Node {
 		panic(p.errorAt(t.Start, "nothing compares with NULL; write x IS NULL or x IS NOT NULL"))
 	case t.isWord(wordTimestamp|wordDate) && p.after(t).kind == textToken:
 		return p.time()
+	case p.atInvocation():
+		return p.invocation()
 	}
 	field := p.field("a field or a value")
 	if t.kind == wordToken && p.accept("(") {
@@ -188,13 +190,20 @@ func (p *parser) field(wanted string) *Field {
 	if !p.token.isPath() {
 		panic(p.unexpected(wanted))
 	}
+	if p.token.isVariable() {
+		return p.variable()
+	}
 	t := p.advance()
 	both := p.fields.add(fieldAndStep{})
 	both.Span, both.Path = t.Span, appendSteps(both.first[:0], t.text)
-	if p.steps+len(both.Path) > event.MaxDepth {
-		panic(p.errorAt(t.Start, "a path has at most %d steps, with those of any ANY around it, as an event is no deeper", event.MaxDepth))
-	}
+	p.checkSteps(&both.Field)
 	return &both.Field
+}
+
+func (p *parser) checkSteps(field *Field) {
+	if p.steps+len(field.Path) > event.MaxDepth {
+		panic(p.errorAt(field.Start, "a path has at most %d steps, with those of any ANY around it, as an event is no deeper", event.MaxDepth))
+	}
 }
 
 // appendSteps splits a path that the lexer has accepted.

@@ -9,19 +9,21 @@ import (
 type Statement struct {
 	// Line is where the statement starts, from 1.
 	Line int
-	// ID is a subscription's id, or a term's name.
+	// ID is a subscription's id, or the name of a term or a function.
 	ID string
-	// Text is the query or the shape as spelled. It shares the memory of the source.
+	// Text is the query, the shape or the declaration as spelled. It shares the memory of the source.
 	Text string
-	// Query is nil for a TERM.
-	Query *Query
+	// Both are nil for a TERM.
+	Query    *Query
+	Function *Function
 }
 
 // ParseFile reads statements. For one with a mistake it yields a *Diagnostic,
 // and goes on with the next.
-func ParseFile(source string) iter.Seq2[Statement, error] {
+func ParseFile(source string, declared Declared) iter.Seq2[Statement, error] {
 	return func(yield func(Statement, error) bool) {
 		p := newParser(source)
+		p.declared = declared
 		lines := make(map[string]int)
 		for p.token.kind != endToken {
 			if p.token.is(";") {
@@ -45,8 +47,9 @@ func ParseFile(source string) iter.Seq2[Statement, error] {
 func (p *parser) statement(lines map[string]int) Statement {
 	p.moveTo(p.token.Start)
 	statement := Statement{Line: p.line + 1}
-	if p.token.isWord(wordFunction) {
-		panic(p.errorAt(p.token.Start, "this version of hark has no FUNCTION"))
+	if p.acceptWord(wordFunction) {
+		p.function(&statement, lines)
+		return statement
 	}
 	if p.acceptWord(wordTerm) {
 		p.term(&statement, lines)
@@ -91,6 +94,17 @@ func (p *parser) term(statement *Statement, lines map[string]int) {
 	if statement.Text = p.source[start:p.end]; !p.atQueryEnd() {
 		panic(p.errorAt(p.end, "expected ; after the shape"))
 	}
+}
+
+func (p *parser) function(statement *Statement, lines map[string]int) {
+	name, f := p.token, new(Function)
+	p.signature(f)
+	if line, seen := lines["FUNCTION "+f.Name]; seen {
+		panic(p.errorAt(name.Start, "the function %s is already declared on line %d", p.quote(name.Span), line))
+	}
+	lines["FUNCTION "+f.Name] = statement.Line
+	p.definition(f)
+	statement.ID, statement.Text, statement.Function = f.Name, p.source[name.Start:p.end], f
 }
 
 // skipStatement moves on from a mistake to the next semicolon, or to a

@@ -48,8 +48,8 @@ func checkDiagnostic(t *testing.T, source string, err error) {
 
 func checkQuery(t *testing.T, source string) {
 	t.Helper()
-	query, err := lang.ParseQuery(source)
-	if lent := lang.LendQuery(source, func(*lang.Query) error { return nil }); fmt.Sprint(lent) != fmt.Sprint(err) {
+	query, err := lang.ParseQuery(source, nil)
+	if lent := lang.LendQuery(source, nil, func(*lang.Query) error { return nil }); fmt.Sprint(lent) != fmt.Sprint(err) {
 		t.Fatalf("%q: LendQuery gives %v, and ParseQuery %v", source, lent, err)
 	}
 	if err != nil {
@@ -81,7 +81,7 @@ func checkRuns(t *testing.T, source string) {
 func checkFile(t *testing.T, source string) {
 	t.Helper()
 	count := 0
-	for statement, err := range lang.ParseFile(source) {
+	for statement, err := range lang.ParseFile(source, nil) {
 		if count++; count > len(source) {
 			t.Fatalf("%q has more statements than bytes", source)
 		}
@@ -89,7 +89,7 @@ func checkFile(t *testing.T, source string) {
 		case err != nil:
 			checkDiagnostic(t, source, err)
 		case statement.Query != nil:
-			if _, err := lang.ParseQuery(statement.Text); err != nil || lang.CheckID(statement.ID) != nil {
+			if _, err := lang.ParseQuery(statement.Text, nil); err != nil || lang.CheckID(statement.ID) != nil {
 				t.Fatalf("%q: the statement %q does not stand alone: %v", source, statement.Text, err)
 			}
 		default:

@@ -44,7 +44,7 @@ func TestMessagesForQueries(t *testing.T) {
 			fmt.Fprintf(&out, "\n%s\n", line)
 			continue
 		}
-		switch query, err := lang.ParseQuery(line); {
+		switch query, err := lang.ParseQuery(line, nil); {
 		case err != nil:
 			fmt.Fprintln(&out, "error", err)
 		case query.Warnings == nil:
@@ -61,7 +61,7 @@ func TestMessagesForQueries(t *testing.T) {
 func TestMessagesForStatements(t *testing.T) {
 	for _, lineEnd := range []string{"\n", "\r\n"} {
 		var out strings.Builder
-		for statement, err := range lang.ParseFile(strings.ReplaceAll(read(t, "statements.txt"), "\n", lineEnd)) {
+		for statement, err := range lang.ParseFile(strings.ReplaceAll(read(t, "statements.txt"), "\n", lineEnd), nil) {
 			if err != nil {
 				fmt.Fprintln(&out, "error", err)
 				continue
@@ -79,7 +79,7 @@ func TestMessagesForStatements(t *testing.T) {
 
 func TestUnknownTerm(t *testing.T) {
 	const source = "a IS clsoe AND b ~= huge"
-	query, err := lang.ParseQuery(source)
+	query, err := lang.ParseQuery(source, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

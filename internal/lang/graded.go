@@ -181,6 +181,11 @@ func (p *parser) shape() fuzzy.Shape {
 
 // degreeOf reads degree(…) after its opening bracket.
 func (p *parser) degreeOf(start int) Expression {
+	if p.where != nil && p.accept(")") {
+		where := p.where.Extent()
+		p.grow(start, where.End-where.Start, "each degree() is computed anew, and WHERE is too large for so many")
+		return &DegreeOf{expression{p.since(start)}, p.where}
+	}
 	if p.token.is(")") {
 		panic(p.errorAt(start, "degree() without a condition is for BY; write degree(condition)"))
 	}

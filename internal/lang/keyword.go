@@ -35,6 +35,19 @@ const (
 	wordTop
 	wordVery
 	wordWhere
+	wordAs
+	wordAsc
+	wordAt
+	wordBy
+	wordDesc
+	wordDistinct
+	wordEvents
+	wordEvery
+	wordFor
+	wordHalf
+	wordLatest
+	wordLife
+	wordUntil
 
 	reservedWords  = wordAnd | wordOr | wordNot | wordTrue | wordFalse | wordNull
 	testWords      = wordIn | wordIs | wordBetween | wordLike | wordIlike | wordMatches | wordContains
@@ -43,7 +56,8 @@ const (
 
 // keywordSpellings is in the order of the constants.
 const keywordSpellings = "AND OR NOT TRUE FALSE NULL ANY BETWEEN CONTAINS DATE DEGREE EXISTS FROM FUNCTION ILIKE " +
-	"IN IS LIKE MATCHES MIN ONCE PER SOMEWHAT SUBSCRIBE TERM TIMESTAMP TOP VERY WHERE"
+	"IN IS LIKE MATCHES MIN ONCE PER SOMEWHAT SUBSCRIBE TERM TIMESTAMP TOP VERY WHERE " +
+	"AS ASC AT BY DESC DISTINCT EVENTS EVERY FOR HALF LATEST LIFE UNTIL"
 
 type spelledKeyword struct {
 	spelling string

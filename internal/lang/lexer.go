@@ -16,7 +16,7 @@ const (
 	endToken tokenKind = iota
 	// A wordToken is one bare name: a keyword, a function or a field.
 	wordToken
-	// A pathToken has several steps, or backticks.
+	// A pathToken has several steps or backticks, or starts with a variable.
 	pathToken
 	// A numberToken may end in a unit.
 	numberToken
@@ -42,6 +42,8 @@ func (t token) isWord(keywords keyword) bool { return t.keyword&keywords != 0 }
 func (t token) isPath() bool {
 	return t.kind == pathToken || t.kind == wordToken && !t.isWord(reservedWords)
 }
+
+func (t token) isVariable() bool { return t.kind == pathToken && t.text[0] == '?' }
 
 // skipSpace passes white space and comments.
 func skipSpace(source string, at int) int {
@@ -85,6 +87,8 @@ func lex(source string, at int) token {
 		return quoted(source, at, end, textToken)
 	case c == '`' || skipName(source, at, 1) > at:
 		return lexPath(source, at)
+	case c == '?' && skipName(source, at+1, 1) > at+1:
+		return lexSteps(source, at, skipName(source, at+1, len(source)), pathToken)
 	}
 	return lexSymbol(source, at)
 }
@@ -186,32 +190,43 @@ func lexNumber(source string, start int) token {
 }
 
 func lexPath(source string, start int) token {
-	kind, at := wordToken, start
-	for {
-		if source[at] != '`' {
-			at = skipName(source, at, len(source))
-		} else if end := skipQuoted(source, at); end >= 0 {
-			kind, at = pathToken, end
-		} else {
-			return bad(at, at+1, "this name has no closing backtick")
-		}
-		for at < len(source) && source[at] == '[' {
-			end := skipDigits(source, at+1)
+	if source[start] != '`' {
+		return lexSteps(source, start, skipName(source, start, len(source)), wordToken)
+	}
+	if end := skipQuoted(source, start); end >= 0 {
+		return lexSteps(source, start, end, pathToken)
+	}
+	return unclosedName(start)
+}
+
+func unclosedName(at int) token { return bad(at, at+1, "this name has no closing backtick") }
+
+// lexSteps reads the rest of a path that has got to at, and is so far of some kind.
+func lexSteps(source string, start, at int, kind tokenKind) token {
+	for ; at < len(source) && (source[at] == '[' || source[at] == '.'); kind = pathToken {
+		var end int
+		switch {
+		case source[at] == '[':
+			end = skipDigits(source, at+1)
 			if _, err := strconv.ParseUint(source[at+1:end], 10, 30); err != nil || !strings.HasPrefix(source[end:], "]") {
 				return bad(at, end, "expected a position from 0, as in items[0]; without one, a path searches through the array")
 			}
-			kind, at = pathToken, end+1
-		}
-		if at == len(source) || source[at] != '.' {
-			if kind == wordToken {
-				return token{Span{start, at}, kind, keywordOf(source[start:at]), source[start:at]}
+			end++
+		case strings.HasPrefix(source[at+1:], "`"):
+			if end = skipQuoted(source, at+1); end < 0 {
+				return unclosedName(at + 1)
 			}
-			return quoted(source, start, at, kind)
+		default:
+			if end = skipName(source, at+1, len(source)); end == at+1 {
+				return bad(at, at+1, "expected a name after the dot; a topic pattern goes after FROM")
+			}
 		}
-		if kind, at = pathToken, at+1; !strings.HasPrefix(source[at:], "`") && skipName(source, at, 1) == at {
-			return bad(at-1, at, "expected a name after the dot; a topic pattern goes after FROM")
-		}
+		at = end
 	}
+	if kind == wordToken {
+		return token{Span{start, at}, kind, keywordOf(source[start:at]), source[start:at]}
+	}
+	return quoted(source, start, at, kind)
 }
 
 var borrowedSymbols = map[rune]string{

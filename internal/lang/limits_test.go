@@ -19,7 +19,7 @@ func filled(start, middle, end string) string {
 
 func wantRefusal(t *testing.T, source, cause string) {
 	t.Helper()
-	if _, err := lang.ParseQuery(source); err == nil || !strings.Contains(err.Error(), cause) || len(err.Error()) > 1000 {
+	if _, err := lang.ParseQuery(source, nil); err == nil || !strings.Contains(err.Error(), cause) || len(err.Error()) > 1000 {
 		t.Errorf("%.60q…: got %.1000v, want a short error with %q", source, err, cause)
 	}
 }
@@ -29,7 +29,7 @@ func TestDepthLimit(t *testing.T) {
 		{"(", "a", ")", ""}, {"NOT ", "a", "", ""}, {"- ", "a", "", " > 1"}, {"abs(", "a", ")", " > 1"}, {"ANY a (", "a", ")", ""},
 		{"degree(", "a", ")", ""}, {"(", "a", ") IS TRUE", ""}, {"coalesce(a, ", "a", ")", ""}, {"(a OR ", "a", ")", ""},
 	} {
-		if _, err := lang.ParseQuery(nested(form[0], form[1], form[2], lang.MaxDepth) + form[3]); err != nil {
+		if _, err := lang.ParseQuery(nested(form[0], form[1], form[2], lang.MaxDepth)+form[3], nil); err != nil {
 			t.Errorf("%q at the limit: %v", form, err)
 		}
 		wantRefusal(t, nested(form[0], form[1], form[2], lang.MaxDepth+1)+form[3], "100 levels")
@@ -43,7 +43,7 @@ func TestSizeLimit(t *testing.T) {
 	long := filled("a = '", "x", "'")
 	wantRefusal(t, long+" ", "1 MiB")
 	var got []string
-	for statement, err := range lang.ParseFile("SUBSCRIBE fits " + long + ";\nSUBSCRIBE over x" + long + ";\nSUBSCRIBE next a") {
+	for statement, err := range lang.ParseFile("SUBSCRIBE fits "+long+";\nSUBSCRIBE over x"+long+";\nSUBSCRIBE next a", nil) {
 		if err != nil {
 			statement.ID, _, _ = strings.Cut(err.Error(), ";")
 		}
@@ -75,7 +75,7 @@ func TestLargestQueries(t *testing.T) {
 	} {
 		t.Run(form[1], func(t *testing.T) {
 			t.Parallel()
-			query, err := lang.ParseQuery(filled(form[0], form[1], form[2]))
+			query, err := lang.ParseQuery(filled(form[0], form[1], form[2]), nil)
 			if err != nil {
 				t.Error(err)
 			} else if len(query.Warnings) > 10 {
@@ -88,7 +88,7 @@ func TestLargestQueries(t *testing.T) {
 func TestFileOfMistakes(t *testing.T) {
 	for _, statement := range []string{"SUBSCRIBE twice a > '10' AND ?;", "TERM ? " + strings.Repeat("'' ", 10) + "\n", strings.Repeat("a.", 20) + ";"} {
 		source, mistakes := filled("", statement, ""), 0
-		for _, err := range lang.ParseFile(source) {
+		for _, err := range lang.ParseFile(source, nil) {
 			if err != nil {
 				mistakes++
 			}

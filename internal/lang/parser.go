@@ -23,6 +23,14 @@ type parser struct {
 	lengths  lengths
 	// sawDegrees spares most queries the search for a graded test.
 	sawDegrees bool
+
+	declared Declared
+	calls    []FunctionUse
+	// variables holds those in scope, and bindings counts all.
+	variables          []*Bind
+	bindings, anyDepth int
+	// where is what degree() stands for, while BY is read.
+	where Condition
 }
 
 func newParser(source string) *parser {
@@ -49,7 +57,7 @@ func Catch(err *error) {
 func (p *parser) attempt(parse func()) (err error) {
 	defer Catch(&err)
 	p.queryStart, p.depth, p.warnings, p.terms, p.lengths, p.sawDegrees = p.token.Start, 0, nil, nil, lengths{}, false
-	p.steps, p.growth = 0, 0
+	p.steps, p.growth, p.calls, p.variables, p.bindings, p.anyDepth, p.where = 0, 0, nil, nil, 0, 0, nil
 	parse()
 	return nil
 }

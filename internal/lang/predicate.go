@@ -57,6 +57,8 @@ func (p *parser) testOrExpression() Node {
 		p.advance()
 		operand := p.expression()
 		test = p.compare(p.since(start), subject, comparison, operand)
+	case p.token.isWord(wordAs):
+		test = p.bind(start, left)
 	case p.accept("~="):
 		test = p.about(start, p.asExpression(left))
 	case p.acceptWord(wordIs):

@@ -1,6 +1,7 @@
 package lang
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 
@@ -8,8 +9,12 @@ import (
 	"github.com/hark/hark/internal/topic"
 )
 
-// ParseQuery reads one query. An error is a *Diagnostic.
-func ParseQuery(text string) (*Query, error) { return newParser(text).wholeQuery() }
+// ParseQuery reads one query, which can call no function if declared is nil. An error is a *Diagnostic.
+func ParseQuery(text string, declared Declared) (*Query, error) {
+	p := newParser(text)
+	p.declared = declared
+	return p.wholeQuery()
+}
 
 func (p *parser) wholeQuery() (*Query, error) {
 	if len(p.source) > MaxQueryBytes {
@@ -68,15 +73,28 @@ func (p *parser) query() *Query {
 		query.MinDegree, query.HasMinDegree = p.minDegree(), true
 		wanted = "the end of the query"
 	}
+	if p.token.isWord(wordTop) {
+		query.Ranking, wanted = p.ranking(query.Where), "ONCE PER or the end of the query"
+	}
+	if p.token.isWord(wordOnce) {
+		query.Repeats, wanted = p.repeats(query.Ranking != nil), "the end of the query"
+	}
 	switch {
-	case p.token.isWord(wordTop | wordOnce):
-		panic(p.errorAt(p.token.Start, "this version of hark has no TOP or ONCE PER"))
+	case query.IsStateful() && p.token.isWord(wordFrom|wordWhere|wordMin|wordTop|wordUntil):
+		panic(p.errorAt(p.token.Start, "the clauses go in this order: FROM, WHERE, MIN DEGREE, TOP, ONCE PER, UNTIL, FOR"))
 	case p.token.isWord(statementWords):
 		panic(p.errorAt(p.end, "expected ; before the next statement"))
 	case !p.atQueryEnd():
 		panic(p.unexpected(wanted))
 	}
 	query.Warnings, query.Terms, query.Graded = p.warnings, p.terms, p.sawDegrees && IsGraded(query.Where)
+	if query.Calls = p.calls; p.calls != nil {
+		for _, call := range p.calls {
+			query.Functions = append(query.Functions, call.Name)
+		}
+		slices.Sort(query.Functions)
+		query.Functions = slices.Compact(query.Functions)
+	}
 	return query
 }
 

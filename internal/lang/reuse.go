@@ -45,9 +45,10 @@ var lenders = sync.Pool{New: func() any {
 
 // LendQuery is ParseQuery for a caller that needs the tree only during use, and
 // makes far less garbage. It returns the error of either.
-func LendQuery(text string, use func(*Query) error) error {
+func LendQuery(text string, declared Declared, use func(*Query) error) error {
 	p := lenders.Get().(*parser)
 	p.start(text)
+	p.declared = declared
 	query, err := p.wholeQuery()
 	if err == nil {
 		err = use(query)
@@ -57,6 +58,7 @@ func LendQuery(text string, use func(*Query) error) error {
 	p.compares.empty()
 	p.betweens.empty()
 	p.start("")
+	p.declared = nil
 	lenders.Put(p)
 	return err
 }

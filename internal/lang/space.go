@@ -139,3 +139,25 @@ func DistanceToConstant(e Expression) (point Expression, centre geo.Point, ok bo
 	}
 	return point, centre, ok
 }
+
+// A Measure is a score that says how near something of the event is to a constant.
+type Measure struct {
+	// Function is Distance, Euclidean or Cosine.
+	Function builtin.ID
+	// Subject is a point or a vector. It is nil if the score is no Measure.
+	Subject Expression
+	Centre  []float64
+}
+
+// Measure takes apart a ranking that puts the nearest first.
+func (r *Ranking) Measure() Measure {
+	if point, centre, ok := DistanceToConstant(r.By); ok && r.Ascending {
+		return Measure{builtin.Distance, point, []float64{centre.Lat, centre.Lon}}
+	}
+	if call, ok := r.By.(*Call); ok && (call.Function == builtin.Euclidean && r.Ascending || call.Function == builtin.Cosine && !r.Ascending) {
+		if centre, ok := ConstantVector(call.Arguments[1]); ok {
+			return Measure{call.Function, call.Arguments[0], centre}
+		}
+	}
+	return Measure{}
+}

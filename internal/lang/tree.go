@@ -28,6 +28,12 @@ type Query struct {
 	// MinDegree counts only if HasMinDegree.
 	MinDegree    float64
 	HasMinDegree bool
+	// Ranking and Repeats may be nil.
+	Ranking *Ranking
+	Repeats *Repeats
+	// Functions names the costly functions that it calls, in order, and Calls lists each call.
+	Functions []string
+	Calls     []FunctionUse
 	// Terms lists the uses of terms, which whoever knows the terms must check.
 	Terms []TermUse
 	// Warnings point out likely slips.
@@ -167,6 +173,17 @@ type (
 		condition
 		Subject Expression
 	}
+	// Bind holds if a result is neither null nor false, and gives it a name.
+	Bind struct {
+		condition
+		Result *Field
+		Name   string
+	}
+	// Verdict is a call standing alone, whose result is its degree.
+	Verdict struct {
+		condition
+		Result *Field
+	}
 	// Within holds for a point in a region.
 	Within struct {
 		condition
@@ -217,6 +234,9 @@ type (
 		Readings uint32
 		// ID is set by the compiler.
 		ID event.Field
+		// Of, unless nil, is the call at whose result the path starts. A variable shares that of its Bind.
+		Of         *Invocation
+		IsVariable bool
 	}
 	// Constant holds Text if its Reading is one of text, and else Number.
 	Constant struct {
@@ -259,6 +279,17 @@ type (
 		OutcomeIDs []event.Field
 	}
 )
+
+// An Invocation is a call of a costly function.
+type Invocation struct {
+	Span
+	Function  string
+	Arguments []Expression
+	// Within counts the ANYs around it, as its paths start in the element of the last.
+	Within int
+	// level counts the calls that must come before it, one after another.
+	level int
+}
 
 // An Uncertainty is a kind of uncertain value.
 type Uncertainty uint8

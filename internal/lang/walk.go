@@ -11,16 +11,38 @@ import (
 type Use struct {
 	// Path starts at the event, also for a field inside ANY. It must not be changed.
 	Path event.Path
-	// Readings lists how the values are read. It is empty for EXISTS, IS NULL, ANY and count.
+	// Readings lists how the values are read. It is empty for EXISTS, IS NULL, ANY, count, keys and arguments.
 	Readings []value.Reading
+	// IsScore marks the bare path of BY, which holds a number or a time.
+	IsScore bool
 }
 
-// Uses calls visit for each mention of a field.
-func (q *Query) Uses(visit func(Use)) { visitUses(q.Where, nil, visit) }
+// Uses calls visit for each mention of a field of the event.
+func (q *Query) Uses(visit func(Use)) {
+	visitUses(q.Where, nil, visit)
+	if r := q.Ranking; r != nil {
+		if r.Key != nil {
+			visitUses(r.Key, nil, visit)
+		}
+		if field, ok := r.By.(*Field); ok && field.Of == nil {
+			visit(Use{Path: field.Path, IsScore: true})
+		} else {
+			visitUses(r.By, nil, visit)
+		}
+	}
+	if r := q.Repeats; r != nil {
+		each(r.Keys, func(key Node) { visitUses(key, nil, visit) })
+		visitUses(r.Until, nil, visit)
+	}
+}
 
 func visitUses(node Node, within event.Path, visit func(Use)) {
 	switch n := node.(type) {
 	case *Field:
+		if n.Of != nil {
+			EachChild(n, func(argument Node) { visitUses(argument, within, visit) })
+			return
+		}
 		use := Use{Path: n.Path}
 		if within != nil {
 			use.Path = slices.Concat(within, n.Path)
@@ -32,8 +54,9 @@ func visitUses(node Node, within event.Path, visit func(Use)) {
 		}
 		visit(use)
 	case *Any:
-		visitUses(n.Field, within, visit)
-		visitUses(n.Term, slices.Concat(within, n.Field.Path), visit)
+		if visitUses(n.Field, within, visit); n.Field.Of == nil {
+			visitUses(n.Term, slices.Concat(within, n.Field.Path), visit)
+		}
 	default:
 		EachChild(node, func(child Node) { visitUses(child, within, visit) })
 	}
@@ -78,6 +101,14 @@ func EachChild(node Node, visit func(Node)) {
 		visit(n.Subject)
 	case *Level:
 		visit(n.Subject)
+	case *Bind:
+		visit(n.Result)
+	case *Verdict:
+		visit(n.Result)
+	case *Field:
+		if n.Of != nil && !n.IsVariable {
+			each(n.Of.Arguments, visit)
+		}
 	case *Within:
 		visit(n.Point)
 	case *Vector:
@@ -95,7 +126,7 @@ func EachChild(node Node, visit func(Node)) {
 // IsGraded reports whether a condition can have a degree between 0 and 1.
 func IsGraded(node Node) bool {
 	switch node.(type) {
-	case *Graded, *Level:
+	case *Graded, *Level, *Verdict:
 		return true
 	case Expression:
 		return false

@@ -10,7 +10,7 @@ import (
 func (s Source) Query() (string, *lang.Query) {
 	for {
 		text := s.RoughQuery()
-		if query, err := lang.ParseQuery(text); err == nil {
+		if query, err := lang.ParseQuery(text, nil); err == nil {
 			return text, query
 		}
 	}

@@ -55,6 +55,20 @@ func (n Number) Negated() Number {
 	return Number{Float: -n.Float, Rest: -n.Rest}
 }
 
+// Append spells n in the one way that all Numbers equal to it have.
+func (n Number) Append(dst []byte) []byte {
+	size := math.Abs(n.Float)
+	if size < exactFloatLimit || size > 1<<64 || size == 1<<64 && n.Rest == 0 {
+		return AppendFloat(dst, n.Float)
+	}
+	rest := uint64(n.Rest)
+	if n.Float < 0 {
+		dst, rest = append(dst, '-'), -rest
+	}
+	// Halving keeps 2⁶⁴ in range, and the sum wraps round to the right number.
+	return strconv.AppendUint(dst, uint64(size/2)*2+rest, 10)
+}
+
 // AppendFloat spells a computed number: plainly, unless it is huge or tiny.
 func AppendFloat(dst []byte, f float64) []byte {
 	if f == 0 {

@@ -55,3 +55,20 @@ func appendMapped(dst, text []byte, mapping func(rune) rune) []byte {
 	}
 	return dst
 }
+
+// AppendQuoted appends valid UTF-8 as a JSON string.
+func AppendQuoted(dst []byte, text string) []byte {
+	const hex = "0123456789abcdef"
+	dst = append(dst, '"')
+	for i := range len(text) {
+		switch c := text[i]; {
+		case c == '"' || c == '\\':
+			dst = append(dst, '\\', c)
+		case c < ' ':
+			dst = append(dst, '\\', 'u', '0', '0', hex[c>>4], hex[c&15])
+		default:
+			dst = append(dst, c)
+		}
+	}
+	return append(dst, '"')
+}

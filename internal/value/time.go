@@ -31,6 +31,14 @@ func timeOf(instant Number, ok bool) (time.Time, bool) {
 // Seconds turns a Number that was read AsTime into Unix seconds.
 func Seconds(instant Number) float64 { return instant.Float + float64(instant.Rest)/1e9 }
 
+// FormatTime spells what AsTime or AsDate has read, in ISO 8601.
+func FormatTime(n Number, reading Reading) string {
+	if reading == AsDate {
+		return time.Unix(int64(n.Float)*SecondsPerDay, 0).UTC().Format(time.DateOnly)
+	}
+	return time.Unix(int64(n.Float), int64(n.Rest)).UTC().Format(time.RFC3339Nano)
+}
+
 // DayOf cuts a Number that was read AsTime to its day in UTC.
 func DayOf(instant Number) Number { return Number{Float: math.Floor(instant.Float / SecondsPerDay)} }
 

@@ -70,6 +70,15 @@ func (v *Value) Read(r Reading) (Number, bool) {
 	return v.convert(r)
 }
 
+// Score reads v as the bare path of BY does: as a number, or else as a time in Unix seconds.
+func (v *Value) Score() (float64, bool) {
+	if n, ok := v.Read(AsNumber); ok {
+		return n.Float, true
+	}
+	instant, ok := v.readTime()
+	return Seconds(instant), ok
+}
+
 func (v *Value) convert(r Reading) (Number, bool) {
 	switch r {
 	case AsNumber:

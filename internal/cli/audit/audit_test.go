@@ -17,7 +17,7 @@ func expecting(t *testing.T, queries ...string) *Audit {
 	t.Helper()
 	audit := New()
 	for i, text := range queries {
-		query, err := lang.ParseQuery(text)
+		query, err := lang.ParseQuery(text, nil)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -249,7 +249,7 @@ func (r *jsonReader) parse(id piece, subscription Subscription, offsetOf func(la
 	if subscription.IsPattern {
 		subscription.Query, err = eventbridge.Parse([]byte(subscription.Text))
 	} else {
-		subscription.Query, err = lang.ParseQuery(subscription.Text)
+		subscription.Query, err = lang.ParseQuery(subscription.Text, nil)
 	}
 	inFile := func(inText lang.Diagnostic) lang.Diagnostic { return r.point(offsetOf(inText), inText.Message) }
 	if err != nil {

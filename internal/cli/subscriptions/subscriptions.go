@@ -127,7 +127,7 @@ func (r *reader) checkUnused(id string) error {
 }
 
 func (r *reader) loneQuery() {
-	query, err := lang.ParseQuery(r.source.Text)
+	query, err := lang.ParseQuery(r.source.Text, nil)
 	if err == nil {
 		err = r.claim(r.source.Name, 1)
 	}
@@ -139,7 +139,7 @@ func (r *reader) loneQuery() {
 }
 
 func (r *reader) statements() {
-	for statement, err := range lang.ParseFile(r.source.Text) {
+	for statement, err := range lang.ParseFile(r.source.Text, nil) {
 		switch {
 		case err != nil:
 		case statement.Query == nil:

@@ -29,6 +29,11 @@ func (p *Planner) condition(condition lang.Condition, g goal) formula {
 		return p.condition(n.Term, goal{!g.negated, g.complement})
 	case *lang.Is:
 		return p.condition(n.Term, goal{complement: !g.affirms()})
+	}
+	if p.hasCalls && lang.HasCalls(condition) {
+		return p.perhaps()
+	}
+	switch n := condition.(type) {
 	case *lang.Fixed:
 		if n.Holds == g.affirms() {
 			return p.always()

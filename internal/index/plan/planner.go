@@ -35,6 +35,7 @@ type Planner struct {
 	// threshold is the least degree, before rounding, that the condition at hand must have.
 	threshold    float64
 	inElement    bool
+	hasCalls     bool
 	packed       []byte
 	bounds       []Bound
 	released     Unpacked
@@ -63,8 +64,9 @@ func (p *Planner) Plan(query *lang.Query) (plan []byte, sieve Sieve) {
 		p.threshold = fuzzy.Threshold(query.MinDegree)
 	}
 	whole := p.always()
-	if query.Where != nil {
-		whole = p.condition(query.Where, goal{})
+	if filter := query.Filter(); filter != nil {
+		p.hasCalls = query.Calls != nil
+		whole = p.condition(filter, goal{})
 	}
 	if query.From != nil {
 		whole = p.and(p.topics(query.From), whole)

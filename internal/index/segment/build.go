@@ -255,7 +255,7 @@ func (b *builder) anchorKeys(conjunction uint32) []plan.Key {
 // shelve sorts the rows by key and shelf, and lays out the tables of each.
 func (b *builder) shelve() {
 	place := func(conjunction int, key plan.Key) int {
-		return 2*int(key) + shelfOf(b.records[b.filings[conjunction].record].topicOnly)
+		return 2*int(key) + shelfOf(b.records[b.filings[conjunction].record].TopicOnly())
 	}
 	starts := make([]uint32, 2*len(b.keys.items)+1)
 	b.rowCounts = zeroed(b.rowCounts, len(b.records))
