@@ -64,15 +64,17 @@ func ExampleEngine_SetTerm() {
 		log.Fatal(err)
 	}
 	flat := hark.Event{Data: []byte(`{"downtown": 3000}`)}
-	fmt.Println(engine.Publish(context.Background(), flat, nil))
+	notes, err := engine.Publish(context.Background(), flat, nil)
+	fmt.Println(notes[0].Degree, err)
 
 	if err := engine.SetTerm("close", "falling(1km, 5km)"); err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(engine.Publish(context.Background(), flat, nil))
+	notes, err = engine.Publish(context.Background(), flat, notes[:0])
+	fmt.Println(notes[0].Degree, err)
 	// Output:
-	// [{central 0.75}] <nil>
-	// [{central 0.5}] <nil>
+	// 0.75 <nil>
+	// 0.5 <nil>
 }
 
 func ExampleEngine_Explain() {
@@ -96,8 +98,9 @@ func ExampleEngine_SubscribePattern() {
 	if err := engine.SubscribePattern("large", []byte(`{"detail": {"size": [{"numeric": [">", 100]}]}}`)); err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(engine.Publish(context.Background(), hark.Event{Data: []byte(`{"detail": {"size": 120}}`)}, nil))
-	// Output: [{large 1}] <nil>
+	notes, err := engine.Publish(context.Background(), hark.Event{Data: []byte(`{"detail": {"size": 120}}`)}, nil)
+	fmt.Println(notes[0].Subscription, err)
+	// Output: large <nil>
 }
 
 func ExampleQueryError() {
