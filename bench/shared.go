@@ -93,15 +93,15 @@ func plannerPanels(e shared.Experiment) (panels []panel) {
 			ratios []float64
 		)
 		for _, t := range trials {
-			costs := "equal"
+			costs := "equal: "
 			if t.Unequal {
-				costs = "unequal"
+				costs = "unequal: "
 			}
 			for _, name := range plotted {
-				names, ratios = append(names, costs+" costs, "+name), append(ratios, t.Cost(name)/t.Bound)
+				names, ratios = append(names, costs+name), append(ratios, t.Cost(name)/t.Bound)
 			}
 		}
-		panels = append(panels, bars(trials[0].Name(), "cost an event, times the lower bound", names, ratios))
+		panels = append(panels, bars(trials[0].Name(), "cost ÷ lower bound", names, ratios))
 	}
 	return panels
 }
@@ -137,7 +137,8 @@ func (s sweep) panel(trials []shared.Trial) panel {
 		for _, t := range trials {
 			ticks = append(ticks, plot.Tick{Value: float64(s.of(t.Shape)), Label: fmt.Sprint(s.of(t.Shape))})
 		}
-		p.X.Tick.Marker, p.Y.Min, p.Y.Max = ticks, 0, 1.5*p.Y.Max // with room for the legend
+		p.X.Scale, p.X.Tick.Marker, p.X.Max = plot.LogScale{}, ticks, 1.1*p.X.Max
+		p.Y.Min, p.Y.Max = 0, 1.5*p.Y.Max // with room for the legend
 		return nil
 	}
 }

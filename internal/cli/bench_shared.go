@@ -16,7 +16,7 @@ func newSharedCommand(env environment) *cobra.Command {
 		Use:   "shared",
 		Short: "Compare the planners of costly calls by cost an event, beside a lower bound",
 		Long: "Compare the planners of costly calls by cost an event, beside a lower bound.\n\n" +
-			"Calls are simulated, and their costs counted. All experiments together take about a quarter of an hour.",
+			"Calls are simulated, and their costs counted. At the default sizes, each experiment takes some minutes.",
 		Example: "  hark bench shared --experiments costs\n" +
 			"  hark bench shared --subscriptions 1000 --predicates 500 --learn 200 --events 20",
 		Args: cobra.NoArgs,

@@ -1,6 +1,10 @@
 package planner
 
-import "github.com/hark/hark/internal/fuzzy"
+import (
+	"slices"
+
+	"github.com/hark/hark/internal/fuzzy"
+)
 
 // A board is the state of one event: the subscriptions that cheap tests left undecided, and the
 // tests and calls that they wait for. Its parts refer to each other by index, and keep their
@@ -95,7 +99,9 @@ func reach[T any](s []T, index int) []T {
 	if index < len(s) {
 		return s
 	}
-	return append(s, make([]T, index+1-len(s))...)
+	longer := slices.Grow(s, index+1-len(s))[:index+1]
+	clear(longer[len(s):])
+	return longer
 }
 
 func (b *board) add(subscription int32) {

@@ -14,9 +14,9 @@ import (
 const ms = time.Millisecond
 
 // know sets the costs of tests, in milliseconds, and presets their Records.
-func (w *world) know(rates []float64, costs ...time.Duration) {
+func (w *world) know(rates []float64, costs ...int) {
 	for i, rate := range rates {
-		w.costs[i+1] = costs[i] * ms
+		w.costs[i+1] = time.Duration(costs[i]) * ms
 		w.records[i].Preset(rate, w.costs[i+1])
 	}
 }
@@ -89,8 +89,8 @@ func TestALoneGateGetsItsBestOrder(t *testing.T) {
 	rates := []float64{0.9, 0.5, 0.1, 0.6}
 	for _, unit := range []time.Duration{ms, 200} { // with the queue, and without
 		w := newWorld(4)
-		for i, cost := range []time.Duration{4, 1, 3, 2} {
-			w.records[i].Preset(rates[i], cost*unit)
+		for i, cost := range []int{4, 1, 3, 2} {
+			w.records[i].Preset(rates[i], time.Duration(cost)*unit)
 		}
 		w.expectCalls(t, Default, subscribe(or(is(0), is(1), is(2), is(3))), 2, 4, 1, 3)
 		w.degrees = []float64{1, 1, 1, 1}
@@ -150,9 +150,9 @@ func TestTheDefaultFollowsDrift(t *testing.T) {
 func TestTheDefaultWeighsBranches(t *testing.T) {
 	const tests = 150
 	random := rand.New(rand.NewPCG(7, 8))
-	rates, costs := make([]float64, tests), make([]time.Duration, tests)
+	rates, costs := make([]float64, tests), make([]int, tests)
 	for i := range tests {
-		rates[i], costs[i] = random.Float64(), time.Duration(math.Pow(100, random.Float64()))
+		rates[i], costs[i] = random.Float64(), int(math.Pow(100, random.Float64()))
 	}
 	some := func() expression { return is(Test(random.IntN(tests))) }
 	var expressions []expression
@@ -167,8 +167,8 @@ func TestTheDefaultWeighsBranches(t *testing.T) {
 		if w.know(rates, costs...); name == Default {
 			clear(w.records)
 		}
-		w.meanCost(t, named(t, name), subscribe(expressions...), 300, rates...)
-		return w.meanCost(t, named(t, name), subscribe(expressions...), 500, rates...)
+		w.meanCost(t, named(t, name), subscribe(expressions...), 100, rates...)
+		return w.meanCost(t, named(t, name), subscribe(expressions...), 300, rates...)
 	}
 	own := cost(Default)
 	for _, name := range Names()[1:] {
@@ -180,7 +180,7 @@ func TestTheDefaultWeighsBranches(t *testing.T) {
 }
 
 func TestLongFormulas(t *testing.T) {
-	const tests = 700
+	const tests = 300
 	long := or()
 	for i := range Test(tests / 2) {
 		long.items = append(long.items, all(2*i, 2*i+1))

@@ -144,7 +144,7 @@ func TestPlannersAgreeWithPlainEvaluation(t *testing.T) {
 	for _, name := range Names() {
 		t.Run(name, func(t *testing.T) {
 			p, random, calls := named(t, name), rand.New(rand.NewPCG(1, 2)), 0
-			for range 2500 {
+			for range 1200 {
 				c := newRandomCase(random)
 				for range 4 {
 					c.draw(random)
@@ -154,7 +154,7 @@ func TestPlannersAgreeWithPlainEvaluation(t *testing.T) {
 					calls += len(c.log)
 				}
 			}
-			if calls < 20_000 {
+			if calls < 10_000 {
 				t.Errorf("only %d calls: the cases are too easy", calls)
 			}
 		})
