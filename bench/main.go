@@ -28,15 +28,16 @@ import (
 	"github.com/hark/hark/internal/experiment"
 )
 
-// plotters print and plot what an experiment of "hark bench" wrote as JSON. The first argument names one.
-var plotters = map[string]func(arguments []string, out, usage io.Writer) error{
+// The first argument may name one of these. Two print and plot what "hark bench" wrote as JSON.
+var subcommands = map[string]func(arguments []string, out, usage io.Writer) error{
+	"ranked": measureRanked,
 	"shared": plotShared,
 	"topk":   plotTopK,
 }
 
 func main() {
-	if len(os.Args) > 1 && plotters[os.Args[1]] != nil {
-		if err := plotters[os.Args[1]](os.Args[2:], os.Stdout, os.Stderr); err != nil {
+	if len(os.Args) > 1 && subcommands[os.Args[1]] != nil {
+		if err := subcommands[os.Args[1]](os.Args[2:], os.Stdout, os.Stderr); err != nil {
 			fmt.Fprintln(os.Stderr, "bench:", err)
 			os.Exit(1)
 		}

@@ -1,8 +1,6 @@
 package rank
 
 import (
-	"math"
-
 	"github.com/hark/hark/internal/eval"
 	"github.com/hark/hark/internal/index"
 	"github.com/hark/hark/internal/notice"
@@ -53,6 +51,9 @@ func (s *Stage) Arrive(a *Arrival, notes []notice.Notification) []notice.Notific
 			s.visitHolders(w)
 		}
 	}
+	if s.usesLedger {
+		hits = s.hitLedger(hits)
+	}
 	s.hitAll(hits)
 	for _, left := range s.leaving {
 		s.takeBack(left)
@@ -63,7 +64,7 @@ func (s *Stage) Arrive(a *Arrival, notes []notice.Notification) []notice.Notific
 			s.fire(&l.timers, l)
 		}
 	}
-	if s.source.Ordinal()%tidyEvery == 0 {
+	if s.closeBooks(); s.source.Ordinal()%tidyEvery == 0 {
 		s.tidy()
 	}
 	s.source.End()
@@ -251,6 +252,11 @@ func (s *Stage) passUnlessRepeat(handle uint32, degree float64) {
 
 // deliver turns the deliveries so far into notifications, but for repeats.
 func (s *Stage) deliver() {
+	if len(s.step.Deliveries) > 2 {
+		for i := range s.step.Deliveries[:min(len(s.step.Deliveries), 256)] {
+			prefetch.Start(s.slots[s.step.Deliveries[i].Owner:], 2)
+		}
+	}
 	for i := range s.step.Deliveries {
 		d := &s.step.Deliveries[i]
 		at := &s.slots[d.Owner]
@@ -269,17 +275,21 @@ func (s *Stage) deliver() {
 }
 
 func (at *slot) notification(d *window.Delivery) notice.Notification {
-	note := notice.Notification{Subscription: at.id, Degree: float64(d.Degree) / 1e6, Score: d.Key, Event: &d.Event.Event, Rank: d.Rank}
-	if at.descending {
-		note.Score = -d.Key
-	}
-	if note.Score == 0 {
-		note.Score = math.Abs(note.Score)
-	}
+	note := notice.Notification{Subscription: at.id, Degree: float64(d.Degree) / 1e6, Score: scoreOf(d.Key, at.descending), Event: &d.Event.Event, Rank: d.Rank}
 	if at.hasCalls {
 		note.Bindings = d.Event.Bindings(at.id)
 	}
 	return note
+}
+
+func scoreOf(key float64, descending bool) float64 {
+	switch {
+	case key == 0:
+		return 0 // Not -0.
+	case descending:
+		return -key
+	}
+	return key
 }
 
 // Expiries that deliver nothing have no timers. So that an idle subscription does not
@@ -294,6 +304,8 @@ func (s *Stage) tidy() {
 		at.sliding.Tidy(s.position(at))
 	case keyedKind:
 		at.more.keyed.Tidy(s.position(at))
+	case bookKind:
+		s.tidyBook(s.tidied)
 	}
 	if at.hasRepeats {
 		at.more.memory.Tidy(s.clock.position)

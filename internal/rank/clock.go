@@ -117,6 +117,8 @@ func (s *Stage) expire(handle uint32, now uint64) {
 		s.endPeriod(handle)
 	case crowdKind:
 		s.stepCrowd(handle, nil)
+	case bookKind:
+		s.stepBook(handle, now)
 	}
 }
 

@@ -20,11 +20,11 @@ func (s *Stage) Save(e *window.Encoder) {
 		e.Text(name)
 		e.Uint(s.lanes.byName[name].count)
 	}
-	e.Count(len(s.slots) - 1 - len(s.free) - len(s.crowds))
+	e.Count(len(s.slots) - 1 - len(s.free) - len(s.crowds) - len(s.books))
 	for handle := range s.slots {
-		if at := &s.slots[handle]; at.kind != unused && at.kind != crowdKind {
+		if at := &s.slots[handle]; at.kind != unused && at.kind != crowdKind && at.kind != bookKind {
 			e.Text(at.id)
-			at.save(e)
+			s.saveSlot(at, e)
 		}
 	}
 	e.Count(len(s.crowds))
@@ -38,10 +38,13 @@ func (s *Stage) Save(e *window.Encoder) {
 	}
 }
 
-func (at *slot) save(e *window.Encoder) {
+func (s *Stage) saveSlot(at *slot, e *window.Encoder) {
 	switch at.kind {
 	case slidingKind:
 		at.sliding.Save(e)
+	case ledgerKind:
+		exported := s.ledger.Export(at.inLedger, s.position(at))
+		exported.Save(e)
 	case keyedKind:
 		at.more.keyed.Save(e)
 	case digestKind:
@@ -85,6 +88,9 @@ func (s *Stage) Restore(d *window.Decoder) error {
 			return err
 		}
 	}
+	if d.Err == nil {
+		s.restoreBooks()
+	}
 	return d.Err
 }
 
@@ -94,6 +100,9 @@ func (s *Stage) restoreSlot(handle uint32, d *window.Decoder) {
 	case slidingKind:
 		at.sliding.Restore(d)
 		due = at.sliding.Due()
+	case ledgerKind:
+		at.sliding.Restore(d)
+		d.Check(at.sliding.Due() > s.position(at))
 	case keyedKind:
 		at.more.keyed.Restore(d)
 		due = at.more.keyed.Due()

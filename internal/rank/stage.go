@@ -12,6 +12,8 @@ import (
 	"github.com/hark/hark/internal/index"
 	"github.com/hark/hark/internal/notice"
 	"github.com/hark/hark/internal/period"
+	"github.com/hark/hark/internal/prefetch"
+	"github.com/hark/hark/internal/rank/ledger"
 	"github.com/hark/hark/internal/rank/published"
 	"github.com/hark/hark/internal/rank/timers"
 	"github.com/hark/hark/internal/rank/window"
@@ -48,22 +50,27 @@ type Stage struct {
 	timed timers.Queue
 	lanes lanes
 	// crowds goes by what their subscriptions have in common.
-	crowds map[string]*crowd
-	alike  census
+	crowds     map[string]*crowd
+	ledger     ledger.Ledger
+	usesLedger bool
+	books      map[bookName]uint32
+	// alike counts filters, for crowds, and scores counts for books.
+	alike, scores census
 	// costlyAlarms counts the UNTIL conditions that call functions.
 	costlyAlarms int
 	// tidied is the handle whose expired state was last freed.
 	tidied uint32
 
 	// The rest is for the event or the moment at hand.
-	source    window.Source
-	evaluator *eval.Evaluator
-	bindings  map[uint32]string
-	step      window.Step
-	notes     []notice.Notification
-	owners    []uint32
-	leaving   []holding
-	key       []byte
+	source           window.Source
+	evaluator        *eval.Evaluator
+	bindings         map[uint32]string
+	step             window.Step
+	notes            []notice.Notification
+	owners           []uint32
+	leaving          []holding
+	opened, outgrown []uint32
+	key              []byte
 	// lastKey lets the subscriptions that remember one key share its text.
 	lastKey string
 	point   []float64
@@ -80,7 +87,7 @@ type Limits struct {
 // New returns a stage whose ranker has passed CheckRanker.
 func New(x *index.Index, ranker string, limits Limits) *Stage {
 	s := &Stage{
-		index: x, slots: make([]slot, 1), crowds: make(map[string]*crowd),
+		index: x, slots: make([]slot, 1), crowds: make(map[string]*crowd), books: make(map[bookName]uint32),
 		windows: window.Limits{Events: limits.Events, Bytes: limits.Bytes}, repeatKeys: repeat.Limits{Keys: limits.Keys},
 	}
 	if s.step.Limits = &s.windows; ranker != DefaultRanker {
@@ -105,6 +112,9 @@ const (
 	crowdKind
 	memberKind
 	pausedKind
+	// A window in the ledger has a record too. Its book has none.
+	ledgerKind
+	bookKind
 )
 
 // A slot fills two cache lines, and holds all that the commonest ranking needs.
@@ -123,7 +133,9 @@ type slot struct {
 	counter *lane
 	id      string
 	more    *more
-	_       [16]byte
+	// inLedger, unless 0, is the number by which its record refers to it.
+	inLedger uint32
+	_        [12]byte
 }
 
 // more is the rest of a slot, where it needs any.
@@ -144,6 +156,7 @@ type more struct {
 	touched    uint64
 	untilCalls bool
 
+	book   *ledger.Book
 	crowd  *crowd
 	member uint32
 	k      int32
@@ -152,7 +165,7 @@ type more struct {
 
 func (s *Stage) newHandle() uint32 {
 	if len(s.free) == 0 {
-		s.slots = append(s.slots, slot{})
+		s.slots = prefetch.Extend(s.slots, 1)
 		return uint32(len(s.slots) - 1)
 	}
 	handle := s.free[len(s.free)-1]

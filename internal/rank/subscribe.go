@@ -67,6 +67,11 @@ func (s *Stage) fill(id, text string, query *lang.Query, role index.Role) (err e
 	if err != nil {
 		return err
 	}
+	handle := role.Handle
+	if kind == slidingKind && s.suitsLedger(text, query) {
+		s.slots[handle].inLedger, s.usesLedger = s.ledger.New(query.Ranking.K), true
+		role.Handle = inLedger | s.slots[handle].inLedger
+	}
 	stored, err := s.index.Put(id, text, query, role)
 	if err != nil {
 		if watched != nil {
@@ -74,7 +79,7 @@ func (s *Stage) fill(id, text string, query *lang.Query, role index.Role) (err e
 		}
 		return err
 	}
-	at := &s.slots[role.Handle]
+	at := &s.slots[handle]
 	if at.id, at.score = stored.ID, stored.Parts.Score; at.more != nil {
 		at.more.parts = stored.Parts
 	}
@@ -83,6 +88,8 @@ func (s *Stage) fill(id, text string, query *lang.Query, role index.Role) (err e
 		s.countCostlyAlarm(at.more, 1)
 	} else if watched != nil {
 		at.more.watch = acquireWatch(watched, stored.Parts.Key)
+	} else if at.inLedger != 0 {
+		s.enterLedger(handle)
 	}
 	return nil
 }
@@ -131,6 +138,7 @@ func (s *Stage) shape(handle uint32, kind kind, query *lang.Query) (err error) {
 
 // Release frees the state of a subscription whose record has left the index.
 func (s *Stage) Release(handle uint32) {
+	handle = s.slotOf(handle)
 	old := s.slots[handle]
 	s.slots[handle], s.free = slot{}, append(s.free, handle)
 	owners := len(s.slots) - len(s.free)
@@ -140,6 +148,12 @@ func (s *Stage) Release(handle uint32) {
 	s.timersOf(&old).Sweep(owners, func(due uint64, owner uint32) bool {
 		return s.slots[owner].due == due && s.slots[owner].counter == old.counter
 	})
+	if old.kind == ledgerKind {
+		s.leaveLedger(old.inLedger)
+	}
+	if old.inLedger != 0 {
+		s.ledger.Free(old.inLedger)
+	}
 	if old.kind == memberKind && old.more.crowd != nil {
 		s.leave(old.more.crowd, old.more.member)
 	}
@@ -154,11 +168,14 @@ func (s *Stage) Release(handle uint32) {
 
 // Members appends a subscription's members, or what its digest would deliver now.
 func (s *Stage) Members(handle uint32, notes []notice.Notification) []notice.Notification {
-	at := &s.slots[handle]
+	at := &s.slots[s.slotOf(handle)]
 	var members []window.Delivery
 	switch now := s.position(at); at.kind {
 	case slidingKind:
 		members = at.sliding.Members(handle, now, nil)
+	case ledgerKind:
+		exported := s.ledger.Export(at.inLedger, now)
+		members = exported.Members(handle, now, nil)
 	case keyedKind:
 		members = at.more.keyed.Members(handle, now, nil)
 	case digestKind:

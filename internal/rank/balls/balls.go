@@ -92,7 +92,7 @@ func New(spec group.Spec) group.Ranker {
 // Add implements group.Ranker.
 func (r *Ranker) Add(owner uint32, k int, centre []float64) {
 	if missing := int(owner) + 1 - len(r.balls); missing > 0 {
-		r.balls, r.stamps = append(r.balls, make([]ball, missing)...), append(r.stamps, make([]uint32, missing)...)
+		r.balls, r.stamps = prefetch.Extend(r.balls, missing), append(r.stamps, make([]uint32, missing)...)
 	}
 	b := &r.balls[owner]
 	*b = ball{window: window.NewSliding(k), radius: math.Inf(1), due: window.Never, mode: fresh, width: isLong, long: centre}
@@ -139,7 +139,7 @@ func (r *Ranker) Step(now uint64, arrival *group.Arrival, deliveries []window.De
 	for r.timers.Next() <= now {
 		due := r.timers.Next()
 		r.owners = r.timers.Take(r.owners[:0])
-		r.expect(r.owners, (*window.Sliding).ExpectAll)
+		r.expect(r.owners, nil)
 		for _, owner := range r.owners {
 			if b := &r.balls[owner]; b.due == due {
 				b.due = window.Never
@@ -154,8 +154,8 @@ func (r *Ranker) Step(now uint64, arrival *group.Arrival, deliveries []window.De
 	return deliveries
 }
 
-// expect lets the cache misses of many balls overlap.
-func (r *Ranker) expect(owners []uint32, expect func(*window.Sliding)) {
+// expect lets the cache misses of many balls overlap. The point is that of an arrival, or nil.
+func (r *Ranker) expect(owners []uint32, point []float64) {
 	if len(owners) < 4 {
 		return
 	}
@@ -164,7 +164,13 @@ func (r *Ranker) expect(owners []uint32, expect func(*window.Sliding)) {
 		prefetch.Start(r.balls[owner:owner+1], 3)
 	}
 	for _, owner := range owners {
-		expect(&r.balls[owner].window)
+		switch b := &r.balls[owner]; {
+		case point == nil && b.window.Oldest() <= r.step.Now:
+			b.window.ExpectAll()
+		case point != nil && b.width != isLong:
+			key, _ := r.spec.Metric.Key(point, b.centre())
+			b.window.Expect(r.step.Now, key)
+		}
 	}
 }
 
@@ -182,7 +188,7 @@ func (r *Ranker) arrive(arrival *group.Arrival) {
 		r.crowded = r.crowded || crowd > 4*(r.pool.len()>>r.tree.depth)+64
 		r.pool.add(&entry, arrival.Point)
 		r.owners = r.tree.covering(&p, leaf, r.stamps, r.owners)
-		r.expect(r.owners, (*window.Sliding).ExpectAll)
+		r.expect(r.owners, arrival.Point)
 	}
 	for _, owner := range r.owners {
 		b := &r.balls[owner]

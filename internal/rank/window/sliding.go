@@ -2,6 +2,7 @@ package window
 
 import (
 	"math"
+	"slices"
 
 	"github.com/hark/hark/internal/prefetch"
 )
@@ -24,6 +25,22 @@ type Sliding struct {
 
 // NewSliding returns an empty window.
 func NewSliding(k int) Sliding { return Sliding{k: uint16(k), bar: math.Inf(1), oldest: Never} }
+
+// SlidingOf returns a window between steps: up to k members in order, and then its reserve.
+func SlidingOf(k int, entries []Entry) Sliding {
+	w := NewSliding(k)
+	w.entries, w.members = entries, uint16(min(k, len(entries)))
+	for i := range entries[:w.members] {
+		w.oldest = min(w.oldest, entries[i].Expires)
+	}
+	if w.members == w.k {
+		w.bar = entries[k-1].Key
+	}
+	return w
+}
+
+// Entries returns what SlidingOf takes.
+func (w *Sliding) Entries() []Entry { return w.entries }
 
 // K returns how many members the window can have.
 func (w *Sliding) K() int { return int(w.k) }
@@ -191,22 +208,17 @@ func (w *Sliding) Save(e *Encoder) {
 
 // Restore fills an empty window.
 func (w *Sliding) Restore(d *Decoder) {
-	members := d.Count()
-	if !d.Check(members <= int(w.k)) {
+	entries := make([]Entry, d.Count())
+	for i := range entries {
+		entries[i] = d.Entry()
+	}
+	reserve := d.Count()
+	if !d.Check(len(entries) == w.K() || len(entries) < w.K() && reserve == 0) {
 		return
 	}
-	w.makeRoom(members)
-	for i := range w.entries {
-		w.entries[i] = d.Entry()
-		w.oldest = min(w.oldest, w.entries[i].Expires)
+	entries = slices.Grow(entries, reserve)
+	for range reserve {
+		entries = append(entries, d.Entry())
 	}
-	if w.members = uint16(members); w.members == w.k {
-		w.bar = w.entries[members-1].Key
-	}
-	if reserve := d.Count(); reserve > 0 && d.Check(w.members == w.k) {
-		w.resize(members + reserve)
-		for range reserve {
-			w.entries = append(w.entries, d.Entry())
-		}
-	}
+	*w = SlidingOf(w.K(), entries)
 }

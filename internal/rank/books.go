@@ -1,0 +1,182 @@
+package rank
+
+import (
+	"github.com/hark/hark/internal/eval"
+	"github.com/hark/hark/internal/index"
+	"github.com/hark/hark/internal/lang"
+	"github.com/hark/hark/internal/notice"
+	"github.com/hark/hark/internal/rank/ledger"
+	"github.com/hark/hark/internal/rank/window"
+)
+
+// inLedger marks the handle of a record as the number of a window in the ledger, so
+// that an event need not touch the subscription's slot.
+const inLedger = 1 << 30
+
+// slotOf turns the handle of a record into that of its slot.
+func (s *Stage) slotOf(handle uint32) uint32 {
+	if handle&inLedger != 0 {
+		return s.ledger.Window(handle &^ inLedger).Owner
+	}
+	return handle
+}
+
+// A bookName is what the windows of a book have in common. The book has a slot, for its timer.
+type bookName struct {
+	score                     eval.SharedID
+	descending, onlyAboveZero bool
+	length                    uint64
+	counter                   *lane
+}
+
+func (at *slot) bookName() bookName {
+	return bookName{at.score, at.descending, at.onlyAboveZero, at.length, at.counter}
+}
+
+// suitsLedger takes a query with a sliding window of its own. The choice never changes a result.
+func (s *Stage) suitsLedger(text string, query *lang.Query) bool {
+	r := query.Ranking
+	return r.K <= ledger.MaxK && r.By != nil && !query.Graded && query.Repeats == nil && query.Calls == nil &&
+		s.windows.Events >= ledger.MostHeld && s.windows.Bytes >= ledger.MostHeld<<20 && s.scores.isCommon(text[r.By.Extent().Start:r.End])
+}
+
+// enterLedger moves the empty window of a slot to the ledger.
+func (s *Stage) enterLedger(handle uint32) {
+	name := s.slots[handle].bookName()
+	book := s.books[name]
+	if book == 0 {
+		book = s.newHandle()
+		s.books[name], s.slots[book] = book, slot{
+			kind: bookKind, due: window.Never, score: name.score, descending: name.descending, onlyAboveZero: name.onlyAboveZero,
+			length: name.length, counter: name.counter, more: &more{book: ledger.NewBook()},
+		}
+		if s.slots[book].more.book.Owner = book; name.counter != nil {
+			name.counter.uses++
+		}
+	}
+	at := &s.slots[handle]
+	w := s.ledger.Window(at.inLedger)
+	at.kind, w.ID, w.Owner, w.Descending = ledgerKind, at.id, handle, at.descending
+	s.ledger.Attach(at.inLedger, s.slots[book].more.book)
+}
+
+// leaveLedger detaches a window, and drops its book if that was the last.
+func (s *Stage) leaveLedger(number uint32) {
+	book := s.ledger.Window(number).Book()
+	if s.ledger.Detach(number); book.IsEmpty() {
+		delete(s.books, s.slots[book.Owner].bookName())
+		s.Release(book.Owner)
+	}
+}
+
+// hitLedger takes the hits that are in the ledger, and returns the others.
+func (s *Stage) hitLedger(hits []index.Hit) []index.Hit {
+	numbers, others := s.owners[:0], hits[:0]
+	for _, hit := range hits {
+		if hit.Handle&inLedger != 0 {
+			numbers = append(numbers, hit.Handle&^inLedger)
+		} else {
+			others = append(others, hit)
+		}
+	}
+	var book *ledger.Book
+	var isScored bool
+	for i := -ledger.Ahead; i < len(numbers) && len(numbers) > 0; i++ {
+		if i+ledger.Ahead < len(numbers) {
+			s.ledger.Expect(numbers[i+ledger.Ahead])
+		}
+		if next := i + ledger.Ahead/2; next >= 0 && next < len(numbers) {
+			s.ledger.ExpectArrival(numbers[next])
+		}
+		if i < 0 {
+			continue
+		}
+		w := s.ledger.Window(numbers[i])
+		if w.Book() == nil {
+			others = append(others, index.Hit{Handle: w.Owner, Degree: 1})
+			continue
+		}
+		if w.Book() != book {
+			book, isScored = w.Book(), s.open(w.Book())
+		}
+		if isScored && s.ledger.Offer(numbers[i]) {
+			s.outgrown = append(s.outgrown, w.Owner)
+		}
+	}
+	s.owners = numbers
+	s.deliverFromLedger()
+	return others
+}
+
+// open lists the event in a book, unless it is there, and reports whether it has a score.
+func (s *Stage) open(book *ledger.Book) bool {
+	at := &s.slots[book.Owner]
+	key, ok := s.keyOf(at, 1)
+	if ok && at.more.touched != s.source.Ordinal() {
+		now := s.position(at)
+		at.more.touched, s.opened = s.source.Ordinal(), append(s.opened, book.Owner)
+		book.Pass(now)
+		book.Add(&window.Entry{Key: key, Event: s.source.Keep(), Expires: now + at.length})
+	}
+	return ok
+}
+
+// closeBooks ends an event, after all of its steps.
+func (s *Stage) closeBooks() {
+	for _, handle := range s.outgrown {
+		at := &s.slots[handle]
+		at.kind, at.sliding = slidingKind, s.ledger.Export(at.inLedger, s.position(at))
+		s.wake(handle, at.sliding.Due())
+		s.leaveLedger(at.inLedger)
+	}
+	for _, handle := range s.opened {
+		if s.slots[handle].kind == bookKind {
+			s.tidyBook(handle)
+		}
+	}
+	s.outgrown, s.opened = s.outgrown[:0], s.opened[:0]
+}
+
+func (s *Stage) tidyBook(handle uint32) {
+	at := &s.slots[handle]
+	s.ledger.Tidy(at.more.book, s.position(at))
+	s.wake(handle, at.more.book.Due())
+}
+
+func (s *Stage) stepBook(handle uint32, now uint64) {
+	book := s.slots[handle].more.book
+	book.Pass(now)
+	s.ledger.Settle(book)
+	s.deliverFromLedger()
+	s.wake(handle, book.Due())
+}
+
+func (s *Stage) deliverFromLedger() {
+	for i := range s.ledger.Deliveries {
+		d := &s.ledger.Deliveries[i]
+		w := s.ledger.Window(d.Owner)
+		s.notes = append(s.notes, notice.Notification{Subscription: w.ID, Degree: 1, Score: scoreOf(d.Key, w.Descending), Event: &d.Event.Event, Rank: d.Rank})
+	}
+	clear(s.ledger.Deliveries)
+	s.ledger.Deliveries = s.ledger.Deliveries[:0]
+}
+
+// restoreBooks moves back to the ledger the windows that were read into their slots.
+func (s *Stage) restoreBooks() {
+	for handle := range s.slots {
+		if at := &s.slots[handle]; at.kind == ledgerKind && at.sliding.Reserve() > ledger.MostHeld {
+			at.kind = slidingKind
+			s.wake(uint32(handle), at.sliding.Due())
+			s.leaveLedger(at.inLedger)
+		}
+	}
+	for _, handle := range s.books {
+		book := s.slots[handle].more.book
+		s.ledger.Rewrite(book, func(number uint32) (saved window.Sliding) {
+			at := &s.slots[s.ledger.Window(number).Owner]
+			saved, at.sliding = at.sliding, window.Sliding{}
+			return saved
+		})
+		s.wake(handle, book.Due())
+	}
+}
