@@ -3,6 +3,7 @@ package cli
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -14,11 +15,15 @@ func newBenchCommand(env environment) *cobra.Command {
 		Use:   "bench NAME",
 		Short: "Repeat a published experiment on this machine",
 		// Without this, cobra answers an unknown name with help and success.
-		RunE: func(_ *cobra.Command, names []string) error {
-			if len(names) == 0 {
-				return fmt.Errorf("name an experiment: %s", topicsExperiment)
+		RunE: func(command *cobra.Command, names []string) error {
+			var known []string
+			for _, experiment := range command.Commands() {
+				known = append(known, experiment.Name())
 			}
-			return fmt.Errorf("there is no experiment %q; there is: %s", names[0], topicsExperiment)
+			if len(names) == 0 {
+				return fmt.Errorf("name an experiment: %s", strings.Join(known, ", "))
+			}
+			return fmt.Errorf("there is no experiment %q; there are: %s", names[0], strings.Join(known, ", "))
 		},
 	}
 	command.AddCommand(newBenchTopicsCommand(env))
@@ -27,13 +32,11 @@ func newBenchCommand(env environment) *cobra.Command {
 	return command
 }
 
-const topicsExperiment = "topics"
-
 func newBenchTopicsCommand(env environment) *cobra.Command {
 	config := experiment.DefaultConfig()
 	var format string
 	command := &cobra.Command{
-		Use:   topicsExperiment,
+		Use:   "topics",
 		Short: "Compare the topic structures by subscribe time, lookup time and memory",
 		Args:  cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {

@@ -16,8 +16,8 @@ func newCheckCommand(env environment) *cobra.Command {
 		Use:   "check [-q QUERY]... [FILE...]",
 		Short: "Report every error in subscription files",
 		Long: `Report every error and every likely slip in subscription files. The files share
-their terms, but may repeat each other's ids. A FILE of - is standard input. The
-exit status is 2 if there is an error.`,
+their terms and functions, but may repeat each other's ids. No function is started
+or called. A FILE of - is standard input. The exit status is 2 if there is an error.`,
 		Example:               "  hark check alerts.hark rules.jsonl",
 		DisableFlagsInUseLine: true,
 		RunE:                  func(_ *cobra.Command, paths []string) error { return env.check(queries, paths) },

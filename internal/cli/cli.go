@@ -19,10 +19,12 @@ import (
 
 // The exit statuses.
 const (
-	statusDone        = 0
-	statusIncomplete  = 1
-	statusWrongCall   = 2
-	statusInterrupted = 130
+	statusDone       = 0
+	statusIncomplete = 1
+	statusWrongCall  = 2
+	// statusSignalled has the number of a signal added to it.
+	statusSignalled   = 128
+	statusInterrupted = statusSignalled + int(syscall.SIGINT)
 )
 
 // A status ends a command that has already said what went wrong. Any other error

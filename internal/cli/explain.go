@@ -4,26 +4,26 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"runtime"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/hark/hark"
+	"github.com/hark/hark/internal/cli/console"
 	"github.com/hark/hark/internal/cli/output"
 	"github.com/hark/hark/internal/cli/subscriptions"
+	"github.com/hark/hark/internal/engine"
 )
 
 func newExplainCommand(env environment) *cobra.Command {
-	flags := matchFlags{threads: runtime.GOMAXPROCS(0), topicIndex: defaultTopicIndex}
-	x := explainer{out: env.console}
+	flags := defaultFlags()
+	x := explainer{console: env.console}
 	var format string
 	command := &cobra.Command{
 		Use:   "explain (-q QUERY | --id ID) [--subs FILE]... [FILE...]",
 		Short: "Show why each event matches a query, or does not",
 		Long: `Show, for each event, every test of a query with the values that it saw and its
-degree, and mark the test that decided. Events are read as hark match reads them.`,
+degree, and mark the test that decided. Events are read as hark match reads them,
+and every function in the condition is called.`,
 		Example: `  hark explain -q "size ~= 75 +- 15 AND rent <= 1000" listings.csv
   hark explain --subs searches.hark --id flat_hunt listings.jsonl`,
 		DisableFlagsInUseLine: true,
@@ -49,7 +49,7 @@ degree, and mark the test that decided. Events are read as hark match reads them
 	set := command.Flags()
 	set.SortFlags = false
 	set.StringArrayVarP(&flags.queries, "query", "q", nil, "the `QUERY` to explain")
-	set.StringArrayVar(&flags.subscriptionFiles, "subs", nil, "a `FILE` with the terms, and the subscription of --id")
+	set.StringArrayVar(&flags.subscriptionFiles, "subs", nil, "a `FILE` with the terms and functions, and the subscription of --id")
 	set.StringVar(&x.id, "id", "", "the `ID` of the subscription to explain")
 	set.StringVar(&format, "format", "text", "the output's `FORMAT`: text or json")
 	flags.registerShared(command)
@@ -59,44 +59,47 @@ degree, and mark the test that decided. Events are read as hark match reads them
 
 // An explainer prints the explanations of one subscription.
 type explainer struct {
-	out    io.Writer
-	id     string
-	asJSON bool
+	console *console.Console
+	id      string
+	asJSON  bool
 
-	query     string
-	isPattern bool
-	engine    *hark.Engine
-	buffer    []byte
+	query                 string
+	isPattern, isStateful bool
+	engine                *engine.Engine
+	buffer                []byte
 }
 
 func (x *explainer) takes(subscription subscriptions.Subscription) bool {
 	if subscription.ID == x.id {
 		x.query, x.isPattern = strings.Clone(subscription.Text), subscription.IsPattern
+		x.isStateful = subscription.Query.IsStateful()
 	}
 	return subscription.ID == x.id
 }
 
 // start follows the reading of all subscriptions.
-func (x *explainer) start(engine *hark.Engine) error {
-	switch x.engine = engine; {
+func (x *explainer) start(loaded *engine.Engine) error {
+	switch x.engine = loaded; {
 	case x.query == "":
 		return fmt.Errorf("--id: there is no subscription %s", x.id)
 	case x.isPattern:
 		return fmt.Errorf("--id: %s is an EventBridge pattern, and only a query can be explained", x.id)
+	case x.isStateful:
+		x.console.Say("note: TOP and ONCE PER depend on earlier events, and are not shown")
 	}
 	return nil
 }
 
-func (x *explainer) explain(seq uint64, event hark.Event) error {
-	explanation, err := x.engine.Explain(context.Background(), x.query, event)
+func (x *explainer) explain(ctx context.Context, event engine.Event) error {
+	explanation, err := x.engine.Explain(ctx, x.query, event, true)
 	if err != nil {
 		return err
 	}
 	if x.asJSON {
-		x.buffer = output.AppendExplanationJSON(x.buffer[:0], seq, event.Topic, explanation)
+		x.buffer = output.AppendExplanationJSON(x.buffer[:0], event.Seq, event.Topic, explanation)
 	} else {
-		x.buffer = output.AppendExplanation(x.buffer[:0], seq, explanation)
+		x.buffer = output.AppendExplanation(x.buffer[:0], event.Seq, explanation)
 	}
-	_, err = x.out.Write(x.buffer)
+	_, err = x.console.Write(x.buffer)
 	return err
 }

@@ -1,16 +1,20 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/hark/hark"
 	"github.com/hark/hark/internal/cli/audit"
 	"github.com/hark/hark/internal/cli/console"
+	"github.com/hark/hark/internal/cli/pipeline"
 	"github.com/hark/hark/internal/cli/subscriptions"
+	"github.com/hark/hark/internal/engine"
+	"github.com/hark/hark/internal/lang"
 )
 
 const (
@@ -23,12 +27,17 @@ const (
 // A loader reads subscriptions on one goroutine, and gives them to an engine on others.
 type loader struct {
 	env     environment
-	engine  *hark.Engine
+	engine  *engine.Engine
 	audit   *audit.Audit
 	threads errgroup.Group
 	batch   []subscriptions.Subscription
-	// explainer, if set, takes one subscription, and the engine gets only the terms.
+	// explainer, if set, takes one subscription, and the engine gets only the terms and functions.
 	explainer *explainer
+	functions functionSet
+	refusals  refusals
+	// timed is the first subscription that needs the events' times, if it has an ID.
+	timed subscriptions.Subscription
+	ranks bool
 
 	// ids is filled only if keepsIDs.
 	keepsIDs                          bool
@@ -42,11 +51,12 @@ func (l *loader) load(sources []subscriptions.Source, threads int) bool {
 	defer l.env.console.ShowProgress("loading", 0, l.bytesRead.Load)()
 
 	l.threads.SetLimit(threads)
-	subscriptions.Reader{Subscription: l.add, Term: l.setTerm, Problem: l.report}.Read(sources...)
+	subscriptions.Reader{Subscription: l.add, Term: l.setTerm, Function: l.functions.define, Problem: l.report}.Read(sources...)
 	l.submit()
-	if err := l.threads.Wait(); err != nil {
-		l.env.console.Say("hark: %s", err)
-		l.mistakes++
+	_ = l.threads.Wait() // Errors are among the refusals.
+	// After a mistake, the engine may lack a function for no fault of a subscription's.
+	if l.mistakes == 0 {
+		l.mistakes = l.refusals.report(l.env)
 	}
 	if l.slips > mostSlips {
 		l.env.console.Say("warning: and %s, which hark check lists", console.Count(l.slips-mostSlips, "more likely slip"))
@@ -82,8 +92,13 @@ func (l *loader) add(subscription subscriptions.Subscription) {
 	if l.explainer != nil {
 		if l.explainer.takes(subscription) {
 			l.audit.Expect(subscription.ID, subscription.Query)
+			l.functions.noteUses(subscription.Query)
 		}
 		return
+	}
+	l.functions.noteUses(subscription.Query)
+	if l.ranks = l.ranks || subscription.Query.Ranking != nil; l.timed.ID == "" && subscription.Query.NeedsClock() {
+		l.timed = subscription
 	}
 	l.count, l.longestID = l.count+1, max(l.longestID, len(subscription.ID))
 	if l.keepsIDs {
@@ -99,21 +114,64 @@ func (l *loader) add(subscription subscriptions.Subscription) {
 }
 
 func (l *loader) submit() {
-	batch := l.batch
+	batch, first := l.batch, l.count-len(l.batch)
 	l.batch = make([]subscriptions.Subscription, 0, loadBatch)
 	l.threads.Go(func() error {
-		for _, subscription := range batch {
-			if err := subscribe(l.engine, subscription); err != nil {
-				return fmt.Errorf("%s: %w", subscription.ID, err)
+		for i, subscription := range batch {
+			if err := l.subscribe(subscription); err != nil {
+				l.refusals.add(first+i, subscription, err)
 			}
 		}
 		return nil
 	})
 }
 
-func subscribe(engine *hark.Engine, subscription subscriptions.Subscription) error {
+func (l *loader) subscribe(subscription subscriptions.Subscription) error {
 	if subscription.IsPattern {
-		return engine.SubscribePattern(subscription.ID, []byte(subscription.Text))
+		return l.engine.SubscribePattern(subscription.ID, []byte(subscription.Text))
 	}
-	return engine.Subscribe(subscription.ID, subscription.Text)
+	return l.engine.Subscribe(subscription.ID, subscription.Text)
+}
+
+// needs follows a load without mistakes.
+func (l *loader) needs() pipeline.Needs {
+	return pipeline.Needs{Order: l.engine.Stateful(), Clock: l.timed.ID != "", Calls: l.functions.callsAtOnce}
+}
+
+// refusals counts the valid subscriptions that an engine would not take, and keeps the
+// first. The cause is mostly a flag, and so the same for all.
+type refusals struct {
+	mutex           sync.Mutex
+	count, position int
+	first           subscriptions.Problem
+}
+
+func (r *refusals) add(position int, subscription subscriptions.Subscription, err error) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.count++; r.count > 1 && position > r.position {
+		return
+	}
+	cause := err.Error()
+	if diagnostic, ok := errors.AsType[*lang.Diagnostic](err); ok {
+		cause = diagnostic.Message // Its place is in the query, not in the file.
+	}
+	r.position, r.first = position, problemWith(subscription, cause)
+}
+
+func (r *refusals) report(env environment) (count int) {
+	if r.count > 0 {
+		env.report(r.first)
+	}
+	if r.count > 1 {
+		env.console.Say("hark: and %s cannot be served", console.Count(r.count-1, "more subscription"))
+	}
+	return r.count
+}
+
+func problemWith(subscription subscriptions.Subscription, cause string) subscriptions.Problem {
+	if subscription.ID != subscription.Source {
+		cause = fmt.Sprintf("subscription %s: %s", subscription.ID, cause)
+	}
+	return subscriptions.Problem{Source: subscription.Source, Diagnostic: lang.Diagnostic{Line: subscription.Line, Message: cause}}
 }

@@ -3,19 +3,24 @@ package cli
 import (
 	"context"
 	"encoding/json"
-	"os"
-	"os/signal"
+	"errors"
+	"fmt"
 	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/hark/hark"
 	"github.com/hark/hark/internal/cli/audit"
 	"github.com/hark/hark/internal/cli/console"
 	"github.com/hark/hark/internal/cli/matches"
 	"github.com/hark/hark/internal/cli/output"
 	"github.com/hark/hark/internal/cli/pipeline"
+	"github.com/hark/hark/internal/cli/subscriptions"
+	"github.com/hark/hark/internal/costly/function"
+	"github.com/hark/hark/internal/engine"
 	"github.com/hark/hark/internal/experiment"
 )
 
@@ -28,7 +33,7 @@ func newMatchCommand(env environment) *cobra.Command {
 
 Events come from the files in order, or from standard input: JSON Lines, a JSON
 array, GeoJSON, CSV or TSV, gzipped or not. The exit status is 0; 1 if some input
-was skipped; 2 for a wrong call or query.`,
+was skipped or a function failed; 2 for a wrong call or query.`,
 		Example: `  hark match -q "rent <= 1000 AND city = 'Lyon'" listings.csv
   hark match --subs searches.hark --format count sales.csv.gz
   tail -f app.log | hark match -q "level = 'error'" --topic-field service`,
@@ -56,10 +61,12 @@ func orStandardInput(paths []string) []string {
 // A matchRun is one call of hark match, or of hark explain.
 type matchRun struct {
 	environment
-	flags   *matchFlags
-	format  output.Format
-	options []hark.Option
-	config  pipeline.Config
+	flags  *matchFlags
+	format output.Format
+	engine *engine.Engine
+	// isEnding is set once a signal is ending the process, which makes calls fail.
+	isEnding atomic.Bool
+	config   pipeline.Config
 	// ids lists every subscription, if they are to be counted.
 	ids []string
 	// explainer is set for hark explain.
@@ -80,9 +87,6 @@ func (m *matchRun) readFlags(paths []string) (err error) {
 	if err := m.flags.check(paths); err != nil {
 		return err
 	}
-	if m.options, err = m.flags.engineOptions(); err != nil {
-		return err
-	}
 	if m.format, err = m.flags.outputFormat(m.console.Width() > 0); err != nil {
 		return err
 	}
@@ -99,15 +103,33 @@ func (m *matchRun) run(paths []string) error {
 	if cores := runtime.GOMAXPROCS(0); m.flags.threads < cores {
 		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(m.flags.threads))
 	}
-	engine := hark.New(m.options...)
-	defer func() { _ = engine.Close() }() // All of its work has been reported by then.
+	config, err := m.flags.engineConfig()
+	if err != nil {
+		return err
+	}
+	config.Report = m.reportTrouble
+	if m.engine, err = engine.New(config); err != nil {
+		return err
+	}
+	closeEngine := sync.OnceFunc(func() { _ = m.engine.Close() }) // All of its work has been reported by then.
+	defer closeEngine()
 
 	start := time.Now()
-	if !m.prepare(engine, paths) {
+	if !m.prepare(paths) {
 		return status(statusWrongCall)
 	}
 	figures := stats{LoadSeconds: time.Since(start).Seconds()}
-	err := m.match(&figures)
+	ctx, stop := watchSignals(func() {
+		m.isEnding.Store(true)
+		m.console.Mute()
+		closeEngine()
+	})
+	defer stop()
+	err = m.match(ctx, &figures)
+	// Children may have last words, and the figures come last.
+	if closeEngine(); m.isEnding.Load() {
+		select {} // The exit status is the signal's.
+	}
 	if m.flags.stats {
 		m.config, m.ids = pipeline.Config{}, nil
 		figures.HeapBytes = experiment.LiveHeap()
@@ -119,7 +141,7 @@ func (m *matchRun) run(paths []string) error {
 
 // prepare finds the files and loads the subscriptions. It reports all that is
 // wrong with either, and then returns false.
-func (m *matchRun) prepare(engine *hark.Engine, paths []string) bool {
+func (m *matchRun) prepare(paths []string) bool {
 	sources, failures := m.readSources(m.flags.queries, m.flags.subscriptionFiles)
 	for _, path := range paths {
 		file, err := pipeline.Find(path, m.stdin)
@@ -129,22 +151,43 @@ func (m *matchRun) prepare(engine *hark.Engine, paths []string) bool {
 		}
 		m.config.Files = append(m.config.Files, file)
 	}
-	l := loader{env: m.environment, engine: engine, audit: audit.New(), keepsIDs: m.config.CountOnly, mistakes: failures, explainer: m.explainer}
-	if !l.load(sources, m.flags.threads) {
+	l := loader{env: m.environment, engine: m.engine, audit: audit.New(), keepsIDs: m.config.CountOnly, mistakes: failures, explainer: m.explainer}
+	l.functions = functionSet{engine: m.engine, console: m.console, defaultLimit: m.flags.callLimit, unused: make(map[string]int)}
+	if !l.load(sources, m.flags.threads) || !m.hasTimesFor(l.timed) {
 		return false
 	}
 	if m.explainer != nil {
-		if err := m.explainer.start(engine); err != nil {
+		if err := m.explainer.start(m.engine); err != nil {
 			m.console.Say("hark: %s", err)
 			return false
 		}
 	} else if l.count == 0 {
 		m.console.Say("warning: there are no subscriptions, so nothing can match")
 	}
-	m.ids, m.config.Engine, m.config.Audit = l.ids, engine, l.audit
-	m.config.Printer = output.NewPrinter(m.console, m.format, output.Layout{Width: m.console.Width(), LongestID: l.longestID})
+	m.ids, m.config.Engine, m.config.Audit, m.config.Needs = l.ids, m.engine, l.audit, l.needs()
+	m.config.Printer = output.NewPrinter(m.console, m.format, output.Layout{Width: m.console.Width(), LongestID: l.longestID, Ranks: l.ranks})
 	m.nameColumns()
 	return true
+}
+
+// hasTimesFor refuses a file without times to a subscription that needs them, if there is one.
+func (m *matchRun) hasTimesFor(timed subscriptions.Subscription) bool {
+	at := slices.IndexFunc(m.config.Files, func(file pipeline.File) bool { return !file.IsStream() })
+	if timed.ID == "" || m.config.Labels.Clock != nil || at < 0 {
+		return true
+	}
+	m.report(problemWith(timed, fmt.Sprintf("a time window, HALF LIFE or FOR needs each event's time, and %s is a file; "+
+		"name the field that holds it with --time", m.config.Files[at].Name)))
+	return false
+}
+
+// reportTrouble tells of a call that failed, or a limit that was reached.
+func (m *matchRun) reportTrouble(err error) {
+	if _, failed := errors.AsType[function.Failure](err); failed {
+		m.console.Say("%s", err)
+	} else {
+		m.console.Say("warning: %s", err)
+	}
 }
 
 // nameColumns tells the reader of tables which columns matter.
@@ -160,13 +203,7 @@ func (m *matchRun) nameColumns() {
 	}
 }
 
-func (m *matchRun) match(figures *stats) error {
-	// An interrupt is how a run on a live stream ends, so it still gets its counts
-	// and warnings. A second one kills.
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	defer stop()
-	context.AfterFunc(ctx, stop)
-
+func (m *matchRun) match(ctx context.Context, figures *stats) error {
 	start := time.Now()
 	result, err := pipeline.Run(ctx, m.config)
 	figures.Events, figures.Notifications, figures.MatchSeconds = result.Events, result.Notifications, time.Since(start).Seconds()
@@ -174,29 +211,53 @@ func (m *matchRun) match(figures *stats) error {
 		m.config.Printer.PrintCounts(matches.Totals(m.ids, result.Tallies))
 		err = m.config.Printer.Flush()
 	}
-	if err == nil {
+	counts := m.engine.Stats()
+	if figures.FunctionCalls = counts.FunctionCalls; err == nil {
 		m.warn(result)
 	}
+	m.reportLosses(counts)
 	switch err := m.failure(err); {
 	case err != nil:
 		return err
 	case ctx.Err() != nil:
 		return status(statusInterrupted)
-	case result.Skipped > 0:
+	case result.Skipped > 0 || counts.FunctionFailures > 0:
 		return status(statusIncomplete)
 	}
 	return nil
 }
 
 func (m *matchRun) warn(result pipeline.Result) {
-	if result.Events == 0 {
+	if result.Abandoned > 0 {
+		m.console.Say("warning: the interrupt left %s unmatched, whose calls would have taken over %v more", console.Count(result.Abandoned, "event"), pipeline.Grace)
+	}
+	if result.Events+result.Abandoned == 0 {
 		m.console.Say("warning: no event was read")
+	}
+	if result.Events == 0 {
 		return
 	}
 	if result.Late > 0 {
 		m.console.Say("warning: %s had an earlier time than an event before; --sort orders them first", console.Count(result.Late, "late event"))
 	}
+	if doubt := result.TimeDoubts.Warning(); doubt != "" {
+		m.console.Say("warning: --time %s: %s", m.flags.time, doubt)
+	}
 	for _, warning := range m.config.Audit.Warnings() {
 		m.console.Say("warning: %s", warning)
+	}
+}
+
+func (m *matchRun) reportLosses(counts engine.Stats) {
+	if counts.DroppedCandidates > 0 {
+		m.console.Say("warning: windows at their limit gave up %s in all", console.Count(counts.DroppedCandidates, "waiting event"))
+	}
+	if counts.ForgottenKeys > 0 {
+		m.console.Say("warning: ONCE PER at its limit forgot %s in all", console.Count(counts.ForgottenKeys, "key"))
+	}
+	for f := range m.engine.Functions() {
+		if failures := f.Stats().Failures; failures > 0 {
+			m.console.Say("hark: %s of %s failed, so matches may be missing", console.Count(failures, "call"), f.Name())
+		}
 	}
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime"
@@ -9,12 +10,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hark/hark"
 	"github.com/hark/hark/internal/cli/output"
 	"github.com/hark/hark/internal/cli/pipeline"
+	"github.com/hark/hark/internal/costly/function"
+	"github.com/hark/hark/internal/costly/planner"
+	"github.com/hark/hark/internal/engine"
 	"github.com/hark/hark/internal/event"
 	"github.com/hark/hark/internal/input"
 	"github.com/hark/hark/internal/lang"
+	"github.com/hark/hark/internal/rank"
 	"github.com/hark/hark/internal/topic"
 	"github.com/hark/hark/internal/topic/structure"
 )
@@ -31,11 +35,20 @@ type matchFlags struct {
 	topic, topicField          string
 	time, timeFormat           string
 	format, topicIndex         string
+	ranker, planner            string
 	minDegree                  float64
-	threads                    int
+	threads, callLimit         int
 	sort, stats                bool
 
 	input, delimiter, decimal, dateOrder, encoding string
+}
+
+// defaultFlags holds the defaults of the flags that hark explain lacks.
+func defaultFlags() matchFlags {
+	return matchFlags{
+		threads: runtime.GOMAXPROCS(0), callLimit: function.DefaultLimit,
+		topicIndex: defaultTopicIndex, ranker: rank.DefaultRanker, planner: planner.Default,
+	}
 }
 
 func (f *matchFlags) register(command *cobra.Command) {
@@ -49,9 +62,14 @@ func (f *matchFlags) register(command *cobra.Command) {
 	flags.StringVar(&f.format, "format", "", "the output's `FORMAT`: json, table, ids or count (default: table on a terminal, else json)")
 	flags.IntVar(&f.threads, "threads", runtime.GOMAXPROCS(0), "match on `N` threads")
 	flags.StringVar(&f.topicIndex, "topic-index", defaultTopicIndex, "the `NAME` of a topic structure: "+strings.Join(structure.Names(), ", "))
+	flags.StringVar(&f.ranker, "ranker", rank.DefaultRanker, "the `NAME` of an algorithm for TOP: "+strings.Join(rank.Rankers(), ", "))
+	flags.StringVar(&f.planner, "planner", planner.Default, "the `NAME` of an algorithm that orders calls: "+strings.Join(planner.Names(), ", "))
+	flags.IntVar(&f.callLimit, "call-limit", function.DefaultLimit, "let a function without LIMIT have `N` calls at once")
 	flags.BoolVar(&f.stats, "stats", false, "end with a line of figures, as JSON, on standard error")
 	choices(command, "format", output.Formats()...)
 	choices(command, "topic-index", topicIndexes()...)
+	choices(command, "ranker", rank.Rankers()...)
+	choices(command, "planner", planner.Names()...)
 	f.registerShared(command)
 }
 
@@ -82,6 +100,8 @@ func (f *matchFlags) check(paths []string) error {
 		return errors.New("standard input cannot hold both the subscriptions and the events; name a file of events")
 	case f.threads < 1 || f.threads > mostThreads:
 		return fmt.Errorf("--threads is from 1 to %d, not %d", mostThreads, f.threads)
+	case f.callLimit < 1 || f.callLimit > lang.MaxCallsAtOnce:
+		return fmt.Errorf("--call-limit is from 1 to %d, not %d", lang.MaxCallsAtOnce, f.callLimit)
 	case f.sort && f.time == "":
 		return errors.New("--sort needs --time, which names the field to sort by")
 	case f.timeFormat != "" && f.time == "":
@@ -90,18 +110,23 @@ func (f *matchFlags) check(paths []string) error {
 	return nil
 }
 
-func (f *matchFlags) engineOptions() ([]hark.Option, error) {
-	if !(f.minDegree >= 0 && f.minDegree <= 1) {
-		return nil, fmt.Errorf("--min-degree is from 0 to 1, not %v", f.minDegree)
-	}
-	if !slices.Contains(topicIndexes(), f.topicIndex) {
-		return nil, fmt.Errorf("--topic-index is one of %s, not %q", strings.Join(topicIndexes(), ", "), f.topicIndex)
-	}
-	options := []hark.Option{hark.WithMinDegree(f.minDegree)}
+func (f *matchFlags) engineConfig() (engine.Config, error) {
+	config := engine.Config{MinDegree: f.minDegree, Ranker: f.ranker, Planner: f.planner}
 	if f.topicIndex != defaultTopicIndex {
-		options = append(options, hark.WithTopicIndex(f.topicIndex))
+		config.TopicIndex = f.topicIndex
 	}
-	return options, nil
+	if engine.CheckDegree(f.minDegree) != nil {
+		return config, fmt.Errorf("--min-degree is from 0 to 1, not %v", f.minDegree)
+	}
+	return config, cmp.Or(checkChoice("--topic-index", f.topicIndex, topicIndexes()),
+		checkChoice("--ranker", f.ranker, rank.Rankers()), checkChoice("--planner", f.planner, planner.Names()))
+}
+
+func checkChoice(flag, name string, names []string) error {
+	if !slices.Contains(names, name) {
+		return fmt.Errorf("%s is one of %s, not %q", flag, strings.Join(names, ", "), name)
+	}
+	return nil
 }
 
 func (f *matchFlags) outputFormat(onTerminal bool) (output.Format, error) {

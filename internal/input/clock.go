@@ -64,7 +64,7 @@ func (c *Clock) whole(text []byte) (time.Time, error) {
 	if at, ok := value.ParseTime(text); ok {
 		return at, nil
 	}
-	if at, ok := packedTime(text, "20060102150405"); ok {
+	if at, ok := packedDateAndTime(text); ok {
 		return at, nil
 	}
 	if isPackedDate(text) {
@@ -97,6 +97,14 @@ func packedTime(text []byte, layout string) (time.Time, bool) {
 	}
 	at, err := time.Parse(layout, string(text))
 	return at, err == nil && at.Year() >= 1900 && at.Year() < 2100
+}
+
+// packedDateAndTime reads 202401311030 or 20240131103000.
+func packedDateAndTime(text []byte) (time.Time, bool) {
+	if at, ok := packedTime(text, "200601021504"); ok {
+		return at, true
+	}
+	return packedTime(text, "20060102150405")
 }
 
 // isPackedDate reports whether digits such as 31012024 are more likely a date

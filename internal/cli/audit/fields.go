@@ -39,9 +39,30 @@ type field struct {
 	seen, seenEmpty bool
 }
 
-type unread struct {
+// A demand is a reading, or else that of a score, which takes a number or a time.
+type demand struct {
 	reading value.Reading
-	users   users
+	isScore bool
+}
+
+func (d demand) isMetBy(v *value.Value) bool {
+	if d.isScore {
+		_, ok := v.Score()
+		return ok
+	}
+	return v.Readable(d.reading)
+}
+
+func (d demand) String() string {
+	if d.isScore {
+		return "a number or a time to rank by"
+	}
+	return d.reading.String()
+}
+
+type unread struct {
+	demand demand
+	users  users
 	// lastUser is as in field.
 	lastUser int
 	// example is the first value that failed.
@@ -61,16 +82,23 @@ func (a *fieldAudit) expect(id string, query *lang.Query) {
 			f.users.add(id)
 		}
 		for _, reading := range use.Readings {
-			at := slices.IndexFunc(f.unread, func(u unread) bool { return u.reading == reading })
-			if at < 0 {
-				at, f.unread = len(f.unread), append(f.unread, unread{reading: reading})
-			}
-			if u := &f.unread[at]; u.lastUser != a.subscriptions {
-				u.lastUser = a.subscriptions
-				u.users.add(id)
-			}
+			a.expectValue(id, f, demand{reading: reading})
+		}
+		if use.IsScore {
+			a.expectValue(id, f, demand{isScore: true})
 		}
 	})
+}
+
+func (a *fieldAudit) expectValue(id string, f *field, d demand) {
+	at := slices.IndexFunc(f.unread, func(u unread) bool { return u.demand == d })
+	if at < 0 {
+		at, f.unread = len(f.unread), append(f.unread, unread{demand: d})
+	}
+	if u := &f.unread[at]; u.lastUser != a.subscriptions {
+		u.lastUser = a.subscriptions
+		u.users.add(id)
+	}
 }
 
 func (a *fieldAudit) fieldOf(path event.Path) *field {
@@ -127,7 +155,7 @@ func (a *fieldAudit) examine(f *field, number event.Field) {
 	values := a.document.Values(number, event.Whole)
 	for i := len(f.unread) - 1; i >= 0 && len(values) > 0; i-- {
 		u := &f.unread[i]
-		if anyReadable(values, u.reading) {
+		if anyReadable(values, u.demand) {
 			f.unread = slices.Delete(f.unread, i, i+1)
 		} else if u.example == "" {
 			u.example = describe(values[0])
@@ -138,9 +166,9 @@ func (a *fieldAudit) examine(f *field, number event.Field) {
 	}
 }
 
-func anyReadable(values []value.Value, reading value.Reading) bool {
+func anyReadable(values []value.Value, d demand) bool {
 	for i := range values {
-		if values[i].Readable(reading) {
+		if d.isMetBy(&values[i]) {
 			return true
 		}
 	}
@@ -211,7 +239,7 @@ func (a *fieldAudit) warn(missing, unreadable *list) {
 				if u.example != "" {
 					held = "its first value was " + u.example
 				}
-				return fmt.Sprintf("the field %s could never be read as %s (used by %s); %s", shortened(f.path.String()), u.reading, u.users, held)
+				return fmt.Sprintf("the field %s could never be read as %s (used by %s); %s", shortened(f.path.String()), u.demand, u.users, held)
 			})
 		}
 	}
@@ -235,7 +263,7 @@ func (a *Audit) Columns() (all, dates, texts []string) {
 }
 
 func (f *field) awaits(readings ...value.Reading) bool {
-	return slices.ContainsFunc(f.unread, func(u unread) bool { return slices.Contains(readings, u.reading) })
+	return slices.ContainsFunc(f.unread, func(u unread) bool { return !u.demand.isScore && slices.Contains(readings, u.demand.reading) })
 }
 
 // ColumnsOf returns the names under which a table could hold a path: PM2.5 is

@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -22,6 +23,8 @@ const redrawEvery = 150 * time.Millisecond
 type Console struct {
 	stdout, stderr io.Writer
 
+	muted atomic.Bool
+
 	mutex sync.Mutex
 	// barShown is set while the last line of standard error holds a bar.
 	barShown bool
@@ -30,8 +33,14 @@ type Console struct {
 // New returns a Console on two streams.
 func New(stdout, stderr io.Writer) *Console { return &Console{stdout: stdout, stderr: stderr} }
 
+// Mute drops all later output and messages. It does not wait for a write that is blocked.
+func (c *Console) Mute() { c.muted.Store(true) }
+
 // Write writes whole lines to standard output.
 func (c *Console) Write(lines []byte) (int, error) {
+	if c.muted.Load() {
+		return len(lines), nil
+	}
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	// Even a pipe may end on the same terminal.
@@ -50,6 +59,9 @@ func (c *Console) Say(format string, args ...any) {
 
 // SayWithExcerpt writes one line to standard error, and below it the lines of an excerpt.
 func (c *Console) SayWithExcerpt(line, excerpt string) {
+	if c.muted.Load() {
+		return
+	}
 	text := append(AppendPrintable(nil, []byte(line)), '\n')
 	for line := range strings.Lines(excerpt) {
 		text = append(AppendPrintable(text, []byte(strings.TrimSuffix(line, "\n"))), '\n')

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hark/hark"
+	"github.com/hark/hark/internal/engine"
 )
 
 // randomIDs are distinct, and share prefixes of every length around that of a key.
@@ -29,7 +29,7 @@ func randomIDs(random *rand.Rand, n int) []string {
 	return inOrder
 }
 
-func compareNotes(a, b hark.Notification) int {
+func compareNotes(a, b engine.Notification) int {
 	return cmp.Or(cmp.Compare(b.Degree, a.Degree), strings.Compare(a.Subscription, b.Subscription))
 }
 
@@ -37,17 +37,17 @@ func TestOrderAgreesWithPlainSort(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	var sorter Sorter
 	for round := range 400 {
-		var notes []hark.Notification
+		var notes []engine.Notification
 		degrees := []int{1, 4, 1_000_000}[round%3]
 		for _, id := range randomIDs(random, random.IntN(1<<random.IntN(12))) {
-			notes = append(notes, hark.Notification{Subscription: id, Degree: float64(1+random.IntN(degrees)) / float64(degrees)})
+			notes = append(notes, engine.Notification{Subscription: id, Degree: float64(1+random.IntN(degrees)) / float64(degrees)})
 		}
-		var got []hark.Notification
+		var got []engine.Notification
 		for _, key := range sorter.Order(notes) {
 			got = append(got, notes[key.At])
 		}
 		slices.SortFunc(notes, compareNotes)
-		if !slices.EqualFunc(got, notes, func(a, b hark.Notification) bool { return compareNotes(a, b) == 0 }) {
+		if !slices.EqualFunc(got, notes, func(a, b engine.Notification) bool { return compareNotes(a, b) == 0 }) {
 			t.Fatalf("round %d:\ngot  %v\nwant %v", round, got, notes)
 		}
 	}
@@ -69,7 +69,7 @@ func TestTotalsAgreeWithMap(t *testing.T) {
 			if want[id]++; random.IntN(10) == 0 {
 				id = strings.Clone(id)
 			}
-			tallies[random.IntN(2)].Add([]hark.Notification{{Subscription: id}})
+			tallies[random.IntN(2)].Add([]engine.Notification{{Subscription: id}})
 		}
 		var order []string
 		for id, count := range Totals(ids, tallies) {
@@ -86,20 +86,20 @@ func TestTotalsAgreeWithMap(t *testing.T) {
 // BenchmarkEvent takes 500 of a million subscriptions at a time.
 func BenchmarkEvent(b *testing.B) {
 	const size = 500
-	notes := make([]hark.Notification, 1_000_000)
+	notes := make([]engine.Notification, 1_000_000)
 	for i := range notes {
-		notes[i] = hark.Notification{Subscription: "s" + strconv.Itoa(i), Degree: 1}
+		notes[i] = engine.Notification{Subscription: "s" + strconv.Itoa(i), Degree: 1}
 	}
 	rand.New(rand.NewPCG(5, 6)).Shuffle(len(notes), func(i, j int) { notes[i], notes[j] = notes[j], notes[i] })
 	var sorter Sorter
 	var tally Tally
-	scratch := make([]hark.Notification, size)
+	scratch := make([]engine.Notification, size)
 	for _, job := range []struct {
 		name string
-		run  func([]hark.Notification)
+		run  func([]engine.Notification)
 	}{
-		{"order", func(some []hark.Notification) { sorter.Order(some) }},
-		{"plain sort", func(some []hark.Notification) { slices.SortFunc(append(scratch[:0], some...), compareNotes) }},
+		{"order", func(some []engine.Notification) { sorter.Order(some) }},
+		{"plain sort", func(some []engine.Notification) { slices.SortFunc(append(scratch[:0], some...), compareNotes) }},
 		{"count", tally.Add},
 	} {
 		b.Run(job.name, func(b *testing.B) {

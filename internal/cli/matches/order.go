@@ -9,7 +9,7 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/hark/hark"
+	"github.com/hark/hark/internal/engine"
 	"github.com/hark/hark/internal/intern"
 )
 
@@ -35,20 +35,55 @@ type Sorter struct {
 	touched byte
 }
 
-// Order returns the order of notifications, best degree first and then by the
-// bytes of their ids. The result is valid until the next call.
-func (s *Sorter) Order(notes []hark.Notification) []Key {
+// Order returns the order of an event's notifications: best degree first, and then
+// by the bytes of their ids. Those of one subscription stay together and in their
+// order, and go by the best of their degrees. The result is valid until the next call.
+func (s *Sorter) Order(notes []engine.Notification) []Key {
 	keys := s.reset(len(notes))
 	// In a loop this short, the processor waits for many ids at once.
 	var touched byte
+	var ranks int32
 	for i := range keys {
-		touched += notes[i].Subscription[0]
+		touched, ranks = touched+notes[i].Subscription[0], ranks|notes[i].Rank
 	}
-	s.touched = touched
+	if s.touched = touched; ranks != 0 && len(notes) > 1 {
+		return s.orderGroups(notes)
+	}
 	for i := range keys {
-		// Floats that are not negative are ordered as their bits are.
-		keys[i] = Key{^math.Float64bits(notes[i].Degree), i}
+		keys[i] = Key{degreeBits(notes[i].Degree), i}
 	}
+	return s.settle(keys, notes)
+}
+
+// degreeBits is least for the best: floats that are not negative are ordered as their bits are.
+func degreeBits(degree float64) uint64 { return ^math.Float64bits(degree) }
+
+// orderGroups is Order where a subscription may have several notifications.
+func (s *Sorter) orderGroups(notes []engine.Notification) []Key {
+	keys := s.ByID(notes)
+	for from, to := 0, 0; from < len(keys); from = to {
+		id, best := notes[keys[from].At].Subscription, 0.0
+		for ; to < len(keys) && notes[keys[to].At].Subscription == id; to++ {
+			best = max(best, notes[keys[to].At].Degree)
+		}
+		for i := from; i < to; i++ {
+			keys[i].bits = degreeBits(best)
+		}
+	}
+	s.sortByBits(keys)
+	return keys
+}
+
+// ByID is Order without regard to degrees, for what falls due at one moment.
+func (s *Sorter) ByID(notes []engine.Notification) []Key {
+	keys := s.reset(len(notes))
+	for i := range keys {
+		keys[i] = Key{At: i}
+	}
+	return s.settle(keys, notes)
+}
+
+func (s *Sorter) settle(keys []Key, notes []engine.Notification) []Key {
 	s.sort(keys, 0, func(keys []Key, depth int) {
 		for i := range keys {
 			keys[i].bits = bytesAt(notes[keys[i].At].Subscription, depth)
@@ -80,7 +115,7 @@ func bytesAt(id string, depth int) uint64 {
 	}
 }
 
-// sort orders keys by their bits. It settles ties by the ids' bytes from depth
+// sort orders keys by their bits, and is stable. It settles ties by the ids' bytes from depth
 // on, which load puts into the keys.
 func (s *Sorter) sort(keys []Key, depth int, load func(keys []Key, depth int)) {
 	s.sortByBits(keys)

@@ -5,7 +5,7 @@ import (
 	"math/bits"
 	"unsafe"
 
-	"github.com/hark/hark"
+	"github.com/hark/hark/internal/engine"
 )
 
 // A Tally counts notifications by subscription, for one goroutine; the zero
@@ -33,7 +33,7 @@ const (
 func (s slot) name() string { return unsafe.String(s.id, byte(s.count)) }
 
 // Add counts notifications.
-func (t *Tally) Add(notes []hark.Notification) {
+func (t *Tally) Add(notes []engine.Notification) {
 	if t.slots == nil {
 		t.grow()
 	}

@@ -11,8 +11,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/hark/hark"
 	"github.com/hark/hark/internal/cli/console"
+	"github.com/hark/hark/internal/engine"
 )
 
 // A Format is a value of --format.
@@ -45,12 +45,27 @@ type Event struct {
 	Data []byte
 }
 
+// A Line is a notification, in half the room unless it has details.
+type Line struct {
+	Subscription string
+	Degree       float64
+	// Details is nil for a notification with nothing more to it.
+	Details *engine.Notification
+}
+
+// HasDetails reports whether a notification's Line needs them.
+func HasDetails(note *engine.Notification) bool {
+	return note.Rank != 0 || note.Cleared || note.Bindings != ""
+}
+
 // Layout is what a Printer must know before its first line.
 type Layout struct {
 	// Width is the columns of the terminal, or 0 if the output goes elsewhere.
 	Width int
 	// LongestID is in bytes.
 	LongestID int
+	// Ranks says that some subscription does.
+	Ranks bool
 }
 
 // flushAbove keeps the buffer small enough to stay in the processor's cache.
@@ -65,7 +80,7 @@ type Printer struct {
 	buffer []byte
 	err    error
 
-	// An event's lines differ only in their id and degree, so the rest is spelled once.
+	// Most of an event's lines differ only in their id and degree, so the rest is spelled once.
 	head, tail []byte
 	table      table
 }
@@ -75,13 +90,14 @@ func NewPrinter(out io.Writer, format Format, layout Layout) *Printer {
 	return &Printer{out: out, format: format, layout: layout}
 }
 
-// Print prints a line for each of an event's notifications.
-func (p *Printer) Print(event Event, notes []hark.Notification) {
-	for i := range notes {
-		if i == 0 || notes[i].Degree != notes[i-1].Degree {
-			p.spell(event, notes[i].Degree)
+// Print prints lines that are about an event, unless their details name another.
+func (p *Printer) Print(event Event, lines []Line) {
+	for i := range lines {
+		line := &lines[i]
+		if i == 0 || line.Degree != lines[i-1].Degree || line.Details != lines[i-1].Details {
+			p.spell(event, line)
 		}
-		id := notes[i].Subscription
+		id := line.Subscription
 		p.buffer = append(append(p.buffer, p.head...), id...)
 		if p.format == Table {
 			p.buffer = appendSpaces(p.buffer, p.table.idWidth-len(id))
@@ -93,28 +109,49 @@ func (p *Printer) Print(event Event, notes []hark.Notification) {
 }
 
 // spell sets what stands before and after the id, which needs no escapes in any format.
-func (p *Printer) spell(event Event, degree float64) {
+func (p *Printer) spell(event Event, line *Line) {
+	if line.Details != nil && line.Details.Event != nil {
+		own := line.Details.Event
+		event = Event{Seq: own.Seq, Topic: own.Topic, Data: own.Data}
+	}
 	switch p.format {
 	case JSON:
 		p.head = append(p.head[:0], `{"subscription":"`...)
-		p.tail = p.appendJSONTail(p.tail[:0], event, degree)
+		p.tail = p.appendJSONTail(p.tail[:0], event, line)
 	case Table:
-		p.spellRow(event, degree)
+		p.spellRow(event, line)
 	default:
 		p.head = append(strconv.AppendUint(p.head[:0], event.Seq, 10), '\t')
 		p.tail = append(p.tail[:0], '\n')
 	}
 }
 
-func (p *Printer) appendJSONTail(tail []byte, event Event, degree float64) []byte {
+func (p *Printer) appendJSONTail(tail []byte, event Event, line *Line) []byte {
 	tail = strconv.AppendUint(append(tail, `","seq":`...), event.Seq, 10)
 	tail, _ = jsontext.AppendQuote(append(tail, `,"topic":`...), event.Topic) // A topic is valid UTF-8.
-	tail = appendDegree(append(tail, `,"degree":`...), degree)
+	tail = appendDegree(append(tail, `,"degree":`...), line.Degree)
+	if line.Details != nil {
+		tail = appendJSONDetails(tail, line.Details)
+	}
 	tail = append(append(append(tail, `,"event":`...), event.Data...), '}')
 	if p.layout.Width > 0 {
 		tail = console.AppendPrintable(nil, tail)
 	}
 	return append(tail, '\n')
+}
+
+func appendJSONDetails(dst []byte, note *engine.Notification) []byte {
+	if note.Rank != 0 {
+		dst = jsontext.AppendFloat(append(dst, `,"score":`...), note.Score, 64)
+		dst = strconv.AppendInt(append(dst, `,"rank":`...), int64(note.Rank), 10)
+	}
+	if note.Bindings != "" {
+		dst = append(append(dst, `,"bindings":`...), note.Bindings...)
+	}
+	if note.Cleared {
+		dst = append(dst, `,"cleared":true`...)
+	}
+	return dst
 }
 
 func appendDegree(dst []byte, degree float64) []byte {

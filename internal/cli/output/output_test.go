@@ -6,8 +6,6 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-
-	"github.com/hark/hark"
 )
 
 func TestFormats(t *testing.T) {
@@ -36,7 +34,7 @@ func TestFormats(t *testing.T) {
 		printer := NewPrinter(&out, test.format, Layout{Width: test.width, LongestID: len("a_rather_long_id")})
 		printer.Print(Event{Seq: 6, Topic: "unmatched", Data: []byte("{}")}, nil)
 		printer.Print(Event{Seq: 7, Topic: `a"海`, Data: []byte(data)},
-			[]hark.Notification{{Subscription: "b", Degree: 1}, {Subscription: "a_rather_long_id", Degree: 0.000001}})
+			[]Line{{Subscription: "b", Degree: 1}, {Subscription: "a_rather_long_id", Degree: 0.000001}})
 		if err := printer.Flush(); err != nil {
 			t.Fatal(err)
 		}
@@ -67,7 +65,7 @@ func (w *writes) Write(data []byte) (int, error) {
 func TestManyMatchesAreWrittenInWholeLines(t *testing.T) {
 	var out writes
 	printer := NewPrinter(&out, JSON, Layout{})
-	notes := make([]hark.Notification, 100_000)
+	notes := make([]Line, 100_000)
 	printer.Print(Event{Seq: 1, Topic: "a", Data: []byte("{}")}, notes)
 	if err := printer.Flush(); err != nil || out.total != len(notes) || out.torn > 0 || out.largest > 2*flushAbove {
 		t.Errorf("got %+v, %v", out, err)

@@ -7,7 +7,8 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/hark/hark"
+	"github.com/hark/hark/internal/cli/output"
+	"github.com/hark/hark/internal/engine"
 )
 
 // A batch closes when it has so many entries or bytes, or is so old.
@@ -24,13 +25,16 @@ type entry struct {
 	file string
 	// line is 0 for a whole file.
 	line int
-	// seq is 0 until the entries before this one are known to be good or bad.
-	seq   uint64
-	event hark.Event
+	// event has no Seq until the entries before this one are known to be good or bad.
+	event engine.Event
 	// problem, if set, is why there is no event. A warning skips nothing.
 	problem   error
 	isWarning bool
+	// isTick marks an entry that only brings the time.
+	isTick bool
 }
+
+func (e *entry) isEvent() bool { return e.problem == nil && !e.isTick }
 
 // A batch is filled by the feeder, worked on by one worker, and finished by the
 // collector. Channels pass it on, so only one of them touches it at a time.
@@ -39,10 +43,14 @@ type batch struct {
 	// data holds the events' bytes. When it grows, earlier entries keep the old array.
 	data []byte
 
-	// notes, ids and parts hold the work since the collector last had the batch.
-	notes []hark.Notification
-	ids   []byte
-	parts []part
+	// tickets goes by entry, where a preparer works ahead.
+	tickets []ticket
+
+	// These hold the work since the collector last had the batch.
+	lines   []output.Line
+	details []engine.Notification
+	ids     []byte
+	parts   []part
 	// ready passes the batch to the collector, and says whether the worker is
 	// done with it. If not, drained passes it back.
 	ready   chan bool
@@ -52,15 +60,33 @@ type batch struct {
 // keep adds a notification, with a copy of its id that lasts until the batch is
 // drained. The worker has just read the id, and the collector, which cannot be
 // multiplied, would have to fetch it from memory again.
-func (b *batch) keep(note hark.Notification) {
+func (b *batch) keep(note *engine.Notification) {
 	start := len(b.ids)
 	b.ids = append(b.ids, note.Subscription...)
-	note.Subscription = unsafe.String(&b.ids[start], len(note.Subscription))
-	b.notes = append(b.notes, note)
+	line := output.Line{Subscription: unsafe.String(&b.ids[start], len(note.Subscription)), Degree: note.Degree}
+	if output.HasDetails(note) {
+		b.details = append(b.details, *note)
+		line.Details = &b.details[len(b.details)-1]
+	}
+	b.lines = append(b.lines, line)
 }
 
+// handOver waits for the work so far to be printed, and returns false if it never will be.
+func (b *batch) handOver(ctx context.Context) bool {
+	b.ready <- false
+	select {
+	case <-b.drained:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// noEntry is the entry of a part that fell due, whose notifications name their own events.
+const noEntry = -1
+
 // A part is some or all of an entry's notifications: those from the end of the
-// part before, up to end. Every entry has at least one.
+// part before, up to end. Every event and message has at least one.
 type part struct {
 	entry, end int
 	isFirst    bool
@@ -72,8 +98,9 @@ type feeder struct {
 	free, work, ordered chan *batch
 	// limit is the entries a batch may have. Workers lower it when events have many
 	// matches, so that a batch seldom has to wait for its turn to go on.
-	limit     atomic.Int32
-	cancelled <-chan struct{}
+	limit        atomic.Int32
+	highestLimit int
+	cancelled    <-chan struct{}
 
 	mutex   sync.Mutex
 	current *batch
@@ -82,12 +109,11 @@ type feeder struct {
 	closed bool
 }
 
-func newFeeder(ctx context.Context, workers int) *feeder {
+func newFeeder(ctx context.Context, batches, highestLimit int) *feeder {
 	const firstLimit = 16
-	batches := 2*workers + 2
 	f := &feeder{
 		free: make(chan *batch, batches), work: make(chan *batch, batches), ordered: make(chan *batch, batches),
-		cancelled: ctx.Done(),
+		highestLimit: highestLimit, cancelled: ctx.Done(),
 	}
 	for range batches {
 		f.free <- &batch{ready: make(chan bool, 1), drained: make(chan struct{}, 1)}
@@ -151,7 +177,7 @@ func (f *feeder) close() {
 // pace fits the size of later batches to the notifications that one has had.
 func (f *feeder) pace(entries, notes int) {
 	fitting := entries * (mostNotes / 2) / max(notes, 1)
-	f.limit.Store(int32(max(1, min(fitting, 2*int(f.limit.Load()), mostEntries))))
+	f.limit.Store(int32(max(1, min(fitting, 2*int(f.limit.Load()), f.highestLimit))))
 }
 
 func (f *feeder) recycle(b *batch) {

@@ -1,6 +1,8 @@
 package pipeline
 
 import (
+	"context"
+	"errors"
 	"strconv"
 
 	"github.com/hark/hark/internal/cli/output"
@@ -27,25 +29,38 @@ func (p *pipeline) collect(f *feeder, pass pass) error {
 func (p *pipeline) drain(b *batch, pass pass) error {
 	start := 0
 	for _, part := range b.parts {
-		e := &b.entries[part.entry]
-		if e.problem != nil {
-			if err := p.report(e); err != nil {
-				return err
+		var about output.Event
+		if part.entry != noEntry {
+			e := &b.entries[part.entry]
+			if part.isFirst {
+				if err := p.take(e, pass); err != nil {
+					return err
+				}
 			}
-		} else if part.isFirst {
-			if e.seq == 0 {
-				p.numbered++
-				e.seq = p.numbered
-			}
-			if err := pass.accept(e); err != nil {
-				return err
-			}
+			about = output.Event{Seq: e.event.Seq, Topic: e.event.Topic, Data: e.event.Data}
 		}
-		p.Printer.Print(output.Event{Seq: e.seq, Topic: e.event.Topic, Data: e.event.Data}, b.notes[start:part.end])
+		p.Printer.Print(about, b.lines[start:part.end])
 		start = part.end
 	}
-	b.notes, b.ids, b.parts = b.notes[:0], b.ids[:0], b.parts[:0]
+	clear(b.details) // They keep events alive.
+	b.lines, b.details, b.ids, b.parts = b.lines[:0], b.details[:0], b.ids[:0], b.parts[:0]
 	return p.Printer.Flush()
+}
+
+// take numbers and accepts an event, or reports why there is none.
+func (p *pipeline) take(e *entry, pass pass) error {
+	switch {
+	case e.problem == nil:
+		if e.event.Seq == 0 {
+			p.numbered++
+			e.event.Seq = p.numbered
+		}
+		return pass.accept(e)
+	case errors.Is(e.problem, context.Canceled):
+		p.Abandoned++
+		return nil
+	}
+	return p.report(e)
 }
 
 // report flushes first, so that a message stands after the matches of earlier lines.
@@ -68,6 +83,14 @@ func (p *pipeline) report(e *entry) error {
 
 // observe notes an event that has been matched.
 func (p *pipeline) observe(e *entry) error {
+	if p.Each != nil {
+		if err := p.Each(p.calling, e.event); errors.Is(err, context.Canceled) {
+			p.Abandoned++
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
 	p.Events++
 	p.Audit.Observe(e.event.Topic, e.event.Data)
 	if p.Labels.Clock != nil {
@@ -76,9 +99,6 @@ func (p *pipeline) observe(e *entry) error {
 		} else {
 			p.clock = e.event.Time
 		}
-	}
-	if p.Each != nil {
-		return p.Each(e.seq, e.event)
 	}
 	return nil
 }

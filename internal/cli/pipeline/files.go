@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/hark/hark/internal/cli/console"
+	"github.com/hark/hark/internal/engine"
 	"github.com/hark/hark/internal/input"
 	"github.com/hark/hark/internal/topic"
 )
@@ -58,6 +59,9 @@ func Find(path string, stdin *os.File) (File, error) {
 	}
 	return file, console.Cause(err)
 }
+
+// IsStream reports whether the file's events may be happening now.
+func (f File) IsStream() bool { return f.isStream }
 
 // ReadUpTo returns the file's bytes, but no more than a limit.
 func (f File) ReadUpTo(limit int64) ([]byte, error) {
@@ -123,7 +127,8 @@ func (p *pipeline) readFile(file File, add func(*entry) bool) bool {
 		add(&entry{file: file.Name, line: line, problem: errors.New(message), isWarning: true})
 	}
 	reader := input.NewReader(countingReader{source, &p.bytesRead}, options)
-	next := entry{file: file.Name}
+	// Unless they name their time, a file's events all happen at once.
+	next := entry{file: file.Name, event: engine.Event{Time: time.Now()}}
 	if next.event.Topic = p.Labels.Topic; next.event.Topic == "" {
 		next.event.Topic = file.topic
 	}

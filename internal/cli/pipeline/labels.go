@@ -3,8 +3,8 @@ package pipeline
 import (
 	"fmt"
 
-	"github.com/hark/hark"
 	"github.com/hark/hark/internal/cli/audit"
+	"github.com/hark/hark/internal/engine"
 	"github.com/hark/hark/internal/event"
 	"github.com/hark/hark/internal/input"
 	"github.com/hark/hark/internal/topic"
@@ -31,6 +31,7 @@ type labeller struct {
 	document   event.Document
 	timeParts  [][]byte
 	lastTopic  string
+	doubts     input.TimeDoubts
 }
 
 func newLabeller(labels Labels) *labeller {
@@ -44,10 +45,15 @@ func newLabeller(labels Labels) *labeller {
 }
 
 // label validates an event too, if it has to look into it.
-func (l *labeller) label(e *hark.Event) error {
+func (l *labeller) label(e *engine.Event) error {
 	if l.TopicField == nil && l.Clock == nil {
 		return nil
 	}
+	return l.scan(e)
+}
+
+// scan validates and labels an event.
+func (l *labeller) scan(e *engine.Event) error {
 	err := l.document.Scan(l.fields, e.Data)
 	if err == nil && l.TopicField != nil {
 		err = l.readTopic(e)
@@ -58,7 +64,7 @@ func (l *labeller) label(e *hark.Event) error {
 	return err
 }
 
-func (l *labeller) readTopic(e *hark.Event) error {
+func (l *labeller) readTopic(e *engine.Event) error {
 	if l.Topic != "" && len(l.document.Values(l.topicField, event.Whole)) == 0 {
 		return nil
 	}
@@ -77,7 +83,7 @@ func (l *labeller) readTopic(e *hark.Event) error {
 	return nil
 }
 
-func (l *labeller) readTime(e *hark.Event) (err error) {
+func (l *labeller) readTime(e *engine.Event) (err error) {
 	l.timeParts = l.timeParts[:0]
 	for _, field := range l.timeFields {
 		part, err := l.onlyValue(e, field, "--time")
@@ -86,11 +92,13 @@ func (l *labeller) readTime(e *hark.Event) (err error) {
 		}
 		l.timeParts = append(l.timeParts, part)
 	}
-	e.Time, err = l.Clock.Time(l.timeParts)
+	if e.Time, err = l.Clock.Time(l.timeParts); err == nil {
+		l.doubts.Note(l.Clock, l.timeParts)
+	}
 	return err
 }
 
-func (l *labeller) onlyValue(e *hark.Event, field event.Field, flag string) ([]byte, error) {
+func (l *labeller) onlyValue(e *engine.Event, field event.Field, flag string) ([]byte, error) {
 	var fault, advice string
 	switch values := l.document.Values(field, event.Whole); {
 	case len(values) == 0:

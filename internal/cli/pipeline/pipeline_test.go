@@ -11,10 +11,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hark/hark"
 	"github.com/hark/hark/internal/cli/audit"
 	"github.com/hark/hark/internal/cli/console"
 	"github.com/hark/hark/internal/cli/output"
+	"github.com/hark/hark/internal/engine"
 	"github.com/hark/hark/internal/event"
 	"github.com/hark/hark/internal/input"
 )
@@ -26,17 +26,17 @@ type order struct {
 }
 
 // obedient gives each event the matches that it asks for, in reverse order.
-type obedient struct{}
+type obedient struct{ Engine }
 
 func idOf(i int) string { return fmt.Sprintf("s%06d", i) }
 
-func (obedient) Publish(_ context.Context, e hark.Event, notes []hark.Notification) ([]hark.Notification, error) {
+func (obedient) Publish(_ context.Context, e engine.Event, notes []engine.Notification) ([]engine.Notification, error) {
 	var o order
 	if err := json.Unmarshal(e.Data, &o); err != nil || o.Fails {
 		return notes, errors.New("refused")
 	}
 	for i := o.Matches - 1; i >= 0; i-- {
-		notes = append(notes, hark.Notification{Subscription: idOf(i), Degree: 1})
+		notes = append(notes, engine.Notification{Subscription: idOf(i), Degree: 1})
 	}
 	return notes, nil
 }

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/hark/hark"
+	"github.com/hark/hark/internal/engine"
 	"github.com/hark/hark/internal/input"
 )
 
@@ -19,7 +19,7 @@ func (p *pipeline) runSorted(ctx context.Context) (err error) {
 	var bytes int64
 	store := func(e *entry) error {
 		bytes += int64(len(e.event.Data))
-		return sortError(sorter.Add(input.Item{Time: e.event.Time, Seq: e.seq, Topic: e.event.Topic, Data: e.event.Data}))
+		return sortError(sorter.Add(input.Item{Time: e.event.Time, Seq: e.event.Seq, Topic: e.event.Topic, Data: e.event.Data}))
 	}
 	err = p.run(ctx, pass{label: "sorting", bytes: p.size(), read: p.readFiles, mayBlock: true, labels: true, accept: store})
 	if err != nil || ctx.Err() != nil {
@@ -43,7 +43,7 @@ func (p *pipeline) readSorted(sorter *input.Sorter, add func(*entry) bool) error
 			return err
 		}
 		p.bytesRead.Add(int64(len(item.Data)))
-		next.seq, next.event = item.Seq, hark.Event{Topic: item.Topic, Time: item.Time, Data: item.Data}
+		next.event = engine.Event{Seq: item.Seq, Topic: item.Topic, Time: item.Time, Data: item.Data}
 		if !add(&next) {
 			return nil
 		}

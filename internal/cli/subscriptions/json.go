@@ -235,12 +235,12 @@ func (r *jsonReader) define(id, body piece, isPattern bool) {
 
 // parse completes a subscription. offsetOf finds a place of its text in the source.
 func (r *jsonReader) parse(id piece, subscription Subscription, offsetOf func(lang.Diagnostic) int) {
-	subscription.ID = id.unquoted()
+	subscription.ID, subscription.Line = id.unquoted(), r.lineAt(id.start)
 	idErr := lang.CheckID(subscription.ID)
 	if !id.isString() && id.raw[0]-'0' > 9 {
 		idErr = errors.New("an id is text in double quotes")
 	} else if idErr == nil {
-		idErr = r.claim(subscription.ID, r.lineAt(id.start))
+		idErr = r.claim(subscription.ID, subscription.Line)
 	}
 	if idErr != nil {
 		r.failAt(id.start, idErr.Error())
@@ -249,7 +249,7 @@ func (r *jsonReader) parse(id piece, subscription Subscription, offsetOf func(la
 	if subscription.IsPattern {
 		subscription.Query, err = eventbridge.Parse([]byte(subscription.Text))
 	} else {
-		subscription.Query, err = lang.ParseQuery(subscription.Text, nil)
+		subscription.Query, err = lang.ParseQuery(subscription.Text, r.declared)
 	}
 	inFile := func(inText lang.Diagnostic) lang.Diagnostic { return r.point(offsetOf(inText), inText.Message) }
 	if err != nil {

@@ -15,6 +15,7 @@ import (
 // the memory of the whole source.
 type Subscription struct {
 	Source, ID string
+	Line       int
 	// Text is a query, or the JSON of an EventBridge pattern if IsPattern.
 	Text      string
 	IsPattern bool
@@ -49,18 +50,21 @@ type Source struct {
 }
 
 // A Reader goes through sources, and calls its functions for what it finds. A
-// subscription comes after the terms that it uses, wherever those stand.
+// subscription comes after the terms and functions that it uses, wherever those stand.
 type Reader struct {
 	Subscription func(Subscription)
 	Term         func(name, shape string)
-	Problem      func(Problem)
+	// Function, unless nil, may refuse a declaration, which is then a Problem.
+	Function func(source string, declared *lang.Function) error
+	Problem  func(Problem)
 	// AllowsRepeats lets different sources define the same id or term.
 	AllowsRepeats bool
 }
 
-// Read reads sources that share their terms.
+// Read reads sources that share their terms and functions.
 func (handlers Reader) Read(sources ...Source) {
 	r := reader{Reader: handlers, places: make(map[string]place), terms: make(map[string]place)}
+	r.findFunctions(sources)
 	for i := range sources {
 		r.source, r.isLast = &sources[i], i == len(sources)-1
 		if r.AllowsRepeats {
@@ -97,7 +101,10 @@ type reader struct {
 	// places holds the ids so far.
 	places, terms map[string]place
 	// waiting holds the subscriptions that came before one of their terms.
-	waiting []draft
+	waiting   []draft
+	functions map[string]*declaration
+	// declared is nil without functions.
+	declared lang.Declared
 }
 
 // A place is where an id or a term is defined.
@@ -127,7 +134,7 @@ func (r *reader) checkUnused(id string) error {
 }
 
 func (r *reader) loneQuery() {
-	query, err := lang.ParseQuery(r.source.Text, nil)
+	query, err := lang.ParseQuery(r.source.Text, r.declared)
 	if err == nil {
 		err = r.claim(r.source.Name, 1)
 	}
@@ -135,13 +142,15 @@ func (r *reader) loneQuery() {
 		r.fail(err, 1)
 		return
 	}
-	r.accept(draft{Subscription{ID: r.source.Name, Text: r.source.Text, Query: query}, r.source.Text, inPlace})
+	r.accept(draft{Subscription{ID: r.source.Name, Line: 1, Text: r.source.Text, Query: query}, r.source.Text, inPlace})
 }
 
 func (r *reader) statements() {
-	for statement, err := range lang.ParseFile(r.source.Text, nil) {
+	for statement, err := range lang.ParseFile(r.source.Text, r.declared) {
 		switch {
 		case err != nil:
+		case statement.Function != nil:
+			err = r.checkFunction(statement.ID)
 		case statement.Query == nil:
 			err = r.defineTerm(statement)
 		case r.isLast:
@@ -153,7 +162,7 @@ func (r *reader) statements() {
 		if err != nil {
 			r.fail(err, statement.Line)
 		} else if statement.Query != nil {
-			r.accept(draft{Subscription{ID: statement.ID, Text: statement.Text, Query: statement.Query}, r.source.Text, inPlace})
+			r.accept(draft{Subscription{ID: statement.ID, Line: statement.Line, Text: statement.Text, Query: statement.Query}, r.source.Text, inPlace})
 		}
 	}
 }
