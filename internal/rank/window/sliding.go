@@ -85,7 +85,12 @@ type Step struct {
 
 // Step lets the members leave that expire by now, and the arrival enter unless it is nil.
 func (w *Sliding) Step(s *Step, owner uint32, arrival *Entry) {
-	w.Expire(s.Now)
+	if w.Expire(s.Now); arrival != nil && w.Reserve() > 0 {
+		// The limits are checked when the room runs out, so large events get less of it.
+		if size := len(arrival.Event.Data); size*(cap(w.entries)-len(w.entries)) > s.Limits.Bytes {
+			w.entries = w.entries[: len(w.entries) : len(w.entries)+s.Limits.Bytes/size]
+		}
+	}
 	switch {
 	case arrival == nil:
 	case w.members == w.k && arrival.Key < w.bar:
