@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -195,7 +196,7 @@ func (e *Engine) restoreSettings(d *wire.Decoder) error {
 	}
 	for range d.Count() {
 		if err := e.SetTerm(d.Text(), d.Text()); err != nil {
-			return err
+			return cmp.Or(d.Err, err)
 		}
 	}
 	return d.Err
@@ -210,6 +211,7 @@ func (e *Engine) restoreSubscriptions(d *wire.Decoder) error {
 		if !d.Check(lang.CheckID(s.ID) == nil) {
 			break
 		}
+		before := e.Len()
 		err := withQuery(&s, func(query *lang.Query) (err error) {
 			if query.IsStateful() {
 				_, err = e.stage.PutAs(s.ID, s.Text, query, s.Role)
@@ -221,7 +223,7 @@ func (e *Engine) restoreSubscriptions(d *wire.Decoder) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", s.ID, err)
 		}
-		if s.Role.Paused {
+		if d.Check(e.Len() > before); s.Role.Paused {
 			e.paused++
 		}
 	}

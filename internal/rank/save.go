@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/hark/hark/internal/rank/window"
@@ -64,8 +65,9 @@ func (s *Stage) Restore(d *window.Decoder) error {
 	}
 	s.clock = clock{d.Time(), d.Uint()}
 	s.source.Resume(d.Uint())
+	d.Check(s.clock.position <= lastPosition && s.source.Ordinal() <= math.MaxInt64)
 	for range d.Count() {
-		if l, count := s.lanes.byName[d.Text()], d.Uint(); d.Check(l != nil) {
+		if l, count := s.lanes.byName[d.Text()], d.Uint(); d.Check(l != nil && count <= s.source.Ordinal()) {
 			l.count = count
 		}
 	}
@@ -76,8 +78,10 @@ func (s *Stage) Restore(d *window.Decoder) error {
 	delete(handles, "")
 	saved := d.Count()
 	d.Check(saved == len(handles))
+	isRestored := make([]bool, len(s.slots))
 	for range saved {
-		if handle := handles[string(d.Bytes())]; d.Check(handle != 0) {
+		if handle := handles[string(d.Bytes())]; d.Check(handle != 0 && !isRestored[handle]) {
+			isRestored[handle] = true
 			s.restoreSlot(handle, d)
 		}
 	}
@@ -88,7 +92,7 @@ func (s *Stage) Restore(d *window.Decoder) error {
 			return err
 		}
 	}
-	if d.Err == nil {
+	if d.End(s.source.Ordinal()) == nil {
 		s.restoreBooks()
 	}
 	return d.Err
@@ -119,7 +123,8 @@ func (s *Stage) restoreSlot(handle uint32, d *window.Decoder) {
 	}
 }
 
-// restoreCrowd gives the members their old numbers, in a new ranker.
+// restoreCrowd gives the members their old numbers, in a new ranker. It takes them out
+// of handles, so that none can be named twice.
 func (s *Stage) restoreCrowd(d *window.Decoder, handles map[string]uint32) (err error) {
 	var c *crowd
 	var free []uint32
@@ -127,7 +132,7 @@ func (s *Stage) restoreCrowd(d *window.Decoder, handles map[string]uint32) (err 
 	for member := range members {
 		handle := handles[string(d.Bytes())]
 		at := &s.slots[handle]
-		if handle == 0 {
+		if delete(handles, at.id); handle == 0 {
 			free = append(free, uint32(member))
 		} else if d.Check(at.kind == memberKind && (c == nil || c == at.more.crowd)) {
 			c, members[member], at.more.member = at.more.crowd, handle, uint32(member)

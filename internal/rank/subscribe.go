@@ -6,6 +6,7 @@ import (
 	"github.com/hark/hark/internal/index"
 	"github.com/hark/hark/internal/lang"
 	"github.com/hark/hark/internal/notice"
+	"github.com/hark/hark/internal/rank/timers"
 	"github.com/hark/hark/internal/rank/window"
 	"github.com/hark/hark/internal/repeat"
 )
@@ -142,6 +143,9 @@ func (s *Stage) Release(handle uint32) {
 	old := s.slots[handle]
 	s.slots[handle], s.free = slot{}, append(s.free, handle)
 	owners := len(s.slots) - len(s.free)
+	if owners == 1 {
+		s.timed = timers.Queue{} // Without subscriptions the clock's position stands still, so these would never fire.
+	}
 	if old.counter != nil {
 		owners = old.counter.uses
 	}

@@ -3,6 +3,7 @@ package window
 import (
 	"bytes"
 	"maps"
+	"math"
 	"slices"
 	"unique"
 
@@ -80,5 +81,24 @@ func (d *Decoder) Event() *Kept {
 
 // Entry reads an entry.
 func (d *Decoder) Entry() Entry {
-	return Entry{Key: d.Float(), Event: d.Event(), Expires: d.Uint(), Degree: uint32(d.Uint()), Delivered: d.Bool()}
+	entry := Entry{Key: d.Float(), Event: d.Event(), Expires: d.Uint(), Degree: uint32(d.Uint()), Delivered: d.Bool()}
+	d.Check(math.Abs(entry.Key) <= math.MaxFloat64 && entry.Degree <= Millionths(1))
+	return entry
+}
+
+// End checks that all has been read, and that each event has an ordinal of its own, up to the newest.
+func (d *Decoder) End(newest uint64) error {
+	ordinals := make([]uint64, len(d.events))
+	for i, k := range d.events {
+		ordinals[i] = k.Ordinal
+		d.Check(k.Ordinal <= newest)
+	}
+	d.Check(len(d.Data) == 0 && areDistinct(ordinals))
+	return d.Err
+}
+
+// areDistinct reorders the ordinals.
+func areDistinct(ordinals []uint64) bool {
+	slices.Sort(ordinals)
+	return len(slices.Compact(ordinals)) == len(ordinals)
 }

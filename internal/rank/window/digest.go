@@ -10,9 +10,9 @@ type Digest struct {
 	rules      DigestRules
 	candidates []Candidate
 	// Once hasBar, k picks are certain among the candidates up to bar.
-	bar     Merit
-	hasBar  bool
-	pruneAt int
+	bar    Merit
+	hasBar bool
+	growth growth
 	// places says where each key's event is, under LATEST.
 	places map[string]int
 }
@@ -30,9 +30,6 @@ type HeldBack func(key string) bool
 
 // NewDigest returns an empty digest.
 func NewDigest(rules DigestRules) *Digest { return &Digest{rules: rules} }
-
-// IsEmpty reports whether the period has nothing to deliver.
-func (w *Digest) IsEmpty() bool { return len(w.candidates) == 0 }
 
 // Wants reports whether an arrival could be picked.
 func (w *Digest) Wants(merit Merit) bool { return !w.hasBar || merit.Compare(w.bar) < 0 }
@@ -56,7 +53,7 @@ func (w *Digest) Add(arrival *Candidate, heldBack HeldBack, limits *Limits) {
 		w.Remove(arrival.Event.Key(w.rules.Key))
 	}
 	w.append(arrival)
-	if len(w.candidates) < max(w.pruneAt, w.rules.K+4) {
+	if w.growth.add(arrival); !w.growth.isDue(len(w.candidates), w.rules.K+3, limits) {
 		return
 	}
 	if slices.SortFunc(w.candidates, olderFirst); !w.rules.Latest {
@@ -66,7 +63,7 @@ func (w *Digest) Add(arrival *Candidate, heldBack HeldBack, limits *Limits) {
 		fitting := limits.fitting(len(reserve), func(i int) *Kept { return reserve[i].Event })
 		w.candidates = slices.Delete(w.candidates, w.rules.K+fitting, len(w.candidates))
 	}
-	w.pruneAt = len(w.candidates)*3/2 + 4
+	w.growth = growth{pruneAt: len(w.candidates)*3/2 + 3}
 	clear(w.places)
 	for at := range w.candidates {
 		w.notePlace(at)
@@ -184,12 +181,19 @@ func (w *Digest) Save(e *Encoder) {
 	for i := range w.candidates {
 		e.Candidate(&w.candidates[i])
 	}
+	e.merit(w.bar)
+	e.Bool(w.hasBar)
+	e.growth(w.growth)
 }
 
 // Restore fills an empty digest.
 func (w *Digest) Restore(d *Decoder) {
 	for range d.Count() {
 		c := d.Candidate()
+		if !d.Check(!w.rules.Latest || !w.Has(c.Event.Key(w.rules.Key))) {
+			return
+		}
 		w.append(&c)
 	}
+	w.bar, w.hasBar, w.growth = d.merit(), d.Bool(), d.growth()
 }

@@ -17,7 +17,8 @@ type Keyed struct {
 	// oldest is no later than the first expiry of a member.
 	oldest uint64
 	// size counts the events in all chains.
-	size, pruneAt int
+	size   int
+	growth growth
 }
 
 // A chain holds the events of a key that no later one beats, so the oldest is the
@@ -84,7 +85,9 @@ func (w *Keyed) EachKey(visit func(key string)) {
 // Step is Sliding.Step for an arrival with a key, which is "" under HALF LIFE alone. Under
 // LATEST, a key without an arrival leaves. Expiries up to settled belong to earlier steps.
 func (w *Keyed) Step(s *Step, owner uint32, settled uint64, key string, arrival *Candidate) {
-	w.expire(settled)
+	if w.expire(settled); arrival != nil {
+		w.growth.add(arrival)
+	}
 	if c := w.byKey[key]; w.latest && c != nil {
 		w.replace(c, arrival)
 		arrival = nil
@@ -93,7 +96,7 @@ func (w *Keyed) Step(s *Step, owner uint32, settled uint64, key string, arrival 
 		w.add(s.Now, key, arrival)
 	}
 	w.promote(s, owner)
-	if w.size > max(w.pruneAt, w.k+min(4*w.k+32, s.Limits.Events)) {
+	if w.growth.isDue(w.size, w.k+min(4*w.k+32, s.Limits.Events), s.Limits) {
 		w.prune(s)
 	}
 }

@@ -30,7 +30,7 @@ func (w *Keyed) prune(s *Step) {
 	for place, c := range w.waiting {
 		c.place = place
 	}
-	w.pruneAt = 2 * w.size
+	w.growth = growth{pruneAt: 2 * w.size}
 }
 
 func (w *Keyed) cut(c *chain, length int) {
@@ -68,6 +68,7 @@ func (w *Keyed) keepToLimits(limits *Limits) {
 
 // Save writes the window.
 func (w *Keyed) Save(e *Encoder) {
+	e.growth(w.growth)
 	for _, chains := range [...][]*chain{w.members, w.waiting} {
 		e.Count(len(chains))
 		for _, c := range chains {
@@ -82,13 +83,18 @@ func (w *Keyed) Save(e *Encoder) {
 
 // Restore fills an empty window.
 func (w *Keyed) Restore(d *Decoder) {
+	w.growth = d.growth()
+	var ordinals []uint64
 	for _, areMembers := range [...]bool{true, false} {
 		for range d.Count() {
-			c := w.newChain(d.Text())
-			for range d.Count() {
+			key := d.Text()
+			d.Check(!w.Has(key))
+			c := w.newChain(key)
+			for i := range d.Count() {
 				c.events = append(c.events, d.Candidate())
+				ordinals = append(ordinals, c.events[i].Event.Ordinal)
 			}
-			if !d.Check(len(c.events) > 0 && (!areMembers || len(w.members) < w.k)) {
+			if !d.Check((len(c.events) == 1 || len(c.events) > 1 && !w.latest) && (!areMembers || len(w.members) < w.k)) {
 				return
 			}
 			if w.size += len(c.events); areMembers {
@@ -98,4 +104,5 @@ func (w *Keyed) Restore(d *Decoder) {
 			}
 		}
 	}
+	d.Check(areDistinct(ordinals)) // Members are found by their order.
 }
