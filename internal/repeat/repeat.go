@@ -15,11 +15,22 @@ const longest = 90 * 24 * time.Hour
 
 // A Memory counts time in nanoseconds of the engine's clock.
 type Memory struct {
-	// delivered has the time of each key's last delivery.
-	delivered map[string]uint64
+	// last has each key's last delivery. deliveries counts them all.
+	last       map[string]delivery
+	deliveries uint64
 	// A key holds back for quiet, and is remembered for kept.
 	quiet, kept uint64
 	sweepAt     int
+	// oldest is filled only at the limit. It lists the keys in the order in which to forget them.
+	oldest []record
+}
+
+// A delivery has a serial, as many may have one time.
+type delivery struct{ time, serial uint64 }
+
+type record struct {
+	key string
+	delivery
 }
 
 // Limits bound one Memory.
@@ -40,96 +51,91 @@ func New(duration time.Duration, isAlarm bool) *Memory {
 
 // HoldsBack reports whether a delivery with the key would be a repeat.
 func (m *Memory) HoldsBack(key string, now uint64) bool {
-	delivered, found := m.delivered[key]
-	return found && now-delivered < m.quiet
+	last, found := m.last[key]
+	return found && now-last.time < m.quiet
 }
 
 // Remembers reports whether the key could be cleared.
 func (m *Memory) Remembers(key string, now uint64) bool {
-	delivered, found := m.delivered[key]
-	return found && now-delivered < m.kept
+	last, found := m.last[key]
+	return found && now-last.time < m.kept
 }
 
 // Remember notes a delivery.
 func (m *Memory) Remember(key string, now uint64, limits *Limits) {
-	if m.delivered == nil {
-		m.delivered = make(map[string]uint64)
+	if m.last == nil {
+		m.last = make(map[string]delivery)
 	}
-	if m.delivered[key] = now; len(m.delivered) > min(m.sweepAt, limits.Keys) {
-		m.sweep(now, limits)
+	m.last[key], m.deliveries = delivery{now, m.deliveries}, m.deliveries+1
+	if len(m.last) > m.sweepAt {
+		maps.DeleteFunc(m.last, func(_ string, last delivery) bool { return now-last.time >= m.kept })
+		// That leaves room for many more keys, so that the cost is spread over them.
+		m.sweepAt = 2*len(m.last) + 7
+	}
+	for len(m.last) > limits.Keys {
+		m.forgetOldest(now, limits)
 	}
 }
 
-// sweep leaves room for many more keys, so that its cost is spread over them.
-func (m *Memory) sweep(now uint64, limits *Limits) {
-	isOver := len(m.delivered) > limits.Keys
-	m.dropExpired(now)
-	if excess := len(m.delivered) - (limits.Keys - limits.Keys/8); isOver && excess > 0 {
-		for _, key := range m.oldestFirst()[:excess] {
-			delete(m.delivered, key)
+// forgetOldest comes to the expired keys first, so what is lost does not depend on when they were swept.
+func (m *Memory) forgetOldest(now uint64, limits *Limits) {
+	if len(m.oldest) == 0 {
+		m.oldest = m.oldestFirst()
+	}
+	first := m.oldest[0]
+	m.oldest[0], m.oldest = record{}, m.oldest[1:]
+	if last, found := m.last[first.key]; found && last == first.delivery {
+		if delete(m.last, first.key); now-last.time < m.kept {
+			limits.Forgotten++
 		}
-		limits.Forgotten += uint64(excess)
 	}
-	m.sweepAt = 2*len(m.delivered) + 7
 }
 
-func (m *Memory) dropExpired(now uint64) {
-	maps.DeleteFunc(m.delivered, func(_ string, delivered uint64) bool { return now-delivered >= m.kept })
-}
-
-func (m *Memory) oldestFirst() []string {
-	type record struct {
-		delivered uint64
-		key       string
+func (m *Memory) oldestFirst() []record {
+	records := make([]record, 0, len(m.last))
+	for key, last := range m.last {
+		records = append(records, record{key, last})
 	}
-	records := make([]record, 0, len(m.delivered))
-	for key, delivered := range m.delivered {
-		records = append(records, record{delivered, key})
-	}
-	slices.SortFunc(records, func(a, b record) int { return cmp.Or(cmp.Compare(a.delivered, b.delivered), cmp.Compare(a.key, b.key)) })
-	keys := make([]string, len(records))
-	for i := range records {
-		keys[i] = records[i].key
-	}
-	return keys
+	slices.SortFunc(records, func(a, b record) int { return cmp.Compare(a.serial, b.serial) })
+	return records
 }
 
 // Forget frees a key.
-func (m *Memory) Forget(key string) { delete(m.delivered, key) }
+func (m *Memory) Forget(key string) { delete(m.last, key) }
 
 // EachKey calls visit for each key that may be remembered.
 func (m *Memory) EachKey(visit func(key string)) {
-	for key := range m.delivered {
+	for key := range m.last {
 		visit(key)
 	}
 }
 
 // Tidy frees a memory in which all has expired.
 func (m *Memory) Tidy(now uint64) {
-	for _, delivered := range m.delivered {
-		if now-delivered < m.kept {
+	for _, last := range m.last {
+		if now-last.time < m.kept {
 			return
 		}
 	}
-	m.delivered, m.sweepAt = nil, 0
+	m.last, m.oldest, m.sweepAt = nil, nil, 0
 }
 
-// Save writes the keys.
+// Save writes the keys, oldest first.
 func (m *Memory) Save(e *wire.Encoder) {
-	e.Count(len(m.delivered))
-	for key, delivered := range m.delivered {
-		e.Text(key)
-		e.Uint(delivered)
+	e.Count(len(m.last))
+	for _, r := range m.oldestFirst() {
+		e.Text(r.key)
+		e.Uint(r.time)
 	}
 }
 
 // Restore fills an empty memory.
 func (m *Memory) Restore(d *wire.Decoder) {
 	if count := d.Count(); count > 0 {
-		m.delivered = make(map[string]uint64, count)
+		m.last = make(map[string]delivery, count)
 		for range count {
 			key := d.Text()
-			m.delivered[key] = d.Uint()
+			m.last[key], m.deliveries = delivery{d.Uint(), m.deliveries}, m.deliveries+1
 		}
 	}
 }
