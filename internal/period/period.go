@@ -76,8 +76,8 @@ func Zone(name string) (*time.Location, error) {
 	if zone, found := zones.Load(name); found {
 		return zone.(*time.Location), nil
 	}
-	// These would depend on the machine, or spell one file in endless ways.
-	if name == "" || name == "Local" || name == "localtime" || strings.Contains(name, ".") || strings.Contains(name, "//") {
+	// These would depend on the machine, as localtime and posix/… do, or spell one file in endless ways.
+	if name == "" || name == "Local" || name[0] < 'A' || name[0] > 'Z' || strings.Contains(name, ".") || strings.Contains(name, "//") {
 		return nil, errors.New("not the name of a zone")
 	}
 	name = strings.Clone(name)

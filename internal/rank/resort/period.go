@@ -19,7 +19,7 @@ type Period struct {
 
 // End returns the first start of a period after t, by trying every start near it.
 // The reading of a wall clock is written as that time in UTC.
-func (p Period) End(t time.Time) (end time.Time) {
+func (p Period) End(t time.Time) time.Time {
 	origin := time.Unix(0, 0).Add(p.At)
 	if p.Length%week == 0 {
 		origin = origin.Add(4 * day)
@@ -31,8 +31,9 @@ func (p Period) End(t time.Time) (end time.Time) {
 	from := t.Add(-reach)
 	past := new(big.Int).Mul(big.NewInt(from.Unix()-origin.Unix()), big.NewInt(1e9))
 	past.Add(past, big.NewInt(int64(from.Nanosecond()))).Mod(past, big.NewInt(int64(p.Length)))
-	for wall := from.Add(-time.Duration(past.Int64())); end.IsZero() || wall.Before(end.Add(reach)); wall = wall.Add(p.Length) {
-		if start := p.instant(wall); start.After(t) && (end.IsZero() || start.Before(end)) {
+	end := t.Add(p.Length + 2*day)
+	for wall := from.Add(-time.Duration(past.Int64())); wall.Before(end.Add(reach)); wall = wall.Add(p.Length) {
+		if start := p.instant(wall); start.After(t) && start.Before(end) {
 			end = start
 		}
 	}

@@ -122,7 +122,7 @@ func (s *Subscription) Arrive(sight Sight) []Delivery {
 		s.window = append(s.window, &event{Sight: sight, time: s.now, number: s.seen})
 	}
 	if s.rule.Digest {
-		if s.seen == s.rule.Count {
+		if s.rule.Count > 0 && s.seen%s.rule.Count == 0 {
 			return s.Flush()
 		}
 		return nil
@@ -133,7 +133,7 @@ func (s *Subscription) Arrive(sight Sight) []Delivery {
 	return s.step()
 }
 
-// Flush ends the open period of a digest.
+// Flush delivers what the open period of a digest holds. The periods stay where they are.
 func (s *Subscription) Flush() []Delivery {
 	if !s.rule.Digest {
 		return nil
@@ -142,7 +142,7 @@ func (s *Subscription) Flush() []Delivery {
 	for _, e := range picked {
 		s.remember(e.RepeatKey)
 	}
-	s.window, s.seen = nil, 0
+	s.window = nil
 	return s.ranked(picked)
 }
 
