@@ -111,7 +111,7 @@ func checkAll(t *testing.T, source string) {
 }
 
 func FuzzParse(f *testing.F) {
-	for line := range strings.Lines(read(f, "queries.txt")) {
+	for line := range strings.Lines(read(f, "queries.txt") + read(f, "ranking.txt")) {
 		f.Add(line)
 	}
 	f.Add(read(f, "statements.txt"))

@@ -76,10 +76,17 @@ func (p *parser) ranking(where Condition) *Ranking {
 	wanted := "BY, PER or EVERY, as in TOP 10 BY price ASC PER 24h"
 	if p.token.isWord(wordDistinct | wordLatest) {
 		r.Latest = p.advance().isWord(wordLatest)
-		r.Key = p.key()
+		if r.Key = p.key(wordBy | wordPer | wordEvery); p.token.is(",") || p.token.isWord(wordDistinct|wordLatest) {
+			panic(p.errorAt(p.token.Start, "a ranking has one key: DISTINCT site for each site's best event, or LATEST site for its current one"))
+		}
+	}
+	if p.token.isWord(wordAsc | wordDesc | wordHalf) {
+		panic(p.errorAt(p.token.Start, "%s follows BY and a score; to rank by the degree, write BY degree()", p.quote(p.token.Span)))
 	}
 	if p.acceptWord(wordBy) {
-		r.By = p.score(where)
+		if r.By = p.score(where); p.token.is(",") {
+			panic(p.errorAt(p.token.Start, "BY takes one score; combine several in an expression, as in BY price / size"))
+		}
 		if p.token.isWord(wordAsc | wordDesc) {
 			r.Ascending = p.advance().isWord(wordAsc)
 		}
@@ -89,12 +96,15 @@ func (p *parser) ranking(where Condition) *Ranking {
 		wanted = "a window: PER 24h or PER 1000 EVENTS to slide, or EVERY 1d for a digest"
 	}
 	if !p.token.isWord(wordPer | wordEvery) {
+		p.checkRankingOrder()
 		panic(p.unexpected(wanted))
 	}
 	r.Digest = p.advance().isWord(wordEvery)
 	if p.token.kind == numberToken && p.after(p.token).isWord(wordEvents) {
 		r.Events = p.count("a whole number of events", "a window's number of events", MaxWindowEvents)
 		p.advance()
+	} else if p.token.kind == wordToken && p.after(p.token).isWord(wordPer|wordEvery) {
+		panic(p.errorAt(p.token.Start, "a window is a duration or a count; for one event of each key, write TOP 10 DISTINCT site BY …"))
 	} else {
 		r.Period.Length = p.duration("a window, such as 24h or 1000 EVENTS")
 	}
@@ -103,8 +113,22 @@ func (p *parser) ranking(where Condition) *Ranking {
 	} else if p.token.isWord(wordIn) {
 		panic(p.errorAt(p.token.Start, "a zone follows a time of day, as in EVERY 1d AT '00:00' IN 'Europe/Berlin'"))
 	}
+	p.checkRankingOrder()
 	r.Span = p.since(start)
 	return r
+}
+
+// checkRankingOrder refuses a part of a ranking that comes too late.
+func (p *parser) checkRankingOrder() {
+	if p.token.isWord(wordDistinct | wordLatest | wordBy | wordAsc | wordDesc | wordHalf | wordPer | wordEvery) {
+		panic(p.errorAt(p.token.Start, "a ranking goes in this order, with each part once: TOP, DISTINCT or LATEST, BY, ASC or DESC, HALF LIFE, PER or EVERY"))
+	}
+}
+
+// startsNextPart tells one of the words that may follow a name from a name that is spelled so.
+func (p *parser) startsNextPart(followers keyword) bool {
+	next := p.after(p.token)
+	return p.token.isWord(followers) && (next.kind == numberToken || next.kind == wordToken && !next.isWord(followers|statementWords))
 }
 
 func (p *parser) count(wanted, name string, limit uint64) uint64 {
@@ -144,14 +168,21 @@ func (p *parser) fineDuration(wanted string, grain time.Duration) time.Duration 
 	return time.Duration(grains) * grain
 }
 
-func (p *parser) key() *Field {
-	if p.token.isVariable() || p.token.kind == wordToken && p.after(p.token).is("(") {
-		panic(p.errorAt(p.token.Start, "a key is a field of the event"))
+func (p *parser) key(followers keyword) *Field {
+	const wanted = "a field to tell events apart by"
+	if p.startsNextPart(followers) {
+		panic(p.unexpected(wanted))
 	}
-	return p.field("a field to tell events apart by")
+	if p.token.isVariable() || p.token.kind == wordToken && p.after(p.token).is("(") {
+		panic(p.errorAt(p.token.Start, "a key is a field of the event, such as id or user.name, and cannot be computed"))
+	}
+	return p.field(wanted)
 }
 
 func (p *parser) score(where Condition) Expression {
+	if p.token.isWord(wordPer|wordEvery) && p.after(p.token).kind == numberToken {
+		panic(p.unexpected("a score, as in BY price"))
+	}
 	start := p.token.Start
 	p.where, p.variables = where, appendBound(nil, where)
 	if where == nil {
@@ -224,7 +255,10 @@ func (p *parser) repeats(isRanked bool) *Repeats {
 		if t := p.token; t.kind == numberToken {
 			panic(p.errorAt(t.Start, "ONCE PER takes a field; for a cooldown, write ONCE PER id FOR 1h"))
 		}
-		r.Keys = append(r.Keys, p.key())
+		r.Keys = append(r.Keys, p.key(wordUntil|wordFor))
+	}
+	if p.token.kind == wordToken && keywordOf(p.token.text) == 0 {
+		panic(p.unexpected("a comma and another field, UNTIL, FOR or the end of the query"))
 	}
 	if until := p.token; p.acceptWord(wordUntil) {
 		if isRanked {
