@@ -1,0 +1,226 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"sync"
+
+	"github.com/nats-io/nats-server/v2/server"
+
+	"github.com/hark/hark/internal/broker/catalog"
+	"github.com/hark/hark/internal/broker/feed"
+	"github.com/hark/hark/internal/broker/journal"
+	"github.com/hark/hark/internal/broker/ledger"
+	"github.com/hark/hark/internal/broker/matcher"
+	"github.com/hark/hark/internal/eval"
+)
+
+// FeedFolder is the part of the data folder that may be deleted while the server is stopped.
+const FeedFolder = "feeds"
+
+// A Broker is one node.
+type Broker struct {
+	config     Config
+	journal    *journal.Journal
+	ledger     *ledger.Ledger
+	layout     ledger.Layout
+	partitions []*matcher.Partition
+	feeds      *feed.Index
+
+	// life ends with ledger.ErrStopped, or with what went wrong.
+	life    context.Context
+	end     context.CancelCauseFunc
+	workers sync.WaitGroup
+	// reading is held by readers of feeds, so that the index is not closed under them.
+	reading sync.RWMutex
+	close   func() error
+
+	clock     clock
+	upkeep    upkeep
+	listeners listeners
+	counters  counters
+	// Each of these has a place for each dry run or watch under way.
+	dryRuns, watches chan struct{}
+}
+
+// Open starts a broker, and returns once it has caught up with its log, but for
+// calls to functions. Ctx bounds only the start.
+func Open(ctx context.Context, config Config) (_ *Broker, err error) {
+	if config, err = config.withDefaults(); err != nil {
+		return nil, err
+	}
+	config.Engine.MinDegree = eval.DefaultMinDegree
+	config.Engine.Report = func(err error) { config.Logger.Warn("matching", "error", err) }
+	b := &Broker{
+		config: config, clock: clock{changed: newNudge()}, upkeep: upkeep{needed: newNudge(), turn: make(chan struct{}, 1)},
+		dryRuns: make(chan struct{}, maxDryRuns), watches: make(chan struct{}, config.MaxWatches),
+	}
+	if b.journal, err = journal.Open(ctx, config.Storage, config.Logger); err != nil {
+		return nil, err
+	}
+	b.life, b.end = context.WithCancelCause(context.Background())
+	b.close = sync.OnceValue(b.shutDown)
+	ctx, cancel := b.during(ctx)
+	defer cancel()
+	if err := b.start(ctx); err != nil {
+		return nil, errors.Join(err, b.Close())
+	}
+	return b, nil
+}
+
+func (b *Broker) start(ctx context.Context) (err error) {
+	wanted := ledger.Layout{Partitions: cmp.Or(b.config.Partitions, 2), CallPartitions: cmp.Or(b.config.CallPartitions, 2)}
+	options := ledger.Options{LandmarkBytes: min(1<<20, b.config.RetentionBytes/32), MaxKeys: b.config.MaxIdempotencyKeys}
+	if b.ledger, err = ledger.Open(ctx, b.journal, wanted, options, b.config.Logger); err != nil {
+		return err
+	}
+	b.layout = b.ledger.View().Layout
+	if cmp.Or(b.config.Partitions, b.layout.Partitions) != b.layout.Partitions ||
+		cmp.Or(b.config.CallPartitions, b.layout.CallPartitions) != b.layout.CallPartitions {
+		return fmt.Errorf("this broker was made with %d partitions, and %d more for functions; those numbers cannot change",
+			b.layout.Partitions, b.layout.CallPartitions)
+	}
+	if err := b.openPartitions(ctx); err != nil {
+		return err
+	}
+	b.work("reading the log", b.ledger.Follow)
+	b.work("writing the log", b.ledger.Write)
+	b.work("planning changes", b.ledger.Plan)
+	for number, p := range b.partitions {
+		b.work("matching "+p.Name, p.Run)
+		b.work("indexing "+p.Name, func(ctx context.Context) error { return b.feeds.Follow(ctx, number) })
+	}
+	if err := b.configureFunctions(ctx); err != nil {
+		return err
+	}
+	step := b.ledger.View().Step
+	for number, p := range b.partitions {
+		if err := p.Starts.Wait(ctx, 1); err != nil {
+			return err
+		}
+		// On a full disk, what is stored can still be read, and trimming may make room.
+		if !p.Calls && b.journal.RoomForUpkeep(0) == nil {
+			if err := b.settle(ctx, number, step); err != nil {
+				return err
+			}
+		}
+	}
+	b.work("keeping time", b.keepTime)
+	b.work("upkeep", b.keepUp)
+	return nil
+}
+
+func (b *Broker) openPartitions(ctx context.Context) error {
+	snapshots, err := b.journal.Snapshots(ctx)
+	if err != nil {
+		return err
+	}
+	epochs := b.ledger.View().Epochs
+	index := feed.Options{
+		Dir: filepath.Join(b.config.Storage.Dir, FeedFolder), Epoch: epochs[len(epochs)-1].ID,
+		PartitionOf: b.layout.Of, Room: b.journal.RoomForUpkeep, Changed: b.announce,
+	}
+	for number := range b.layout.Total() {
+		p, err := matcher.Open(ctx, number, matcher.Options{
+			Journal: b.journal, Ledger: b.ledger, Engine: b.config.Engine, Transports: b.define, Logger: b.config.Logger, DueChanged: b.clock.changed.send,
+		})
+		if err != nil {
+			return err
+		}
+		b.partitions = append(b.partitions, p)
+		index.Streams, index.SnapshotSteps = append(index.Streams, p.Stream), append(index.SnapshotSteps, snapshots[p.Name].Step)
+	}
+	b.feeds, err = feed.Open(ctx, index, b.config.Logger)
+	return err
+}
+
+// work runs a job for the broker's life. A job that ends sooner ends the broker.
+func (b *Broker) work(name string, job func(context.Context) error) {
+	b.workers.Go(func() {
+		if err := job(b.life); b.life.Err() == nil {
+			b.config.Logger.Error("the broker cannot go on", "doing", name, "error", err)
+			b.end(fmt.Errorf("%s: %w", name, err))
+		}
+	})
+}
+
+// during returns a context that also ends with the broker.
+func (b *Broker) during(ctx context.Context) (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	stop := context.AfterFunc(b.life, func() { cancel(context.Cause(b.life)) })
+	return ctx, func() {
+		stop()
+		cancel(nil)
+	}
+}
+
+func (b *Broker) catalog() *catalog.State { return b.ledger.View().Catalog }
+
+// Sync returns once all that was accepted before the call is matched, and can be read from the feeds.
+func (b *Broker) Sync(ctx context.Context) error {
+	ctx, cancel := b.during(ctx)
+	defer cancel()
+	view, err := b.ledger.CatchUp(ctx)
+	for number := 0; number < len(b.partitions) && err == nil; number++ {
+		err = b.settle(ctx, number, view.Step)
+	}
+	return err
+}
+
+// settle waits until a partition's notifications up to a step can be read.
+func (b *Broker) settle(ctx context.Context, number int, step uint64) error {
+	p := b.partitions[number]
+	if err := p.Step.Wait(ctx, step); err != nil {
+		return err
+	}
+	return b.feeds.Indexed(number).Wait(ctx, p.Stream.Last())
+}
+
+// NATS returns the embedded server, or nil with Storage.URL.
+func (b *Broker) NATS() *server.Server { return b.journal.Server() }
+
+// Ready returns why the broker would now refuse events for want of storage, or nil.
+func (b *Broker) Ready(ctx context.Context) error {
+	if err := cmp.Or(b.Err(), b.journal.RoomForEvents(0), b.checkRetention()); err != nil {
+		return err
+	}
+	_, err := b.ledger.Stream().Extent(ctx)
+	return err
+}
+
+// Done is closed when the broker stops: by Close, or as it met data that it cannot understand.
+func (b *Broker) Done() <-chan struct{} { return b.life.Done() }
+
+// Err returns nil while the broker runs, and then why it stopped.
+func (b *Broker) Err() error { return context.Cause(b.life) }
+
+// Close stops the broker and its child processes. Calls under way end with
+// ErrUnavailable. What is accepted but not yet matched is matched at the next start.
+func (b *Broker) Close() error { return b.close() }
+
+func (b *Broker) shutDown() (err error) {
+	b.end(ledger.ErrStopped)
+	b.workers.Wait()
+	b.upkeep.turn <- struct{}{}
+	b.reading.Lock()
+	defer b.reading.Unlock()
+	if b.feeds != nil {
+		err = b.feeds.Close()
+	}
+	return errors.Join(err, b.journal.Close())
+}
+
+// A nudge wakes one goroutine. Those sent while it is awake count as one.
+type nudge chan struct{}
+
+func newNudge() nudge { return make(nudge, 1) }
+
+func (n nudge) send() {
+	select {
+	case n <- struct{}{}:
+	default:
+	}
+}

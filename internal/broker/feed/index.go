@@ -1,0 +1,315 @@
+// Package feed is the local index from a channel to its notifications in the
+// partitions' output. It is derived data: it keeps no write-ahead log, and
+// whatever is missing from it is read again from the output.
+package feed
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"slices"
+	"sync/atomic"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/hark/hark/internal/broker/catalog"
+	"github.com/hark/hark/internal/broker/journal"
+	"github.com/hark/hark/internal/broker/output"
+	"github.com/hark/hark/internal/broker/refusal"
+	"github.com/hark/hark/internal/broker/watermark"
+	"github.com/hark/hark/internal/wire"
+)
+
+// Each key starts with one of these.
+const (
+	entryKeys    = 'e' // feed, the section's last step → entry
+	identityKey  = 'i' // → the format, and the log's epoch
+	progressKeys = 'p' // partition → position, blind step
+)
+
+// Options say what an Index is of.
+type Options struct {
+	Dir string
+	// Epoch is the log's latest. An index of another is thrown away.
+	Epoch uint32
+	// Streams are the partitions' output, and PartitionOf picks one.
+	Streams     []*journal.Stream
+	PartitionOf func(catalog.Feed) int
+	// SnapshotSteps are those of the partitions' newest snapshots.
+	SnapshotSteps []uint64
+	// Room returns an error while the disk cannot take so many bytes.
+	Room func(bytes int) error
+	// Changed is told, on an indexing goroutine, of the feeds that have grown. It must not keep the slice.
+	Changed func([]catalog.Feed)
+}
+
+// An Index is safe for concurrent use.
+type Index struct {
+	options    Options
+	logger     *slog.Logger
+	db         *pebble.DB
+	partitions []partition
+	records    cache
+	waiters    waiters
+}
+
+type partition struct {
+	indexed watermark.Mark
+	// first is the first position of the output that is kept.
+	first watermark.Mark
+	// Output up to the step blind was trimmed before the index saw it.
+	blind atomic.Uint64
+	// swept is what first was at the last sweep.
+	swept uint64
+}
+
+// Open opens the index, or starts it afresh if it is lost, damaged or of another log.
+func Open(ctx context.Context, options Options, logger *slog.Logger) (*Index, error) {
+	x := &Index{options: options, logger: logger}
+	err := x.open()
+	if err != nil {
+		logger.Warn("the feed index will be built again", "reason", err)
+		if err = os.RemoveAll(options.Dir); err == nil {
+			err = x.open()
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("opening the feed index: %w", err)
+	}
+	for i := range x.partitions {
+		extent, err := x.Extent(ctx, i)
+		if err != nil {
+			return nil, errors.Join(err, x.db.Close())
+		}
+		// No record is left to say how far the trimmed ones went.
+		if p := &x.partitions[i]; extent.First > extent.Last && p.indexed.Load() < extent.Last {
+			p.blind.Store(options.SnapshotSteps[i])
+			p.indexed.Raise(extent.Last)
+		}
+	}
+	return x, nil
+}
+
+func (x *Index) open() (err error) {
+	x.db, err = pebble.Open(x.options.Dir, &pebble.Options{
+		DisableWAL: true, MemTableSize: 16 << 20, CacheSize: 64 << 20, Logger: pebbleLog{x.logger},
+		// Each flush spans all feeds, so merging many at a time writes far less.
+		L0CompactionThreshold: 8, L0StopWritesThreshold: 200, LBaseMaxBytes: 256 << 20,
+		FormatMajorVersion: pebble.FormatNewest,
+		EventListener: &pebble.EventListener{DataCorruption: func(info pebble.DataCorruptionInfo) {
+			x.logger.Error("the feed index is damaged; stop the server and delete its folder", "folder", x.options.Dir, "error", info.Details)
+		}},
+	})
+	if err != nil {
+		return err
+	}
+	if err := x.readProgress(); err != nil {
+		return errors.Join(err, x.db.Close())
+	}
+	return nil
+}
+
+func (x *Index) readProgress() error {
+	identity := binary.BigEndian.AppendUint32([]byte{journal.Format}, x.options.Epoch)
+	stored, err := x.get([]byte{identityKey})
+	if err != nil {
+		return err
+	}
+	if stored != nil && !bytes.Equal(stored, identity) {
+		return errors.New("it is of another log")
+	}
+	x.partitions = make([]partition, len(x.options.Streams))
+	for i, stream := range x.options.Streams {
+		value, err := x.get(progressKey(i))
+		if err != nil {
+			return err
+		}
+		d := wire.Decoder{Data: value}
+		x.partitions[i].indexed.Raise(d.Uint())
+		if x.partitions[i].blind.Store(d.Uint()); x.partitions[i].indexed.Load() > stream.Last() {
+			return errors.New("it is ahead of the output")
+		}
+	}
+	return x.db.Set([]byte{identityKey}, identity, pebble.NoSync)
+}
+
+func (x *Index) get(key []byte) ([]byte, error) {
+	value, closer, err := x.db.Get(key)
+	if errors.Is(err, pebble.ErrNotFound) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return bytes.Clone(value), closer.Close()
+}
+
+func progressKey(partition int) []byte {
+	return binary.BigEndian.AppendUint32([]byte{progressKeys}, uint32(partition))
+}
+
+func entryKey(dst []byte, feed catalog.Feed, step uint64) []byte {
+	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(append(dst, entryKeys), uint64(feed)), step)
+}
+
+// An entry says where a section is.
+type entry struct {
+	feed             catalog.Feed
+	last             output.Place
+	position, offset uint64
+}
+
+func decodeEntry(key, value []byte) entry {
+	d := wire.Decoder{Data: value}
+	return entry{catalog.Feed(binary.BigEndian.Uint64(key[1:])), output.Place{Step: binary.BigEndian.Uint64(key[9:]), Ordinal: d.Uint()}, d.Uint(), d.Uint()}
+}
+
+// Indexed rises to each position of a partition's output as its notifications become readable.
+func (x *Index) Indexed(partition int) *watermark.Mark { return &x.partitions[partition].indexed }
+
+// Extent asks what a partition's output holds, and notes what was trimmed, also by another node.
+func (x *Index) Extent(ctx context.Context, partition int) (journal.Extent, error) {
+	extent, err := x.options.Streams[partition].Extent(ctx)
+	x.partitions[partition].first.Raise(extent.First)
+	return extent, err
+}
+
+// Follow indexes a partition's output as it grows, until ctx is done or that cannot be understood.
+func (x *Index) Follow(ctx context.Context, number int) error {
+	p, stream := &x.partitions[number], x.options.Streams[number]
+	var grown []catalog.Feed
+	skipped := false
+	for {
+		err := journal.Persist(ctx, x.logger, "indexing feeds", func() error {
+			from := max(p.indexed.Load()+1, p.first.Load())
+			skipped = skipped || from > p.indexed.Load()+1
+			if err := stream.Await(ctx, from); err != nil {
+				return err
+			}
+			last := stream.Last()
+			stored, err := stream.Next(ctx, from, last)
+			if errors.Is(err, refusal.ErrGone) {
+				if extent, failure := x.Extent(ctx, number); failure != nil || extent.First > from {
+					return failure
+				}
+			}
+			if err != nil {
+				return err
+			}
+			if stored.Position == 0 {
+				p.indexed.Raise(last) // These are pieces, which their closing message will name.
+				return nil
+			}
+			record, err := output.Decode(stored.Data)
+			if err != nil {
+				return err
+			}
+			if skipped {
+				p.blind.Store(record.After)
+			}
+			if grown, err = x.add(number, stored.Position, record, grown[:0]); err == nil {
+				skipped = false
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// add indexes a record, and appends the feeds that it adds to.
+func (x *Index) add(number int, position uint64, record *output.Record, grown []catalog.Feed) (_ []catalog.Feed, err error) {
+	erased, err := record.Erased()
+	if err != nil {
+		return nil, err
+	}
+	if err := x.options.Room(record.Size()); err != nil {
+		return nil, err
+	}
+	slices.Sort(erased)
+	batch := x.db.NewBatch()
+	defer func() { err = errors.Join(err, batch.Close()) }()
+	var key []byte
+	var value wire.Encoder
+	err = record.Sections(func(s output.Section) {
+		if _, gone := slices.BinarySearch(erased, s.Feed); gone {
+			return
+		}
+		key, value.Data, grown = entryKey(key[:0], s.Feed, s.Last.Step), value.Data[:0], append(grown, s.Feed)
+		value.Uint(s.Last.Ordinal)
+		value.Uint(position)
+		value.Uint(s.Offset)
+		_ = batch.Set(key, value.Data, nil) // Only an indexed batch can fail.
+	})
+	if err != nil {
+		return nil, err
+	}
+	p := &x.partitions[number]
+	value.Data = value.Data[:0]
+	value.Uint(position)
+	value.Uint(p.blind.Load())
+	if err := errors.Join(x.erase(batch, erased), batch.Set(progressKey(number), value.Data, nil)); err != nil {
+		return nil, err
+	}
+	x.records.put(recordKey{number, position}, record)
+	if err := batch.Commit(pebble.NoSync); err != nil {
+		return nil, err
+	}
+	p.indexed.Raise(position)
+	x.waiters.wake(grown)
+	x.waiters.wake(erased)
+	x.options.Changed(grown)
+	return grown, nil
+}
+
+func (x *Index) erase(batch *pebble.Batch, feeds []catalog.Feed) error {
+	if len(feeds) == 0 {
+		return nil
+	}
+	entries, err := x.db.NewIter(nil)
+	if err != nil {
+		return err
+	}
+	// Many deleted ranges would slow every read, so short feeds go key by key.
+	const short = 256
+	for _, feed := range feeds {
+		end := entryKey(nil, feed+1, 0)
+		entries.SetBounds(entryKey(nil, feed, 0), end)
+		for count, more := 0, entries.First(); more; count, more = count+1, entries.Next() {
+			if count == short {
+				err = errors.Join(err, batch.DeleteRange(entries.Key(), end, nil))
+				break
+			}
+			err = errors.Join(err, batch.Delete(entries.Key(), nil))
+		}
+	}
+	return errors.Join(err, entries.Close())
+}
+
+// Close writes the index out. No other call may be under way.
+func (x *Index) Close() error {
+	if x.options.Room(0) != nil {
+		return x.db.Close() // A flush would wait for room.
+	}
+	return errors.Join(x.db.Flush(), x.db.Close())
+}
+
+type pebbleLog struct{ logger *slog.Logger }
+
+func (l pebbleLog) Infof(format string, v ...any) {
+	l.logger.Debug(fmt.Sprintf(format, v...), "part", "pebble")
+}
+
+func (l pebbleLog) Errorf(format string, v ...any) {
+	l.logger.Error(fmt.Sprintf(format, v...), "part", "pebble")
+}
+
+// Fatalf must not return.
+func (l pebbleLog) Fatalf(format string, v ...any) {
+	panic("the feed index: " + fmt.Sprintf(format, v...))
+}

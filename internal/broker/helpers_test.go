@@ -1,0 +1,173 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/nats-io/nats-server/v2/server"
+
+	"github.com/hark/hark/internal/costly/function"
+)
+
+// A rig is a broker under test, with a session that may do anything.
+type rig struct {
+	*Session
+	t      testing.TB
+	config Config
+}
+
+func newRig(t testing.TB, config Config) *rig {
+	t.Helper()
+	if config.Storage.Dir == "" {
+		config.Storage.Dir = t.TempDir()
+	}
+	config.Logger = slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelError}))
+	r := &rig{t: t, config: config}
+	r.open()
+	t.Cleanup(r.close)
+	return r
+}
+
+func (r *rig) open() {
+	r.t.Helper()
+	r.Session = must(Open(r.t.Context(), r.config))(r.t).Trusted(DefaultOwner)
+}
+
+func (r *rig) close() {
+	r.t.Helper()
+	if err := r.broker.Err(); err != nil && !errors.Is(err, ErrUnavailable) {
+		r.t.Errorf("the broker failed: %v", err)
+	}
+	check(r.t, r.broker.Close())
+}
+
+func (r *rig) restart() {
+	r.t.Helper()
+	r.close()
+	r.open()
+}
+
+func (r *rig) subscribe(id, query string) {
+	r.t.Helper()
+	r.put(SubscriptionSpec{ID: id, Query: query})
+}
+
+func (r *rig) put(spec SubscriptionSpec) {
+	r.t.Helper()
+	must(r.PutSubscription(r.t.Context(), spec))(r.t)
+}
+
+func eventsOn(topic string, data ...string) (events []Event) {
+	for _, text := range data {
+		events = append(events, Event{Topic: topic, Data: []byte(text)})
+	}
+	return events
+}
+
+func (r *rig) publish(topic string, data ...string) uint64 {
+	r.t.Helper()
+	return must(r.Publish(r.t.Context(), eventsOn(topic, data...), PublishOptions{}))(r.t).LastSeq
+}
+
+// read returns a page once all is matched.
+func (r *rig) read(channel, after string) FeedPage {
+	r.t.Helper()
+	check(r.t, r.broker.Sync(r.t.Context()))
+	return must(r.Read(r.t.Context(), ReadRequest{Channel: channel, After: after, Limit: MaxLimit}))(r.t)
+}
+
+// token makes an admin's token if need be, and returns the session of another.
+func (r *rig) token(grant Grant) (*Session, Token) {
+	r.t.Helper()
+	if !r.broker.HasTokens() {
+		_, _, err := r.CreateToken(r.t.Context(), TokenSpec{Grant: Grant{Role: Admin}})
+		check(r.t, err)
+	}
+	token, secret, err := r.CreateToken(r.t.Context(), TokenSpec{Grant: grant})
+	check(r.t, err)
+	return must(r.broker.Authenticate(secret))(r.t), token
+}
+
+// brief spells notifications as subscription:seq.
+func brief(notifications []Notification) string {
+	var parts []string
+	for _, n := range notifications {
+		parts = append(parts, fmt.Sprintf("%s:%d", n.Subscription, n.Event.Seq))
+	}
+	return strings.Join(parts, " ")
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func must[T any](value T, err error) func(testing.TB) T {
+	return func(t testing.TB) T {
+		t.Helper()
+		check(t, err)
+		return value
+	}
+}
+
+func errorOf[T any](_ T, err error) error { return err }
+
+func refused(t testing.TB, err, reason error) {
+	t.Helper()
+	if !errors.Is(err, reason) {
+		t.Fatalf("got %v, want %q", err, reason)
+	}
+}
+
+func equal[T any](t testing.TB, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Fatalf("(-want +got):\n%s", diff)
+	}
+}
+
+// eventually waits for work in the background that nothing announces.
+func eventually(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(30 * time.Second); !holds(); time.Sleep(2 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("waited in vain for %s", what)
+		}
+	}
+}
+
+// A callee is a function's transport.
+type callee func(ctx context.Context, request string) (result any, err error)
+
+func (c callee) Call(ctx context.Context, request []byte) ([]byte, error) {
+	result, err := c(ctx, string(request))
+	return fmt.Appendf(nil, `{"result":%v}`, result), err
+}
+
+func (c callee) Close() error                            { return nil }
+func (c callee) open(string) (function.Transport, error) { return c, nil }
+
+// externalServer starts a NATS server on loopback, whose small payloads make many records span messages.
+func externalServer(t testing.TB) string {
+	t.Helper()
+	s := must(server.NewServer(&server.Options{
+		Host: "127.0.0.1", Port: server.RANDOM_PORT, JetStream: true, StoreDir: t.TempDir(), MaxPayload: 34 << 10, NoSigs: true, NoLog: true,
+	}))(t)
+	s.Start()
+	t.Cleanup(func() {
+		s.Shutdown()
+		s.WaitForShutdown()
+	})
+	if !s.ReadyForConnections(30 * time.Second) {
+		t.Fatal("the NATS server did not start")
+	}
+	return s.ClientURL()
+}

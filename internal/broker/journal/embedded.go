@@ -1,0 +1,102 @@
+package journal
+
+import (
+	"crypto/rand"
+	"crypto/subtle"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+)
+
+const (
+	ownAccount = "HARK_JOURNAL"
+	ownUser    = "hark-journal"
+)
+
+// embed starts a server in this process, and connects to it.
+func (j *Journal) embed(logger *slog.Logger, synced bool) (err error) {
+	options := &server.Options{
+		ServerName: "hark", DontListen: true, NoSigs: true, DisableJetStreamBanner: true,
+		// A listener's clients may send the largest event.
+		MaxPayload: 8 << 20,
+		// Left alone, the limit would be a share of what was free at the start.
+		JetStreamMaxStore: 1 << 60,
+	}
+	if j.options.Configure != nil {
+		j.options.Configure(options)
+	}
+	options.JetStream, options.StoreDir, options.SyncAlways = true, j.options.Dir, synced
+	account := server.NewAccount(ownAccount)
+	options.Accounts = append(options.Accounts, account)
+	door := &doorkeeper{password: rand.Text(), others: options.CustomClientAuthentication}
+	if door.others != nil {
+		options.CustomClientAuthentication = door
+	} else {
+		options.Users = append(options.Users, &server.User{Username: ownUser, Password: door.password, Account: account})
+	}
+	if j.server, err = server.NewServer(options); err != nil {
+		return err
+	}
+	// The server works with a copy of the account.
+	if door.account, err = j.server.LookupAccount(ownAccount); err != nil {
+		return err
+	}
+	log := &serverLog{logger: logger.With("part", "nats")}
+	j.server.SetLogger(log, false, false)
+	j.server.Start()
+	for ready := false; !ready; {
+		ready = j.server.ReadyForConnections(100 * time.Millisecond)
+		if fatal := log.fatal.Load(); fatal != nil {
+			return errors.New(*fatal)
+		}
+	}
+	if err := door.account.EnableJetStream(nil, nil); err != nil {
+		return err
+	}
+	j.connection, err = nats.Connect("", nats.InProcessServer(j.server), nats.UserInfo(ownUser, door.password),
+		nats.MaxReconnects(-1), nats.Timeout(requestTimeout))
+	return err
+}
+
+// A doorkeeper lets the journal's own connection in, and leaves the rest to others.
+type doorkeeper struct {
+	password string
+	account  *server.Account
+	others   server.Authentication
+}
+
+func (d *doorkeeper) Check(client server.ClientAuthentication) bool {
+	if subtle.ConstantTimeCompare([]byte(client.GetOpts().Password), []byte(d.password)) != 1 {
+		return d.others.Check(client)
+	}
+	client.RegisterUser(&server.User{Username: ownUser, Account: d.account})
+	return true
+}
+
+// A serverLog passes the server's messages on to slog.
+type serverLog struct {
+	logger *slog.Logger
+	fatal  atomic.Pointer[string]
+}
+
+func (l *serverLog) Noticef(format string, v ...any) { l.logger.Debug(fmt.Sprintf(format, v...)) }
+func (l *serverLog) Errorf(format string, v ...any)  { l.logger.Error(fmt.Sprintf(format, v...)) }
+func (l *serverLog) Debugf(string, ...any)           {}
+func (l *serverLog) Tracef(string, ...any)           {}
+
+func (l *serverLog) Warnf(format string, v ...any) {
+	// The only password is made up at each start, and never leaves the process.
+	if format != "Plaintext passwords detected, use nkeys or bcrypt" {
+		l.logger.Warn(fmt.Sprintf(format, v...))
+	}
+}
+
+func (l *serverLog) Fatalf(format string, v ...any) {
+	l.fatal.Store(new(fmt.Sprintf(format, v...)))
+	l.Errorf(format, v...)
+}

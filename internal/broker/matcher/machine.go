@@ -1,0 +1,262 @@
+// Package matcher turns the log's steps into notifications.
+//
+// A Machine is an engine that follows steps, and is deterministic given the
+// functions' answers. A Partition runs one for its share of the channels, and
+// stores its output. Dry runs use a Machine of their own.
+package matcher
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/hark/hark/internal/broker/catalog"
+	"github.com/hark/hark/internal/broker/frame"
+	"github.com/hark/hark/internal/broker/output"
+	"github.com/hark/hark/internal/costly/function"
+	"github.com/hark/hark/internal/engine"
+	"github.com/hark/hark/internal/lang"
+	"github.com/hark/hark/internal/notice"
+)
+
+// Transports opens the way to a function, whose declaration is also given parsed.
+// After an error, the definition lacks only its Transport.
+type Transports func(catalog.Function, *lang.Function) (function.Definition, error)
+
+// A Machine is driven by one goroutine. Engine and Members may be used by any.
+type Machine struct {
+	Engine *engine.Engine
+	// Output gathers the notifications.
+	Output output.Builder
+
+	// transports is nil if the machine has no functions.
+	transports Transports
+	functions  map[string]catalog.Function
+	aliases    sync.Map
+	expiries   expiries
+	notes      []notice.Notification
+	answers    []byte
+}
+
+// NewMachine returns a machine without subscriptions. With nil transports it ignores functions.
+func NewMachine(config engine.Config, transports Transports) (*Machine, error) {
+	e, err := engine.New(config)
+	if err != nil {
+		return nil, err
+	}
+	return &Machine{Engine: e, transports: transports, functions: make(map[string]catalog.Function)}, nil
+}
+
+// Apply follows a change. Of subscriptions and channels it takes only those whose feeds it owns.
+func (m *Machine) Apply(c *catalog.Change, owns func(catalog.Feed) bool) (err error) {
+	switch c.Kind {
+	case catalog.SetSubscription:
+		before, after := c.Before, c.After
+		if before != nil && !owns(before.Feed) {
+			before = nil
+		}
+		if after != nil && !owns(after.Feed) {
+			after = nil
+		}
+		return m.Replace(before, after)
+	case catalog.DeleteChannel:
+		if owns(c.Channel.Feed) {
+			m.Output.Erase(c.Channel.Feed)
+		}
+	case catalog.PutTerm:
+		err = m.Engine.SetTerm(c.Term.Name, c.Term.Shape)
+	case catalog.DeleteTerm:
+		_, err = m.Engine.DeleteTerm(c.Term.Name)
+	case catalog.PutFunction:
+		err = m.SetFunction(c.Function)
+	case catalog.DeleteFunction:
+		delete(m.functions, c.Function.Name)
+		_, err = m.Engine.DeleteFunction(c.Function.Name)
+	case catalog.SetMinDegree:
+		err = m.Engine.SetMinDegree(c.MinDegree)
+	}
+	return err
+}
+
+// Replace goes from one version of a subscription to the next. Either may be nil.
+func (m *Machine) Replace(before, after *catalog.Subscription) (err error) {
+	name, aliased := "", false
+	if after != nil {
+		name, aliased = nameOf(after)
+	}
+	if before != nil {
+		old, _ := nameOf(before)
+		if m.expiries.remove(before.Expires, old); old != name {
+			m.remove(old)
+		}
+	}
+	if after == nil {
+		return nil
+	}
+	if aliased {
+		a := alias{id: after.ID}
+		if after.IsPattern {
+			a.topics = after.Topics
+		}
+		m.aliases.Store(name, a)
+	}
+	if after.IsPattern {
+		err = m.Engine.SubscribePattern(name, []byte(after.Query))
+	} else {
+		err = m.Engine.Subscribe(name, after.Source())
+	}
+	if err == nil && (after.Paused || before != nil && before.Paused) {
+		_, err = m.Engine.SetPaused(name, after.Paused)
+	}
+	if err != nil {
+		m.remove(name)
+		return fmt.Errorf("the subscription %s of %s: %w", after.ID, after.Owner, err)
+	}
+	if !after.Expires.IsZero() {
+		m.expiries.add(after.Expires, name)
+	}
+	return nil
+}
+
+func (m *Machine) remove(name string) {
+	m.Engine.Unsubscribe(name)
+	m.aliases.Delete(name)
+}
+
+// SetFunction declares a function. One that cannot be reached from here fails
+// its calls, so that the queries which use it are still the same everywhere.
+func (m *Machine) SetFunction(f catalog.Function) error {
+	if m.transports == nil {
+		return nil
+	}
+	parsed, err := lang.ParseFunction(f.Declaration)
+	if err != nil {
+		return err
+	}
+	definition, err := m.transports(f, parsed)
+	if err != nil {
+		definition.Transport = unreachable{err}
+	}
+	m.functions[f.Name] = f
+	return m.Engine.SetFunction(f.Name, definition)
+}
+
+type unreachable struct{ err error }
+
+func (u unreachable) Call(context.Context, []byte) ([]byte, error) { return nil, u.err }
+func (u unreachable) Close() error                                 { return nil }
+
+// Advance moves the clock. What is due by a subscription's expiry is still delivered.
+func (m *Machine) Advance(step uint64, now time.Time) {
+	for at, name, due := m.expiries.dueBy(now); due; at, name, due = m.expiries.dueBy(now) {
+		m.deliverDue(step, at)
+		m.remove(name)
+		m.expiries.remove(at, name)
+	}
+	m.deliverDue(step, now)
+	m.notes = m.Engine.Advance(now, m.notes[:0])
+	m.collect(step, now, nil)
+}
+
+func (m *Machine) deliverDue(step uint64, now time.Time) {
+	for due, found := m.Engine.NextDue(); found && !due.After(now); due, found = m.Engine.NextDue() {
+		m.notes = m.Engine.Advance(due, m.notes[:0])
+		m.collect(step, due, nil)
+	}
+}
+
+// Flush ends every open digest, as the end of a file does.
+func (m *Machine) Flush(step uint64, now time.Time) {
+	m.notes = m.Engine.Flush(m.notes[:0])
+	m.collect(step, now, nil)
+}
+
+// Commit takes a prepared event, whose time the clock has reached.
+func (m *Machine) Commit(ctx context.Context, step uint64, event *notice.Event, prepared *engine.Prepared) (err error) {
+	m.notes, m.answers, err = prepared.CommitWithAnswers(ctx, m.notes[:0], m.answers[:0])
+	m.Output.Answers(step, m.answers)
+	m.collect(step, event.Time, event)
+	return err
+}
+
+func (m *Machine) collect(step uint64, now time.Time, event *notice.Event) {
+	if len(m.notes) == 0 {
+		return
+	}
+	m.Output.Begin(step, now, event)
+	eventTopic := ""
+	if event != nil {
+		eventTopic = event.Topic
+	}
+	for i := range m.notes {
+		note := &m.notes[i]
+		if feed, id, allowed := m.route(note.Subscription, eventTopic); allowed {
+			note.Subscription = id
+			m.Output.Add(feed, note)
+		}
+	}
+}
+
+// Members returns a ranked subscription's current top.
+func (m *Machine) Members(s *catalog.Subscription) []notice.Notification {
+	name, _ := nameOf(s)
+	members, _ := m.Engine.Members(name)
+	return members
+}
+
+// snapshot cuts the state now, and returns what writes it later.
+func (m *Machine) snapshot() func(io.Writer) error {
+	var own frame.Writer
+	own.Count(len(m.functions))
+	for _, f := range m.functions {
+		own.Text(f.Name)
+		own.Text(f.Declaration)
+		own.Uint(uint64(f.Arguments))
+		own.Bool(f.Configured)
+	}
+	for name, found := range m.aliases.Range {
+		own.Text(name.(string))
+		own.Text(found.(alias).id)
+		catalog.EncodeTexts(&own.Encoder, found.(alias).topics)
+	}
+	own.Text("")
+	ending, state := m.expiries.keys, m.Engine.Snapshot()
+	m.expiries.keys = ending.Fork()
+	return func(to io.Writer) error {
+		w := frame.NewWriter(to)
+		w.Data = own.Data
+		for key := range ending.Scan("", "") {
+			w.Text(key)
+		}
+		if err := w.End(); err != nil {
+			return err
+		}
+		_, err := state.WriteTo(to)
+		return err
+	}
+}
+
+func (m *Machine) restore(from *bufio.Reader) (err error) {
+	r := frame.NewReader(from)
+	r.Next()
+	for range r.Count() {
+		err = errors.Join(err, m.SetFunction(catalog.Function{Name: r.Text(), Declaration: r.Text(), Arguments: int(r.Uint()), Configured: r.Bool()}))
+	}
+	for name := r.Text(); name != ""; name = r.Text() {
+		m.aliases.Store(name, alias{r.Text(), catalog.DecodeTexts(&r.Decoder)})
+	}
+	for len(r.Data) > 0 {
+		if key := r.Text(); r.Check(len(key) > timeBytes) {
+			m.expiries.keys.Set(key, nil)
+		}
+	}
+	if err := cmp.Or(r.Err, err); err != nil {
+		return err
+	}
+	return m.Engine.Restore(from)
+}

@@ -1,0 +1,212 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/hark/hark/internal/broker/catalog"
+	"github.com/hark/hark/internal/broker/refusal"
+	"github.com/hark/hark/internal/lang"
+)
+
+// Saved is the answer to PutSubscription.
+type Saved struct {
+	Subscription Subscription
+	Outcome      Outcome
+	// Warnings point out likely slips in the query.
+	Warnings []*lang.Diagnostic
+}
+
+// PutSubscription adds a subscription, or replaces all of it. The same query on
+// the same channel keeps its window and repeat keys.
+//
+// Under a token with topics, a FROM that goes beyond them is ErrForbidden, and a
+// query without FROM gets them as its FROM.
+func (s *Session) PutSubscription(ctx context.Context, spec SubscriptionSpec) (Saved, error) {
+	return change(ctx, s, Subscriber, func(d *catalog.Draft) (saved Saved, err error) {
+		saved.Outcome, saved.Warnings, err = d.PutSubscription(&s.grant, spec)
+		saved.Subscription, _ = d.Subscription(s.grant.Owner, spec.ID)
+		return saved, err
+	})
+}
+
+// A Bulk is many things to put at once, in the order of its fields.
+type Bulk struct {
+	// Terms and Functions need an admin. A function is the text after the word FUNCTION.
+	Terms         []Term
+	Functions     []string
+	Subscriptions []SubscriptionSpec
+	// Delete has the ids of subscriptions to remove. One that is not there is passed over.
+	Delete []string
+	// DryRun checks everything, and stores nothing.
+	DryRun bool
+}
+
+// Applied is the answer to a Bulk.
+type Applied struct {
+	// These have an outcome for each item.
+	Terms, Functions, Subscriptions []Outcome
+	Deleted                         int
+	// Warnings are by the index of the subscription, for the first 100 that have any.
+	Warnings map[int][]*lang.Diagnostic
+}
+
+const maxWarned = 100
+
+// Apply stores all of a bulk, between one event and the next, or nothing. Its first mistake is an *ItemError.
+func (s *Session) Apply(ctx context.Context, bulk Bulk) (Applied, error) {
+	role := Subscriber
+	if len(bulk.Terms)+len(bulk.Functions) > 0 {
+		role = Admin
+	}
+	plan := func(d *catalog.Draft) (Applied, error) { return s.draftBulk(d, &bulk) }
+	if !bulk.DryRun {
+		return change(ctx, s, role, plan)
+	}
+	if err := s.may(role); err != nil {
+		return Applied{}, err
+	}
+	return plan(s.broker.catalog().Draft(time.Now()))
+}
+
+func (s *Session) draftBulk(d *catalog.Draft, bulk *Bulk) (applied Applied, err error) {
+	if applied.Terms, err = putEach("term", bulk.Terms, func(_ int, term Term) (Outcome, error) { return d.PutTerm(term) }); err != nil {
+		return Applied{}, err
+	}
+	applied.Functions, err = putEach("function", bulk.Functions, func(_ int, text string) (Outcome, error) { return s.broker.draftFunction(d, text, false) })
+	if err != nil {
+		return Applied{}, err
+	}
+	applied.Warnings = make(map[int][]*lang.Diagnostic)
+	applied.Subscriptions, err = putEach("subscription", bulk.Subscriptions, func(i int, spec SubscriptionSpec) (Outcome, error) {
+		outcome, warnings, err := d.PutSubscription(&s.grant, spec)
+		if warnings != nil && len(applied.Warnings) < maxWarned {
+			applied.Warnings[i] = warnings
+		}
+		return outcome, err
+	})
+	if err != nil {
+		return Applied{}, err
+	}
+	for _, id := range bulk.Delete {
+		if d.DeleteSubscription(s.grant.Owner, id) == nil {
+			applied.Deleted++
+		}
+	}
+	return applied, nil
+}
+
+func putEach[T any](kind string, items []T, put func(int, T) (Outcome, error)) (outcomes []Outcome, err error) {
+	outcomes = make([]Outcome, len(items))
+	for i, item := range items {
+		if outcomes[i], err = put(i, item); err != nil {
+			return nil, &ItemError{Kind: kind, Index: i, Err: err}
+		}
+	}
+	return outcomes, nil
+}
+
+// Subscription returns one of the owner's.
+func (s *Session) Subscription(id string) (Subscription, error) {
+	return find(s, "subscription", id, func(state *catalog.State) (Subscription, bool) {
+		sub, found := state.Subscription(s.grant.Owner, id)
+		return sub, found && !sub.ExpiredAt(time.Now())
+	})
+}
+
+// Subscriptions lists the owner's, or with a channel's id those of that channel.
+func (s *Session) Subscriptions(channelID string, paging Paging) (page Page[Subscription], err error) {
+	if err := s.may(Subscriber); err != nil {
+		return page, err
+	}
+	state, now := s.broker.catalog(), time.Now()
+	all := state.Subscriptions(s.grant.Owner, paging.After)
+	if channelID != "" {
+		channel, found := state.Channel(s.grant.Owner, channelID)
+		if !found {
+			return page, catalog.Missing("channel", channelID)
+		}
+		all = state.Members(channel, paging.After)
+	}
+	current := func(yield func(Subscription) bool) {
+		all(func(sub Subscription) bool { return sub.ExpiredAt(now) || yield(sub) })
+	}
+	return pageOf(current, paging.Limit, func(sub Subscription) (string, int) { return sub.ID, len(sub.Query) })
+}
+
+// DeleteSubscription removes a subscription. What it delivered stays in its
+// channel's feed. An implied channel goes once it has been empty for RetentionAge.
+func (s *Session) DeleteSubscription(ctx context.Context, id string) error {
+	return s.edit(ctx, Subscriber, func(d *catalog.Draft) error { return d.DeleteSubscription(s.grant.Owner, id) })
+}
+
+// settleTime is how long a question about the present waits for a partition that is behind.
+const settleTime = time.Second
+
+// catchUp gives a feed's partition some time to reach a step, and reports whether it has.
+func (b *Broker) catchUp(ctx context.Context, feed catalog.Feed, step uint64, patience time.Duration) bool {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	return b.settle(ctx, b.layout.Of(feed), step) == nil
+}
+
+// Top returns the members of a ranked subscription, best first, or what its
+// digest would deliver now. They have no ID, and their Time is the event's.
+func (s *Session) Top(ctx context.Context, id string) ([]Notification, error) {
+	b := s.broker
+	sub, err := s.Subscription(id)
+	if err != nil {
+		return nil, err
+	}
+	if _, query, err := b.catalog().Compile(&Grant{}, sub.Query, sub.IsPattern); err != nil || query.Ranking == nil {
+		return nil, cmp.Or(err, refusal.New(ErrInvalid, "the subscription %s has no TOP, and so no members", id))
+	}
+	b.catchUp(ctx, sub.Feed, b.ledger.View().Step, settleTime)
+	machine, err := b.partitions[b.layout.Of(sub.Feed)].Machine()
+	if err != nil {
+		return nil, err
+	}
+	var top []Notification
+	for _, m := range machine.Members(&sub) {
+		if s.grant.Covers(m.Event.Topic) {
+			top = append(top, Notification{
+				Subscription: id, Time: m.Event.Time, Degree: m.Degree, Score: m.Score, Rank: int(m.Rank), Bindings: m.Bindings, Event: *m.Event,
+			})
+		}
+	}
+	return top, nil
+}
+
+// PutChannel adds a channel, or replaces its settings. It checks only that those are a JSON object.
+func (s *Session) PutChannel(ctx context.Context, spec ChannelSpec) (Channel, Outcome, error) {
+	var channel Channel
+	outcome, err := change(ctx, s, Subscriber, func(d *catalog.Draft) (Outcome, error) {
+		outcome, err := d.PutChannel(&s.grant, spec)
+		channel, _ = d.Channel(s.grant.Owner, spec.ID)
+		return outcome, err
+	})
+	if err != nil {
+		return Channel{}, 0, err
+	}
+	s.broker.announce([]catalog.Feed{channel.Feed})
+	return channel, outcome, nil
+}
+
+// Channel returns one of the owner's.
+func (s *Session) Channel(id string) (Channel, error) {
+	return find(s, "channel", id, func(state *catalog.State) (Channel, bool) { return state.Channel(s.grant.Owner, id) })
+}
+
+// Channels lists the owner's, the implied ones too.
+func (s *Session) Channels(paging Paging) (Page[Channel], error) {
+	if err := s.may(Subscriber); err != nil {
+		return Page[Channel]{}, err
+	}
+	return pageOf(s.broker.catalog().Channels(s.grant.Owner, paging.After), paging.Limit, func(c Channel) (string, int) { return c.ID, len(c.Push.Settings) })
+}
+
+// DeleteChannel erases a channel, its subscriptions and its feed.
+func (s *Session) DeleteChannel(ctx context.Context, id string) error {
+	return s.edit(ctx, Subscriber, func(d *catalog.Draft) error { return d.DeleteChannel(s.grant.Owner, id) })
+}

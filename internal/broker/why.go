@@ -1,0 +1,185 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/hark/hark/internal/broker/catalog"
+	"github.com/hark/hark/internal/broker/ledger"
+	"github.com/hark/hark/internal/broker/output"
+	"github.com/hark/hark/internal/eval"
+	"github.com/hark/hark/internal/notice"
+)
+
+// A Reason is what decided an event's fate for a subscription.
+type Reason string
+
+// The reasons.
+const (
+	// Delivered is for an event that is in the channel's feed.
+	Delivered Reason = "delivered"
+	// NotSubscribed is for one that came before the subscription was made.
+	NotSubscribed Reason = "not_subscribed"
+	WasPaused     Reason = "paused"
+	WasQuiet      Reason = "quiet"
+	OtherTopic    Reason = "topic"
+	// NotMatchedYet is for one that the partition has not reached.
+	NotMatchedYet Reason = "pending"
+	FailedTest    Reason = "test"
+	// BelowCut is for a degree above 0, but below MIN DEGREE.
+	BelowCut Reason = "degree"
+	// InDigest is for one that is among the best of a period that has not ended.
+	InDigest Reason = "digest"
+	// Outranked is for one that has not been among the best so far. With TOP and ONCE PER
+	// together, one that was a member and held back as a repeat looks the same once it has left.
+	Outranked Reason = "rank"
+	Repeated  Reason = "repeat"
+	// Unknown is for one that may have passed, where the feed is trimmed or too long, or a term has changed.
+	Unknown Reason = "unknown"
+)
+
+// A Verdict says why an event was or was not delivered.
+type Verdict struct {
+	Reason Reason
+	Event  StoredEvent
+	// Subscription is as it was at the event, or as it is now if NotSubscribed.
+	Subscription Subscription
+	// Explanation uses the answers that the functions gave at the time, and calls none.
+	Explanation eval.Explanation
+	// VocabularyChanged says that a term or the default cut has changed since. The Explanation uses today's.
+	VocabularyChanged bool
+	// Notification is set if Delivered.
+	Notification *Notification
+	// Rank is the event's among the members now, or 0.
+	Rank int
+}
+
+// Why says what became of a stored event for a subscription.
+func (s *Session) Why(ctx context.Context, id string, seq uint64) (_ Verdict, err error) {
+	b := s.broker
+	current, err := s.Subscription(id)
+	if err != nil {
+		return Verdict{}, err
+	}
+	step, err := s.stepOf(ctx, seq)
+	if err != nil {
+		return Verdict{}, err
+	}
+	sub, existed, err := b.versionAt(ctx, current, step)
+	if err != nil {
+		return Verdict{}, err
+	}
+	state := b.catalog()
+	v := Verdict{Event: StoredEvent{step.Event, step.Kind == ledger.Quiet}, Subscription: sub, VocabularyChanged: state.VocabularyStep > step.Number}
+	asSaved := &Session{broker: b, grant: Grant{Owner: sub.Owner, Role: Admin, Topics: sub.Topics}, trusted: true}
+	x, err := asSaved.try(state, Trial{Query: sub.Query, IsPattern: sub.IsPattern})
+	if err != nil {
+		return Verdict{}, err
+	}
+	defer func() { err = errors.Join(err, x.Engine.Close()) }()
+
+	matched := b.catchUp(ctx, sub.Feed, step.Number, settleTime)
+	var answers []byte
+	if matched && x.query.Functions != nil {
+		if answers, err = b.partitions[b.layout.Of(sub.Feed)].Answers(ctx, step.Number); err != nil {
+			return Verdict{}, err
+		}
+	}
+	if v.Explanation, err = x.explain(step.Event, answers); err != nil {
+		return Verdict{}, err
+	}
+	switch {
+	case !existed:
+		v.Reason = NotSubscribed
+	case v.Event.Quiet:
+		v.Reason = WasQuiet
+	case sub.Paused:
+		v.Reason = WasPaused
+	case !x.sees(step.Topic):
+		v.Reason = OtherTopic
+	case !matched:
+		v.Reason = NotMatchedYet
+	default:
+		err = b.judge(ctx, &v, x, step)
+	}
+	return v, err
+}
+
+// versionAt follows a subscription's changes back to a step. They come after it, so they are kept if it is.
+func (b *Broker) versionAt(ctx context.Context, current Subscription, at *ledger.Step) (_ Subscription, existed bool, err error) {
+	version := &current
+	for version != nil && version.Step > at.Number {
+		reader, err := b.ledger.ReadAfter(version.Step - 1)
+		if err != nil {
+			return current, false, err
+		}
+		step, err := reader.Next(ctx)
+		if err != nil {
+			return current, false, err
+		}
+		change, err := catalog.DecodeChange(step.Data)
+		if err != nil {
+			return current, false, err
+		}
+		version = change.Before
+	}
+	if version == nil || at.Kind == ledger.Event && version.ExpiredAt(at.Time) {
+		return current, false, nil
+	}
+	return *version, true, nil
+}
+
+// judge finds the reason for an event that the subscription saw.
+func (b *Broker) judge(ctx context.Context, v *Verdict, x *scratch, step *ledger.Step) error {
+	ranking := x.query.Ranking
+	if ranking != nil {
+		b.catchUp(ctx, v.Subscription.Feed, b.ledger.View().Step, settleTime)
+		if machine, err := b.partitions[b.layout.Of(v.Subscription.Feed)].Machine(); err == nil {
+			members := machine.Members(&v.Subscription)
+			v.Rank = 1 + slices.IndexFunc(members, func(m notice.Notification) bool { return m.Event.Seq == step.Seq })
+		}
+	}
+	sure, err := b.findDelivery(ctx, v, x, step)
+	switch degree := v.Explanation.Degree; {
+	case v.Notification != nil:
+		v.Reason = Delivered
+	case !sure && x.query.Functions != nil:
+		v.Reason = Unknown // The answers may be gone too.
+	case degree == 0:
+		v.Reason = FailedTest
+	case degree < v.Explanation.MinDegree:
+		v.Reason = BelowCut
+	case !sure:
+		v.Reason = Unknown
+	case v.Rank > 0 && ranking.Digest:
+		v.Reason = InDigest
+	case x.query.Repeats != nil && (ranking == nil || v.Rank > 0):
+		v.Reason = Repeated
+	case ranking != nil:
+		v.Reason = Outranked
+	default:
+		v.Reason = Unknown
+	}
+	return err
+}
+
+// findDelivery looks in the feed for as long as the event could have waited. It reports whether it saw all of that.
+func (b *Broker) findDelivery(ctx context.Context, v *Verdict, x *scratch, step *ledger.Step) (sure bool, err error) {
+	// A day in a zone may be longer than 24 hours.
+	const maxNotes, slack = 200_000, 24 * time.Hour
+	sub, ranking, seen := &v.Subscription, x.query.Ranking, 0
+	_, gap, err := b.readFeed(ctx, sub.Feed, output.EndOf(step.Number-1), func(n *output.Note) bool {
+		if n.Event.Seq == step.Seq && n.Subscription == sub.ID {
+			v.Notification = new(notificationOf(formatCursor(b.ledger.View().Epochs, sub.Feed, n.Place), n))
+			return false
+		}
+		if seen++; ranking == nil {
+			return n.Step == step.Number
+		}
+		return seen < maxNotes && (ranking.Events > 0 || n.Time.Sub(step.Time) <= ranking.Period.Length+slack)
+	})
+	_, kept := b.catalog().Channel(sub.Owner, sub.Channel)
+	return kept && !gap && (ranking == nil || seen < maxNotes), err
+}
