@@ -275,21 +275,11 @@ func (s *Stage) deliver() {
 }
 
 func (at *slot) notification(d *window.Delivery) notice.Notification {
-	note := notice.Notification{Subscription: at.id, Degree: float64(d.Degree) / 1e6, Score: scoreOf(d.Key, at.descending), Event: &d.Event.Event, Rank: d.Rank}
+	note := notice.Notification{Subscription: at.id, Degree: float64(d.Degree) / 1e6, Score: window.Score(d.Key, at.descending), Event: d.Event.Plain(), Rank: d.Rank}
 	if at.hasCalls {
 		note.Bindings = d.Event.Bindings(at.id)
 	}
 	return note
-}
-
-func scoreOf(key float64, descending bool) float64 {
-	switch {
-	case key == 0:
-		return 0 // Not -0.
-	case descending:
-		return -key
-	}
-	return key
 }
 
 // Expiries that deliver nothing have no timers. So that an idle subscription does not

@@ -4,7 +4,6 @@ import (
 	"github.com/hark/hark/internal/eval"
 	"github.com/hark/hark/internal/index"
 	"github.com/hark/hark/internal/lang"
-	"github.com/hark/hark/internal/notice"
 	"github.com/hark/hark/internal/rank/ledger"
 	"github.com/hark/hark/internal/rank/window"
 )
@@ -104,7 +103,7 @@ func (s *Stage) hitLedger(hits []index.Hit) []index.Hit {
 		}
 	}
 	s.owners = numbers
-	s.deliverFromLedger()
+	s.notes = s.ledger.Finish(s.notes)
 	return others
 }
 
@@ -147,18 +146,8 @@ func (s *Stage) stepBook(handle uint32, now uint64) {
 	book := s.slots[handle].more.book
 	book.Pass(now)
 	s.ledger.Settle(book)
-	s.deliverFromLedger()
+	s.notes = s.ledger.Finish(s.notes)
 	s.wake(handle, book.Due())
-}
-
-func (s *Stage) deliverFromLedger() {
-	for i := range s.ledger.Deliveries {
-		d := &s.ledger.Deliveries[i]
-		w := s.ledger.Window(d.Owner)
-		s.notes = append(s.notes, notice.Notification{Subscription: w.ID, Degree: 1, Score: scoreOf(d.Key, w.Descending), Event: &d.Event.Event, Rank: d.Rank})
-	}
-	clear(s.ledger.Deliveries)
-	s.ledger.Deliveries = s.ledger.Deliveries[:0]
 }
 
 // restoreBooks moves back to the ledger the windows that were read into their slots.

@@ -70,6 +70,8 @@ type ball struct {
 	long  []float64
 	// start is the serial of its first event.
 	start uint64
+	// listed is the reach with which it is in the tree.
+	listed float64
 }
 
 func (b *ball) centre() []float64 {
@@ -216,7 +218,18 @@ func (r *Ranker) startFresh() {
 func (r *Ranker) list(owner uint32) {
 	b := &r.balls[owner]
 	r.stamps[owner]++
-	r.tree.list(&listing{placeOf(r.spec.Metric, b.centre()), reachOf(r.spec.Metric, b.radius), owner, r.stamps[owner]}, r.stamps)
+	centre := placeOf(r.spec.Metric, b.centre())
+	b.listed = reachOf(r.spec.Metric, b.radius) * r.margin()
+	r.tree.list(owner, &centre, b.listed, r.stamps)
+}
+
+// margin lets a radius wander a little before its ball is listed anew. On a line, a
+// reach is not in proportion to what it holds.
+func (r *Ranker) margin() float64 {
+	if r.spec.Metric == group.Line {
+		return 1
+	}
+	return 1.12
 }
 
 // move makes a step for one subscription.
@@ -235,7 +248,10 @@ func (r *Ranker) move(owner uint32, arrival *window.Entry) {
 		b.room = uint32(b.window.Reserve() * 3 / 2)
 	}
 	if b.radius != radius {
-		r.list(owner)
+		margin := r.margin()
+		if reach := reachOf(r.spec.Metric, b.radius); reach > b.listed || reach*margin*margin*margin < b.listed {
+			r.list(owner)
+		}
 	}
 	r.schedule(owner)
 }

@@ -2,8 +2,6 @@ package balls
 
 import (
 	"cmp"
-	"math"
-	"math/bits"
 	"slices"
 )
 
@@ -16,10 +14,13 @@ type tree struct {
 	spots [][]spot
 	// listings holds, for each node, the balls that touch it and are listed at its level.
 	listings [][]listing
+	// middle is where rough places count from, so that they keep the digits that matter.
+	middle place
 	// levels has a bit for each level that has had a listing.
 	levels uint32
-	// frontier and next are scratch.
+	// The rest is scratch.
 	frontier, next []cell
+	inside         []uint32
 }
 
 // A split sends a place to the upper half unless it is below at.
@@ -31,14 +32,6 @@ type split struct {
 type spot struct {
 	place  place
 	serial uint64
-}
-
-// A listing counts only while its ball has the same stamp. That spares a ball
-// whose radius changes the search for its old listings.
-type listing struct {
-	centre       place
-	reach        float64
-	owner, stamp uint32
 }
 
 // A cell is a node, and how far it is from some centre along each axis.
@@ -67,7 +60,9 @@ func (c *cell) isWithin(reach float64) bool { return c.gaps.squaredDistance(&ori
 // newTree reorders the sample.
 func newTree(depth int, sample []place) tree {
 	t := tree{depth: depth, splits: make([]split, 1<<depth), spots: make([][]spot, 1<<depth), listings: make([][]listing, 2<<depth)}
-	t.divide(1, sample)
+	if t.divide(1, sample); len(sample) > 0 {
+		t.middle = sample[len(sample)/2]
+	}
 	return t
 }
 
@@ -138,70 +133,4 @@ func liveSpots(spots []spot, firstLive uint64) []spot {
 		}
 	}
 	return spots[low:]
-}
-
-// mostListings bounds what one ball costs to list. A larger one is listed in larger cells.
-const mostListings = 32
-
-// list adds a listing to the smallest cells of which its ball touches few enough.
-func (t *tree) list(l *listing, stamps []uint32) {
-	frontier, next, level := append(t.frontier[:0], cell{node: 1}), t.next, 0
-	for ; level < t.depth && l.reach <= math.MaxFloat64; level++ {
-		next = next[:0]
-		for i := range frontier {
-			near, far := t.halves(&frontier[i], &l.centre)
-			if next = append(next, near); far.isWithin(l.reach) {
-				next = append(next, far)
-			}
-		}
-		if len(next) > mostListings {
-			break
-		}
-		frontier, next = next, frontier
-	}
-	for i := range frontier {
-		listings := &t.listings[frontier[i].node]
-		if len(*listings) == cap(*listings) {
-			*listings = renewed(*listings, stamps)
-		}
-		*listings = append(*listings, *l)
-	}
-	t.frontier, t.next, t.levels = frontier, next, t.levels|1<<level
-}
-
-// renewed drops stale listings, and leaves room for a quarter as many again.
-func renewed(listings []listing, stamps []uint32) []listing {
-	kept := 0
-	for i := range listings {
-		if stamps[listings[i].owner] == listings[i].stamp {
-			listings[kept] = listings[i]
-			kept++
-		}
-	}
-	if wanted := kept + kept/4 + 2; wanted > cap(listings) || 2*wanted < cap(listings) {
-		return append(make([]listing, 0, wanted+kept/8), listings[:kept]...)
-	}
-	return listings[:kept]
-}
-
-// covering appends the owners of the balls that may hold a place, which lies in the leaf.
-func (t *tree) covering(p *place, leaf int, stamps, owners []uint32) []uint32 {
-	for levels := t.levels; levels != 0; levels &= levels - 1 {
-		node := leaf >> (t.depth - bits.TrailingZeros32(levels))
-		listings := t.listings[node]
-		for i := 0; i < len(listings); i++ {
-			l := &listings[i]
-			if p.squaredDistance(&l.centre) > l.reach {
-				continue
-			}
-			if stamps[l.owner] == l.stamp {
-				owners = append(owners, l.owner)
-				continue
-			}
-			last := len(listings) - 1
-			*l, listings, i = listings[last], listings[:last], i-1
-			t.listings[node] = listings
-		}
-	}
-	return owners
 }

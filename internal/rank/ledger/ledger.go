@@ -26,14 +26,22 @@ const (
 
 // A Ledger numbers its windows from 1. The zero value is ready.
 type Ledger struct {
-	// Deliveries gets those of each window together, best first, with its number as their owner.
-	Deliveries []window.Delivery
+	// Steps leave these to Finish, where the cache misses of one need not wait for those of another.
+	deliveries []delivery
+	waits      []wait
 
 	windows []Window
 	// places says where each window is in its book's list.
 	places, free []uint32
 	arena        arena
 }
+
+type delivery struct {
+	number, serial uint32
+	rank           int32
+}
+
+type wait struct{ number, serial uint32 }
 
 // A mark is a serial above a bit.
 type mark uint32
@@ -147,6 +155,7 @@ func (l *Ledger) Rewrite(b *Book, contents func(number uint32) window.Sliding) {
 	for i, number := range b.windows {
 		l.refill(number, all[i].Entries(), serials)
 	}
+	l.Finish(nil)
 }
 
 func (l *Ledger) refill(number uint32, entries []window.Entry, serials map[*window.Kept]uint32) {
@@ -165,7 +174,7 @@ func (l *Ledger) refill(number uint32, entries []window.Entry, serials map[*wind
 		}
 	}
 	slices.Sort(l.reserve(w))
-	l.finish(number, w)
+	l.endStep(number, w)
 }
 
 // Tidy comes between steps. It frees the events that no window needs, once those must be the most.

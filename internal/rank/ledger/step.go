@@ -2,7 +2,9 @@ package ledger
 
 import (
 	"math"
+	"slices"
 
+	"github.com/hark/hark/internal/notice"
 	"github.com/hark/hark/internal/prefetch"
 	"github.com/hark/hark/internal/rank/window"
 )
@@ -45,7 +47,7 @@ func (l *Ledger) Offer(number uint32) (outgrown bool) {
 	default:
 		l.hold(w, arrival)
 	}
-	l.finish(number, w)
+	l.endStep(number, w)
 	return w.class > largestClass
 }
 
@@ -68,21 +70,40 @@ func (l *Ledger) Settle(b *Book) {
 			if w.oldest < b.first {
 				w.dropExpired()
 			}
-			l.finish(woken[i], w)
+			l.endStep(woken[i], w)
 		}
 	}
 	b.woken = woken[:0]
 }
 
-func (l *Ledger) finish(number uint32, w *Window) {
+func (l *Ledger) endStep(number uint32, w *Window) {
 	for w.held > 0 && w.members < w.k {
 		l.promote(number, w)
 	}
 	// Without a reserve, an expiry changes nothing that the next arrival cannot catch up on.
 	if w.held > 0 && (w.waitsFor < w.book.first || w.waitsFor > w.oldest) {
-		w.waitsFor = w.oldest
-		w.book.addWaiter(w.oldest, number)
+		w.waitsFor, l.waits = w.oldest, append(l.waits, wait{number, w.oldest})
 	}
+}
+
+// Finish follows some calls of Offer, or a Settle, and appends their notifications.
+func (l *Ledger) Finish(notes []notice.Notification) []notice.Notification {
+	for _, w := range l.waits {
+		prefetch.One(l.windows[w.number].book.page(w.serial))
+	}
+	start := len(notes)
+	notes = slices.Grow(notes, len(l.deliveries))[:start+len(l.deliveries)]
+	for i, d := range l.deliveries {
+		w := &l.windows[d.number]
+		notes[start+i] = notice.Notification{
+			Subscription: w.ID, Degree: 1, Score: window.Score(w.book.key(d.serial), w.Descending), Event: w.book.page(d.serial).event.Plain(), Rank: d.rank,
+		}
+	}
+	for _, w := range l.waits {
+		l.windows[w.number].book.addWaiter(w.serial, w.number)
+	}
+	l.deliveries, l.waits = l.deliveries[:0], l.waits[:0]
+	return notes
 }
 
 func (w *Window) dropExpired() {
@@ -104,20 +125,24 @@ func one(holds bool) int {
 
 // admit makes a member, for which there is room. Its rank is behind those of equal score.
 func (l *Ledger) admit(number uint32, w *Window, m mark) {
-	b := w.book
-	key, ahead, at, oldest := b.key(m.serial()), 0, 0, m.serial()
-	// Counting, unlike searching, lets the keys be fetched all at once.
-	for _, member := range w.marks[:w.members] {
-		other := b.key(member.serial())
-		ahead += one(other <= key)
-		at += one(other < key) | one(other == key)&one(member > m)
-		oldest = min(oldest, member.serial())
+	b, members := w.book, w.marks[:w.members]
+	key, oldest, ahead := b.key(m.serial()), m, len(members)
+	for _, member := range members {
+		oldest = min(oldest, member)
+	}
+	// A promoted event goes last, and is seen to do so at once.
+	for ahead > 0 && b.key(members[ahead-1].serial()) > key {
+		ahead--
+	}
+	at := ahead
+	for at > 0 && b.key(members[at-1].serial()) == key && members[at-1] < m {
+		at--
 	}
 	if m&delivered == 0 {
-		l.Deliveries = append(l.Deliveries, window.Delivery{Event: b.page(m.serial()).event, Key: key, Owner: number, Degree: whole, Rank: int32(ahead + 1)})
+		l.deliveries = append(l.deliveries, delivery{number, m.serial(), int32(ahead + 1)})
 	}
 	copy(w.marks[at+1:w.members+1], w.marks[at:])
-	w.marks[at], w.members, w.oldest = m|delivered, w.members+1, oldest
+	w.marks[at], w.members, w.oldest = m|delivered, w.members+1, oldest.serial()
 	w.bar = b.key(w.marks[w.members-1].serial())
 }
 
@@ -125,12 +150,7 @@ func (l *Ledger) admit(number uint32, w *Window, m mark) {
 func (l *Ledger) promote(number uint32, w *Window) {
 	b, reserve := w.book, l.dropExpiredReserve(w)
 	if len(reserve) > 0 {
-		keys, best, bestKey := b.keys, 0, math.Inf(1)
-		for i, m := range reserve {
-			if key := keys[int(m.serial())&(len(keys)-1)]; key <= bestKey && (key < bestKey || m > reserve[best]) {
-				best, bestKey = i, key
-			}
-		}
+		best := bestOf(reserve, b.keys)
 		l.admit(number, w, reserve[best])
 		copy(reserve[best:], reserve[best+1:])
 		w.held--
@@ -139,6 +159,20 @@ func (l *Ledger) promote(number uint32, w *Window) {
 		l.arena.give(w.block, w.class)
 		w.class = 0
 	}
+}
+
+// bestOf finds the least key without a branch, which would wait for each in turn.
+func bestOf(reserve []mark, keys []float64) (best int) {
+	least, newest := math.Inf(1), mark(0)
+	for _, m := range reserve {
+		least = min(least, keys[int(m.serial())&(len(keys)-1)])
+	}
+	for i, m := range reserve {
+		if keys[int(m.serial())&(len(keys)-1)] == least && m > newest {
+			best, newest = i, m
+		}
+	}
+	return best
 }
 
 func (l *Ledger) room(w *Window) []mark {

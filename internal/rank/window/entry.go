@@ -28,6 +28,17 @@ type Entry struct {
 // Millionths turns a degree into an Entry's.
 func Millionths(degree float64) uint32 { return uint32(degree*1e6 + 0.5) }
 
+// Score turns a key back into a score.
+func Score(key float64, descending bool) float64 {
+	if descending {
+		key = -key
+	}
+	if key == 0 {
+		return 0 // Not -0.
+	}
+	return key
+}
+
 // Before reports whether e goes first, where both are members or neither is.
 func (e *Entry) Before(other *Entry) bool {
 	return e.Key < other.Key || e.Key == other.Key && e.IsNewer(other)

@@ -3,6 +3,7 @@ package window
 import (
 	"strings"
 	"unique"
+	"unsafe"
 
 	"github.com/hark/hark/internal/notice"
 )
@@ -15,6 +16,12 @@ type Kept struct {
 	Ordinal uint64
 	labels  *labels
 }
+
+// Plain returns the event without touching it, as taking the field's address would. It has long left the cache.
+func (k *Kept) Plain() *notice.Event { return (*notice.Event)(unsafe.Pointer(k)) }
+
+// This compiles only while the event comes first.
+var _ = [1]struct{}{}[unsafe.Offsetof(Kept{}.Event)]
 
 // labels are what a later delivery needs, and only the arrival can work out.
 type labels struct {
