@@ -100,12 +100,13 @@ func (p *parser) ranking(where Condition) *Ranking {
 		panic(p.unexpected(wanted))
 	}
 	r.Digest = p.advance().isWord(wordEvery)
-	if p.token.kind == numberToken && p.after(p.token).isWord(wordEvents) {
+	switch next := p.after(p.token); {
+	case p.token.kind == numberToken && next.isWord(wordEvents):
 		r.Events = p.count("a whole number of events", "a window's number of events", MaxWindowEvents)
 		p.advance()
-	} else if p.token.kind == wordToken && p.after(p.token).isWord(wordPer|wordEvery) {
+	case p.token.kind == wordToken && next.isWord(wordPer|wordEvery):
 		panic(p.errorAt(p.token.Start, "a window is a duration or a count; for one event of each key, write TOP 10 DISTINCT site BY …"))
-	} else {
+	default:
 		r.Period.Length = p.duration("a window, such as 24h or 1000 EVENTS")
 	}
 	if p.token.isWord(wordAt) {

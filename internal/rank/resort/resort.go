@@ -54,6 +54,7 @@ type event struct {
 	time      time.Time
 	number    int // among the events on the subscription's topics
 	delivered bool
+	wasMember bool // after the previous step
 }
 
 // A Subscription follows one Rule. The times that it is given must not run backward.
@@ -184,18 +185,20 @@ func (s *Subscription) better(a, b *event) int {
 }
 
 func (s *Subscription) step() (deliveries []Delivery) {
-	newcomer := make(map[*event]int, len(s.window))
 	for _, e := range s.window {
-		if !slices.ContainsFunc(s.members, func(m *event) bool { return m == e || s.rule.Latest && m.Key == e.Key }) {
-			newcomer[e] = 1
-		}
+		e.wasMember = slices.ContainsFunc(s.members, func(m *event) bool { return m == e || s.rule.Latest && m.Key == e.Key })
 	}
 	order := slices.Clone(s.window)
 	slices.SortFunc(order, func(a, b *event) int {
-		if byScore := s.better(a, b); byScore != 0 {
+		switch byScore := s.better(a, b); {
+		case byScore != 0:
 			return byScore
+		case a.wasMember == b.wasMember:
+			return b.number - a.number
+		case a.wasMember:
+			return -1
 		}
-		return cmp.Or(newcomer[a]-newcomer[b], b.number-a.number)
+		return 1
 	})
 	s.members = nil
 	for _, e := range order {
@@ -206,7 +209,7 @@ func (s *Subscription) step() (deliveries []Delivery) {
 			continue
 		}
 		s.members = append(s.members, e)
-		if newcomer[e] == 0 || e.delivered {
+		if e.wasMember || e.delivered {
 			continue
 		}
 		e.delivered = true

@@ -82,7 +82,7 @@ func (d *Decoder) Event() *Kept {
 // Entry reads an entry.
 func (d *Decoder) Entry() Entry {
 	entry := Entry{Key: d.Float(), Event: d.Event(), Expires: d.Uint(), Degree: uint32(d.Uint()), Delivered: d.Bool()}
-	d.Check(math.Abs(entry.Key) <= math.MaxFloat64 && entry.Degree <= Millionths(1))
+	d.Check(math.Abs(entry.Key) <= math.MaxFloat64 && entry.Expires > 0 && entry.Degree <= Millionths(1))
 	return entry
 }
 
