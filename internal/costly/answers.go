@@ -1,9 +1,9 @@
 package costly
 
 import (
-	"crypto/sha256"
 	"errors"
 
+	"github.com/hark/hark/internal/eval"
 	"github.com/hark/hark/internal/wire"
 )
 
@@ -12,31 +12,23 @@ import (
 type Answers struct {
 	list []answer
 	// recalled holds those from before this match. If isFinal, any other call has failed.
-	recalled map[callName][]byte
+	recalled map[eval.CallName][]byte
 	isFinal  bool
 }
 
-// A callName is a hash of a function's name and its arguments.
-type callName [16]byte
-
 type answer struct {
-	name callName
+	name eval.CallName
 	// result is nil for a failure.
 	result []byte
 }
 
-func nameOf(function string, arguments []byte) callName {
-	hash := sha256.Sum256(arguments)
-	var room [128]byte
-	hash = sha256.Sum256(append(append(room[:0], hash[:]...), function...))
-	return callName(hash[:])
+func (a *Answers) add(name eval.CallName, result []byte) {
+	a.list = append(a.list, answer{name, result})
 }
-
-func (a *Answers) add(name callName, result []byte) { a.list = append(a.list, answer{name, result}) }
 
 func (a *Answers) recallAll() {
 	if len(a.list) > 0 {
-		a.recalled = make(map[callName][]byte, len(a.list))
+		a.recalled = make(map[eval.CallName][]byte, len(a.list))
 	}
 	for _, known := range a.list {
 		a.recalled[known.name] = known.result
@@ -75,20 +67,17 @@ func (a *Answers) Load(data []byte) error {
 		if len(result) == 0 {
 			result = nil
 		}
-		if d.Check(len(name) == len(callName{})) {
-			a.add(callName(name), result)
+		if d.Check(len(name) == len(eval.CallName{})) {
+			a.add(eval.CallName(name), result)
 		}
 	}
 	return d.Err
 }
 
 // Result returns the stored result of a call, or nil.
-func (a *Answers) Result(function string, arguments []byte) []byte {
-	name := nameOf(function, arguments)
-	for _, known := range a.list {
-		if known.name == name {
-			return known.result
-		}
+func (a *Answers) Result(name eval.CallName) []byte {
+	if a.recalled == nil {
+		a.recallAll()
 	}
-	return nil
+	return a.recalled[name]
 }

@@ -138,6 +138,9 @@ func (s *session) Try(test planner.Test) (degree float64, waitsFor planner.Call)
 	}
 }
 
+// Longer arguments are looked for in the cache only when their call is made, as that takes a hash.
+const longestPeek = 4 << 10
+
 // peek answers a call if that takes none.
 func (s *session) peek(call planner.Call) bool {
 	f := s.Function(call)
@@ -150,12 +153,16 @@ func (s *session) peek(call planner.Call) bool {
 	if s.peeked[call] {
 		return false
 	}
-	s.peeked[call], s.arguments = true, s.AppendArguments(s.arguments[:0], call)
-	name := nameOf(f.Name(), s.arguments)
-	result, found := s.answers.recalled[name]
-	if !found && !s.answers.isFinal {
+	s.peeked[call] = true
+	var result []byte
+	found := len(s.answers.recalled) > 0
+	if found {
+		result, found = s.answers.recalled[s.Name(call)]
+	}
+	if !found && !s.answers.isFinal && s.ArgumentBytes(call) <= longestPeek {
+		s.arguments = s.AppendArguments(s.arguments[:0], call)
 		if result, found = f.Cached(s.arguments, s.now); found {
-			s.answers.add(name, result)
+			s.answers.add(s.Name(call), result)
 		}
 	}
 	if found {
@@ -173,7 +180,7 @@ func (s *session) Make(call planner.Call) (time.Duration, error) {
 	s.arguments = s.AppendArguments(s.arguments[:0], call)
 	outcome, err := f.Call(s.ctx, s.arguments, s.now)
 	if err == nil {
-		s.answers.add(nameOf(f.Name(), s.arguments), outcome.Result)
+		s.answers.add(s.Name(call), outcome.Result)
 		s.Answer(call, outcome.Result)
 	}
 	return outcome.Took, err

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/hark/hark/internal/costly"
-	"github.com/hark/hark/internal/costly/function"
+	"github.com/hark/hark/internal/costly/planner"
 	"github.com/hark/hark/internal/eval"
 	"github.com/hark/hark/internal/lang"
 	"github.com/hark/hark/internal/topic"
@@ -13,11 +13,12 @@ import (
 // Explain evaluates the FROM and WHERE of a query for one event, and changes nothing.
 // Unless it calls functions, their results are unknown.
 func (e *Engine) Explain(ctx context.Context, text string, event Event, calls bool) (eval.Explanation, error) {
-	explanation, err := e.explain(text, event, func(f *function.Function, arguments []byte) []byte {
+	explanation, err := e.explain(text, event, func(evaluator *eval.Evaluator, call planner.Call) []byte {
 		if !calls {
 			return nil
 		}
-		outcome, _ := f.Call(ctx, arguments, event.Time) // Its only error is that of ctx.
+		// Its only error is that of ctx.
+		outcome, _ := evaluator.Function(call).Call(ctx, evaluator.AppendArguments(nil, call), e.arrivalTime(event.Time))
 		return outcome.Result
 	})
 	if err == nil {
@@ -32,7 +33,7 @@ func (e *Engine) ExplainWithAnswers(text string, event Event, answers []byte) (e
 	if err := known.Load(answers); err != nil {
 		return eval.Explanation{}, err
 	}
-	return e.explain(text, event, func(f *function.Function, arguments []byte) []byte { return known.Result(f.Name(), arguments) })
+	return e.explain(text, event, func(evaluator *eval.Evaluator, call planner.Call) []byte { return known.Result(evaluator.Name(call)) })
 }
 
 func (e *Engine) explain(text string, event Event, call eval.Caller) (eval.Explanation, error) {

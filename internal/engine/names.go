@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"iter"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -104,7 +105,7 @@ type retiree struct {
 func (r *retirement) add(f *function.Function) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	grace := 6 * cmp.Or(f.Definition().Timeout, function.DefaultTimeout)
+	grace := 6 * min(cmp.Or(f.Definition().Timeout, function.DefaultTimeout), math.MaxInt64/6)
 	r.functions = append(r.functions, retiree{f, time.AfterFunc(max(grace, time.Minute), func() {
 		_ = f.Close() // Nobody is left to tell.
 		r.mutex.Lock()

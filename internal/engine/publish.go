@@ -107,11 +107,15 @@ func (p *Prepared) decide(ctx context.Context, notes []Notification) ([]Notifica
 }
 
 func (p *Prepared) startDecider() {
-	now := p.event.Time
-	if latest := p.engine.latestTime(); latest.After(now) {
-		now = latest
+	p.useDecider().Start(&p.matcher.Evaluator, p.engine.arrivalTime(p.event.Time))
+}
+
+// arrivalTime is the clock's time for an event that is late.
+func (e *Engine) arrivalTime(t time.Time) time.Time {
+	if latest := e.latestTime(); latest.After(t) {
+		return latest
 	}
-	p.useDecider().Start(&p.matcher.Evaluator, now)
+	return t
 }
 
 // Answers appends the outcomes of the calls so far, for Replay, or nothing if there was none.

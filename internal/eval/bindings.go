@@ -3,7 +3,6 @@ package eval
 import (
 	"slices"
 
-	"github.com/hark/hark/internal/fuzzy"
 	"github.com/hark/hark/internal/value"
 )
 
@@ -13,15 +12,14 @@ type binding struct{ name, json string }
 func (e *Evaluator) AppendBindings(dst []byte, query Code) []byte {
 	e.Cut(&query)
 	e.bindings = e.bindings[:0]
-	e.collect(query)
+	if e.collect(query); len(e.bindings) == 0 || e.calls.pending != 0 {
+		return dst
+	}
 	separator := byte('{')
 	for _, b := range e.bindings {
 		dst, separator = append(append(value.AppendQuoted(append(dst, separator), b.name), ':'), b.json...), ','
 	}
-	if len(e.bindings) > 0 {
-		dst = append(dst, '}')
-	}
-	return dst
+	return append(dst, '}')
 }
 
 func hasBindings(code Code) bool {
@@ -43,10 +41,10 @@ func (e *Evaluator) collect(code Code) {
 	case opIs:
 		e.collect(code)
 	case opBind:
+		// A name can come again after an OR or an ANY. The later is the one that BY sees.
 		json := e.fieldJSON(code.Uint())
-		if !slices.ContainsFunc(e.bindings, func(b binding) bool { return b.name == string(code) }) {
-			e.bindings = append(e.bindings, binding{string(code), json})
-		}
+		e.bindings = slices.DeleteFunc(e.bindings, func(b binding) bool { return b.name == string(code) })
+		e.bindings = append(e.bindings, binding{string(code), json})
 	case opWaitingAnd:
 		for code.Byte(); code != ""; {
 			e.collect(code.Chunk())
@@ -58,66 +56,52 @@ func (e *Evaluator) collect(code Code) {
 	}
 }
 
-// A branch is one of an OR, or an element of an ANY.
 type branch struct {
 	bounded
 	code Code
 }
 
-// winner returns the first of the best branches, or -1 if a call must decide that.
-// No call is needed to choose among branches without bindings.
-func (e *Evaluator) winner(branches []branch) int {
-	best := -1
+// contenders returns the branches that may yet turn out to be the first of the best.
+func (e *Evaluator) contenders(terms Code, branches []branch) []branch {
+	leader := 0
+	for terms != "" && (len(branches) == 0 || branches[leader].low < 1) {
+		term := terms.Chunk()
+		b := e.bounded(term, false).rounded()
+		if branches = append(branches, branch{b, term}); b.low > branches[leader].low {
+			leader = len(branches) - 1
+		}
+	}
+	floor, kept := branches[leader].low, branches[:0]
 	for i, b := range branches {
-		if b.waitsFor == 0 && (best < 0 || fuzzy.Round(b.degree) > fuzzy.Round(branches[best].degree)) {
-			best = i
+		if b.high > floor || b.high == floor && floor > 0 && i <= leader {
+			kept = append(kept, b)
 		}
 	}
-	var rival bounded
-	matters := best >= 0 && hasBindings(branches[best].code)
-	for i, b := range branches {
-		if b.waitsFor == 0 {
-			continue
-		}
-		if best >= 0 {
-			if lead := fuzzy.Round(b.degree) - fuzzy.Round(branches[best].degree); lead < 0 || lead == 0 && i > best {
-				continue
-			}
-		}
-		if matters = matters || hasBindings(b.code); rival.waitsFor == 0 {
-			rival = b.bounded
-		}
-	}
-	if rival.waitsFor != 0 && matters {
-		e.settle(rival)
-		return -1
-	}
-	return best
+	return kept
 }
 
+// collectBestBranch needs no call to choose among branches without bindings.
 func (e *Evaluator) collectBestBranch(terms Code) {
-	branches := make([]branch, 0, 8)
-	for terms != "" {
-		term := terms.Chunk()
-		branches = append(branches, branch{e.bounded(term, false), term})
-	}
-	if best := e.winner(branches); best >= 0 {
-		e.collect(branches[best].code)
+	branches := e.contenders(terms, make([]branch, 0, 8))
+	if len(branches) == 1 {
+		e.collect(branches[0].code)
+	} else if slices.ContainsFunc(branches, func(b branch) bool { return hasBindings(b.code) }) {
+		var rival bounded
+		for _, b := range branches {
+			if b.waitsFor != 0 && b.high > rival.high {
+				rival = b.bounded
+			}
+		}
+		e.settle(rival)
 	}
 }
 
 func (e *Evaluator) collectBestElement(code Code) {
-	field, branches := code.Uint(), make([]branch, 0, 8)
-	e.inElements(field, func(int) bool {
-		b := e.bounded(code, false)
-		branches = append(branches, branch{b, code})
-		return b != bounded{degree: 1}
-	})
-	best := e.winner(branches)
-	e.inElements(field, func(index int) bool {
-		if index == best {
-			e.collect(code)
-		}
-		return index < best
-	})
+	s := e.sweep(code)
+	if s == nil || len(s.ranked) == 0 {
+		return
+	}
+	code.Uint()
+	e.settle(s.ranked[0].bounded)
+	e.inFrameOf(s.ranked[0].scope, func() { e.collect(code) })
 }

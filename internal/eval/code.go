@@ -38,6 +38,7 @@ const (
 	opWaitingAnd                // whether it has bindings, [condition]…
 	opWaitingOr                 // whether it has bindings, [condition]…
 	opWaitingAny                // whether it has bindings, field, condition
+	opCutOff                    // the head of a query, condition
 	opVerdict                   // field
 	opBind                      // field, name
 

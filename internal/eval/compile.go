@@ -30,6 +30,10 @@ func NewCompiler(catalog *Catalog) *Compiler { return &Compiler{catalog: catalog
 func (c *Compiler) Compile(query *lang.Query, subject lang.Expression) []byte {
 	c.code, c.claims, c.hasCalls = c.code[:0], c.claims[:0], query.Calls != nil
 	c.invocations = nil
+	// The text needs every function to parse again, also one whose call has been folded away.
+	for _, name := range query.Functions {
+		c.claims = appendClaim(c.claims, functionClaim, c.catalog.functions.use(name))
+	}
 	if c.hasCalls && query.Where != nil {
 		// This meets each call where it stands, before the variables in BY.
 		c.condition(query.Where)

@@ -21,6 +21,8 @@ type derivation struct {
 	// vector is empty if the field is none.
 	vector   []float64
 	argument uint32
+	// values is set only for a field in a long result.
+	values []value.Value
 }
 
 func (d *derivation) start(serial uint64) *derivation {
@@ -30,9 +32,9 @@ func (d *derivation) start(serial uint64) *derivation {
 
 func (e *Evaluator) derivation(field event.Field) *derivation {
 	if field >= inResult {
-		e.locate(field) // The call's arguments may need inElement first.
+		return e.resultDerivation(field)
 	}
-	if e.scope != event.Whole || field >= inResult {
+	if e.scope != event.Whole {
 		return e.inElement.start(e.serial)
 	}
 	if missing := int(field) + 1 - len(e.derivations); missing > 0 {

@@ -54,9 +54,9 @@ func (e *Evaluator) Load(view *View, topic string, data []byte) error {
 // Unload drops every reference to the event.
 func (e *Evaluator) Unload() {
 	e.Document.Reset()
-	if e.topic = ""; len(e.calls.arguments)+len(e.calls.list) > 0 {
+	if e.topic = ""; !e.calls.isEmpty() {
 		e.calls.reset()
-		clear(e.bindings)
+		clear(e.bindings[:cap(e.bindings)])
 	}
 }
 
@@ -130,6 +130,10 @@ func (e *Evaluator) degree(code Code, negated bool) float64 {
 		return e.contains(code).degree(negated)
 	case opWaitingAnd, opWaitingOr:
 		return e.settle(e.boundedJoin(code[1:], negated, (op == opWaitingAnd) != negated))
+	case opWaitingAny:
+		return e.settle(e.boundedAny(code[1:], negated))
+	case opCutOff:
+		return e.cutOff(code)
 	case opGraded:
 		degree, known = e.graded(code)
 	case opLevel:
@@ -140,8 +144,6 @@ func (e *Evaluator) degree(code Code, negated bool) float64 {
 		degree, known = e.binds(code.Uint())
 
 	// The rest are unknown only in the result of a call that has none.
-	case opWaitingAny:
-		degree, known = e.waitingAny(code[1:])
 	case opIs:
 		degree = e.degree(code, false)
 	case opFixed:
@@ -162,8 +164,8 @@ func (e *Evaluator) degree(code Code, negated bool) float64 {
 		field, scope := e.locate(code.Uint())
 		degree, known = degreeOf(e.Document.Exists(field, scope)), scope != event.Nowhere
 	case opIsNull:
-		field, scope := e.locate(code.Uint())
-		degree, known = degreeOf(len(e.Document.Values(field, scope)) == 0), scope != event.Nowhere
+		field := code.Uint()
+		degree, known = degreeOf(len(e.values(field)) == 0), e.hasResult(field)
 	}
 	if !known {
 		return 0
@@ -218,7 +220,10 @@ func (e *Evaluator) bestElement(code Code) float64 {
 }
 
 func (e *Evaluator) values(field event.Field) []value.Value {
-	return e.Document.Values(e.locate(field))
+	if field >= inResult {
+		return e.resultValues(field)
+	}
+	return e.Document.Values(field, e.scope)
 }
 
 func (e *Evaluator) meetsEmptyArray(field event.Field) bool {

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/hark/hark/internal/builtin"
-	"github.com/hark/hark/internal/costly/function"
 	"github.com/hark/hark/internal/costly/planner"
+	"github.com/hark/hark/internal/event"
 	"github.com/hark/hark/internal/fuzzy"
 	"github.com/hark/hark/internal/lang"
 	"github.com/hark/hark/internal/value"
@@ -47,8 +47,8 @@ type explainer struct {
 	tests     []Test
 }
 
-// A Caller returns the result of a function for a JSON array of arguments, or nil.
-type Caller func(f *function.Function, arguments []byte) []byte
+// A Caller returns the result of one of an evaluator's calls, or nil.
+type Caller func(*Evaluator, planner.Call) []byte
 
 // Explain evaluates a query's FROM and WHERE, whose source is given, with the view's terms,
 // functions and default cut. It shows every test, so it makes every call.
@@ -60,7 +60,7 @@ func Explain(view *View, source string, query *lang.Query, topic string, data []
 	catalog.MinDegree, catalog.terms, catalog.functions = view.minDegree, borrow(view.terms), borrow(view.functions)
 	x := &explainer{source: source, compiler: NewCompiler(catalog), codes: make(map[lang.Node]Code)}
 	e := &x.evaluator
-	e.calls.eager = func(number planner.Call) { e.Answer(number, call(e.Function(number), e.AppendArguments(nil, number))) }
+	e.calls.eager = func(number planner.Call) { e.Answer(number, call(e, number)) }
 	from := Code(x.compiler.Compile(&lang.Query{From: query.From}, nil))
 	whole := Code(x.compiler.Compile(query, nil))
 	if IsPlanned(whole) {
@@ -180,19 +180,17 @@ func (x *explainer) explainTest(condition lang.Condition, not negation, depth in
 }
 
 func (x *explainer) explainBestElement(n *lang.Any, depth int) {
-	field, best, bestDegree := fieldOf(x.codes[n.Field]), -1, -1.0
-	x.evaluator.inElements(field, func(index int) bool {
-		if degree := x.degree(n.Term, false); degree > bestDegree {
-			best, bestDegree = index, degree
-		}
-		return true
-	})
-	x.evaluator.inElements(field, func(index int) bool {
-		if index == best {
-			x.explain(n.Term, negation{}, depth, false)
-		}
-		return index < best
-	})
+	e, best, bestDegree := &x.evaluator, event.Nowhere, -1.0
+	for _, element := range e.Document.Elements(e.locate(fieldOf(x.codes[n.Field]))) {
+		e.inFrameOf(element, func() {
+			if degree := x.degree(n.Term, false); degree > bestDegree {
+				best, bestDegree = element, degree
+			}
+		})
+	}
+	if best != event.Nowhere {
+		e.inFrameOf(best, func() { x.explain(n.Term, negation{}, depth, false) })
+	}
 }
 
 // see adds the value of an operand if it is a field or outermost, and of the fields in it.

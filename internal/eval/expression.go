@@ -130,15 +130,13 @@ func (e *Evaluator) call(id builtin.ID, arguments Code) (float64, bool) {
 	function, first := &builtin.Functions[id], arguments.Chunk()
 	switch id {
 	case builtin.Count:
-		field, scope := e.locate(fieldOf(first))
-		return float64(len(e.Document.Values(field, scope))), scope != event.Nowhere
+		return float64(len(e.values(fieldOf(first)))), e.hasResult(fieldOf(first))
 	case builtin.Distance:
 		return e.distance(first, arguments.Chunk())
 	case builtin.Euclidean, builtin.Cosine:
 		return e.ofVectors(id, first, arguments.Chunk())
 	case builtin.Relevance:
-		_, scope := e.locate(fieldOf(first))
-		return e.Words(fieldOf(first)).Relevance(words.Phrase(arguments.Chunk()[1:])), scope != event.Nowhere
+		return e.Words(fieldOf(first)).Relevance(words.Phrase(arguments.Chunk()[1:])), e.hasResult(fieldOf(first))
 	case builtin.Length:
 		v, ok := e.single(first, value.AsText)
 		return float64(utf8.RuneCount(v.Text)), ok

@@ -31,16 +31,17 @@ func (c *Compiler) reference(field *lang.Field) uint32 {
 	return inResult | c.shareAs(resultSpace, func() { c.code = pack.AppendUint(pack.AppendUint(c.code, field.ID), invocation) })
 }
 
-// invocation shares a call as its function, its depth in ANYs, the field of results,
+// invocation shares a call as its depth in ANYs, its function, the field of results,
 // and [argument]…. It is compiled where it stands, before any variable that refers to it.
 func (c *Compiler) invocation(call *lang.Invocation) SharedID {
 	if id, found := c.invocations[call]; found {
 		return id
 	}
-	function, results := c.catalog.functions.use(call.Function), c.catalog.schema.Acquire(event.Root, event.Path{resultStep})
-	c.claims = appendClaim(appendClaim(c.claims, functionClaim, function), fieldClaim, results)
+	function, _ := c.catalog.functions.list.find(call.Function)
+	results := c.catalog.schema.Acquire(event.Root, event.Path{resultStep})
+	c.claims = appendClaim(c.claims, fieldClaim, results)
 	id := c.shareAs(invocationSpace, func() {
-		c.code = pack.AppendUint(pack.AppendUint(pack.AppendUint(c.code, function), uint32(call.Within)), results)
+		c.code = pack.AppendUint(pack.AppendUint(pack.AppendUint(c.code, uint32(call.Within)), function), results)
 		c.arguments(call.Arguments)
 	})
 	if c.invocations == nil {
@@ -101,7 +102,7 @@ func (c *Compiler) planned(query *lang.Query) {
 		formula = planner.AppendTest(formula, planner.Test(c.shareAs(conditionSpace, func() { c.from(query.From) })<<1))
 	}
 	if query.Where != nil {
-		formula = c.formula(formula, query.Where, false)
+		formula = c.formula(formula, query, query.Where, false)
 	}
 	c.code = pack.AppendChunk(append(c.code, plannedQuery), planner.Close(formula, start))
 	var score SharedID
@@ -111,23 +112,23 @@ func (c *Compiler) planned(query *lang.Query) {
 	c.code = append(pack.AppendUint(c.code, score), byte(degreeOf(lang.HasBindings(query.Where))))
 }
 
-func (c *Compiler) formula(dst []byte, condition lang.Condition, negated bool) []byte {
+func (c *Compiler) formula(dst []byte, query *lang.Query, condition lang.Condition, negated bool) []byte {
 	var terms []lang.Condition
 	isAnd := negated
 	switch n := condition.(type) {
 	case *lang.Not:
-		return c.formula(dst, n.Term, !negated)
+		return c.formula(dst, query, n.Term, !negated)
 	case *lang.And:
 		terms, isAnd = n.Terms, !negated
 	case *lang.Or:
 		terms = n.Terms
 	case *lang.Is:
 		if !negated {
-			return c.formula(dst, n.Term, false)
+			return c.formula(dst, query, n.Term, false)
 		}
 	}
 	if !slices.ContainsFunc(terms, func(term lang.Condition) bool { return lang.HasCalls(term) }) {
-		return planner.AppendTest(dst, planner.Test(c.ShareCondition(condition)<<1)|planner.Test(degreeOf(negated)))
+		return planner.AppendTest(dst, c.test(query, condition, negated))
 	}
 	var start int
 	if isAnd {
@@ -136,9 +137,31 @@ func (c *Compiler) formula(dst []byte, condition lang.Condition, negated bool) [
 		dst, start = planner.OpenOr(dst)
 	}
 	for _, term := range terms {
-		dst = c.formula(dst, term, negated)
+		dst = c.formula(dst, query, term, negated)
 	}
 	return planner.Close(dst, start)
+}
+
+// test gives the cut to a test that has both calls and degrees inside, where the planner cannot look.
+func (c *Compiler) test(query *lang.Query, condition lang.Condition, negated bool) planner.Test {
+	switch condition.(type) {
+	case *lang.Any, *lang.Is:
+		if lang.HasCalls(condition) && lang.IsGraded(condition) {
+			return planner.Test(c.shareAs(conditionSpace, func() {
+				if c.cutOff(query); negated {
+					c.emit(opNot)
+				}
+				c.condition(condition)
+			}) << 1)
+		}
+	}
+	return planner.Test(c.ShareCondition(condition)<<1) | planner.Test(degreeOf(negated))
+}
+
+// cutOff emits what goes before a condition, which must not be negated as a whole.
+func (c *Compiler) cutOff(query *lang.Query) {
+	c.emit(opCutOff)
+	c.cut(query)
 }
 
 // A Planned query is one whose match or score needs calls.

@@ -38,7 +38,9 @@ func (c *Compiler) compileParts(query *lang.Query, subject lang.Expression) {
 	if r := query.Repeats; r != nil {
 		if c.parts.Repeat = c.shareKey(r.Keys...); r.Until != nil {
 			c.parts.Until = c.shareAs(untilSpace, func() {
-				c.cut(query)
+				if c.cut(query); c.hasCalls {
+					c.cutOff(query)
+				}
 				c.condition(r.Until)
 			})
 		}

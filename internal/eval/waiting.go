@@ -3,30 +3,76 @@ package eval
 import (
 	"github.com/hark/hark/internal/costly/planner"
 	"github.com/hark/hark/internal/event"
+	"github.com/hark/hark/internal/fuzzy"
 	"github.com/hark/hark/internal/value"
 )
 
 // This file evaluates the conditions that may wait for a call. They wait only if
 // what is known does not decide them.
 
-// A bounded degree is exact, or else the most that it can be once a call is answered.
+// A bounded degree lies from low to high, which are equal unless it waits for a call.
 type bounded struct {
-	degree   float64
-	waitsFor planner.Call
+	low, high float64
+	waitsFor  planner.Call
+}
+
+func exactly(degree float64) bounded { return bounded{low: degree, high: degree} }
+
+// narrowed stops waiting once the bounds have met.
+func (b bounded) narrowed() bounded {
+	if b.low >= b.high {
+		return exactly(b.low)
+	}
+	return b
+}
+
+func (b bounded) rounded() bounded {
+	return bounded{fuzzy.Round(b.low), fuzzy.Round(b.high), b.waitsFor}.narrowed()
+}
+
+func (b bounded) negatedIf(negated bool) bounded {
+	if negated {
+		return bounded{1 - b.high, 1 - b.low, b.waitsFor}
+	}
+	return b
+}
+
+// and waits for the side that can pull the degree down the furthest.
+func (b bounded) and(other bounded) bounded {
+	if other.low < b.low {
+		b.low, b.waitsFor = other.low, other.waitsFor
+	}
+	b.high = min(b.high, other.high)
+	return b.narrowed()
+}
+
+// or waits for the side that can lift the degree the furthest.
+func (b bounded) or(other bounded) bounded {
+	if other.high > b.high {
+		b.high, b.waitsFor = other.high, other.waitsFor
+	}
+	b.low = max(b.low, other.low)
+	return b.narrowed()
 }
 
 func (e *Evaluator) bounded(code Code, negated bool) (b bounded) {
+	before := e.Pending()
 	switch code[0] {
 	case opNot:
-		return e.bounded(code[1:], !negated)
+		b = e.bounded(code[1:], !negated)
+	case opIs:
+		b = e.bounded(code[1:], false).negatedIf(negated)
 	case opWaitingAnd, opWaitingOr:
-		return e.boundedJoin(code[2:], negated, (code[0] == opWaitingAnd) != negated)
+		b = e.boundedJoin(code[2:], negated, (code[0] == opWaitingAnd) != negated)
+	case opWaitingAny:
+		b = e.boundedAny(code[2:], negated)
+	default:
+		b = exactly(e.degree(code, negated))
 	}
-	before := e.Pending()
-	b.degree = e.degree(code, negated)
-	if b.waitsFor, e.calls.pending = e.calls.pending, before; b.waitsFor != 0 {
-		b.degree = 1
+	if e.calls.pending != 0 {
+		b = bounded{0, 1, e.calls.pending}
 	}
+	e.calls.pending = before
 	return b
 }
 
@@ -35,77 +81,28 @@ func (e *Evaluator) settle(b bounded) float64 {
 	if e.calls.pending == 0 {
 		e.calls.pending = b.waitsFor
 	}
-	return b.degree
+	return b.high
 }
 
 func (e *Evaluator) boundedJoin(terms Code, negated, needsAll bool) bounded {
-	if !needsAll {
-		var greatest contest
-		for terms != "" && greatest.known < 1 {
-			greatest.enter(e.bounded(terms.Chunk(), negated))
-		}
-		return greatest.result()
-	}
-	least := bounded{degree: 1}
-	for terms != "" {
-		term := e.bounded(terms.Chunk(), negated)
-		if term.degree == 0 {
-			return bounded{}
-		}
-		if least.degree = min(least.degree, term.degree); least.waitsFor == 0 {
-			least.waitsFor = term.waitsFor
+	whole := exactly(degreeOf(needsAll))
+	for terms != "" && whole != exactly(degreeOf(!needsAll)) {
+		if term := e.bounded(terms.Chunk(), negated); needsAll {
+			whole = whole.and(term)
+		} else {
+			whole = whole.or(term)
 		}
 	}
-	return least
+	return whole
 }
 
-// A contest finds the greatest of some degrees.
-type contest struct {
-	known float64
-	// open is the first with the highest bound, among those that wait.
-	open bounded
-}
-
-func (c *contest) enter(b bounded) {
-	if b.waitsFor == 0 {
-		c.known = max(c.known, b.degree)
-	} else if b.degree > c.open.degree {
-		c.open = b
+// cutOff gives 0, and waits for nothing, where a condition cannot reach its cut.
+func (e *Evaluator) cutOff(code Code) float64 {
+	cut := e.Cut(&code)
+	if b := e.bounded(code, false); fuzzy.Round(b.high) >= cut {
+		return e.settle(b)
 	}
-}
-
-func (c *contest) result() bounded {
-	if c.open.degree > c.known {
-		return c.open
-	}
-	return bounded{degree: c.known}
-}
-
-// inElements calls visit in each element of a field, while it returns true. It returns
-// false if the field is in the result of a call that has none.
-func (e *Evaluator) inElements(reference uint32, visit func(index int) bool) bool {
-	field, scope := e.locate(reference)
-	outer, before := e.scope, e.Document.Mark()
-	elements := e.Document.Elements(field, scope)
-	listed := e.Document.Mark()
-	e.calls.outer = append(e.calls.outer, outer)
-	for i, goesOn := 0, true; i < len(elements) && goesOn; i++ {
-		e.scope = elements[i]
-		goesOn = visit(i)
-		e.Document.Rewind(listed)
-	}
-	e.scope, e.calls.outer = outer, e.calls.outer[:len(e.calls.outer)-1]
-	e.Document.Rewind(before)
-	return scope != event.Nowhere
-}
-
-func (e *Evaluator) waitingAny(code Code) (degree float64, known bool) {
-	var greatest contest
-	known = e.inElements(code.Uint(), func(int) bool {
-		greatest.enter(e.bounded(code, false))
-		return greatest.known < 1
-	})
-	return e.settle(greatest.result()), known
+	return 0
 }
 
 // verdict reads the result of a call that stands alone.
@@ -124,7 +121,15 @@ func (e *Evaluator) verdict(field uint32) (best float64, known bool) {
 }
 
 func (e *Evaluator) binds(field uint32) (degree float64, known bool) {
-	_, scope := e.locate(field)
+	if !e.hasResult(field) {
+		return 0, false
+	}
 	json := e.fieldJSON(field)
-	return degreeOf(json != "" && json != "false"), scope != event.Nowhere
+	return degreeOf(json != "" && json != "false"), true
+}
+
+// hasResult is false for a field in the result of a call that has none, or none yet.
+func (e *Evaluator) hasResult(field uint32) bool {
+	_, scope := e.locate(field)
+	return scope != event.Nowhere
 }

@@ -27,6 +27,17 @@ func (d *Document) Graft(field Field, json []byte) Scope {
 	return Scope{first, int32(len(d.hits))}
 }
 
+// LastingValues is Values for a scope other than the Whole, but Rewind does not free them.
+func (d *Document) LastingValues(field Field, scope Scope) []value.Value {
+	from := len(d.whole.values)
+	for _, index := range d.find(field, scope) {
+		if h := &d.hits[index]; h.isValue() {
+			d.decode(&d.whole, h)
+		}
+	}
+	return d.whole.values[from:]
+}
+
 // SearchesArray reports whether a field's path goes through an array without picking an element.
 func (d *Document) SearchesArray(field Field, scope Scope) bool {
 	for parent := d.fields.Parent(field); parent != Root; field, parent = parent, d.fields.Parent(parent) {
