@@ -22,7 +22,7 @@ func (p *parser) call(name token) Node {
 	case builtin.Chance:
 		return p.chance(name.Start)
 	}
-	function := &builtin.Functions[id]
+	function, terms := &builtin.Functions[id], p.terms
 	arguments := p.expressions(")")
 	if len(arguments) < function.MinArgs || len(arguments) > function.MaxArgs {
 		panic(p.errorAt(name.Start, "wrong number of arguments (%d); write %s", len(arguments), function.Usage))
@@ -36,6 +36,7 @@ func (p *parser) call(name token) Node {
 		return call
 	case builtin.Coalesce:
 		if isConstant(arguments[0]) {
+			p.terms = terms // Those in the rest are not in use.
 			return arguments[0]
 		}
 		return call
@@ -74,7 +75,10 @@ func (p *parser) textArgument(call *Call, index int) *Constant {
 
 func (p *parser) unknownFunction(name token) *Diagnostic {
 	advice := "FUNCTION declares one, and those built in are " + strings.Join(builtin.Names(), ", ")
+	_, declaredInLowerCase := p.declared.find(strings.ToLower(name.text))
 	switch nearest, found := spelling.Nearest(name.text, builtin.Names()); {
+	case declaredInLowerCase:
+		advice = "a declared name is case-sensitive, so write " + shortened(strings.ToLower(name.text), 40)
 	case name.isWord(wordExists):
 		advice = "write EXISTS field, without brackets"
 	case name.isWord(wordAny):

@@ -31,7 +31,7 @@ func (p *parser) and() Node {
 	}
 	terms, outer := append(make([]Condition, 0, 5), p.asCondition(first)), len(p.variables)
 	for p.acceptWord(wordAnd) {
-		if p.bindings > 0 {
+		if p.boundNames != nil {
 			p.variables = appendBound(p.variables, terms[len(terms)-1])
 		}
 		terms = append(terms, p.asCondition(p.not()))

@@ -36,15 +36,15 @@ func compareWithGolden(t *testing.T, name, got string) {
 	}
 }
 
-func TestMessagesForQueries(t *testing.T) {
+func messagesFor(queries string, declared lang.Declared) string {
 	var out strings.Builder
-	for line := range strings.Lines(read(t, "queries.txt")) {
+	for line := range strings.Lines(queries) {
 		line = strings.TrimSuffix(line, "\n")
 		if strings.HasPrefix(line, "###") {
 			fmt.Fprintf(&out, "\n%s\n", line)
 			continue
 		}
-		switch query, err := lang.ParseQuery(line, nil); {
+		switch query, err := lang.ParseQuery(line, declared); {
 		case err != nil:
 			fmt.Fprintln(&out, "error", err)
 		case query.Warnings == nil:
@@ -55,7 +55,11 @@ func TestMessagesForQueries(t *testing.T) {
 			}
 		}
 	}
-	compareWithGolden(t, "queries.golden", out.String())
+	return out.String()
+}
+
+func TestMessagesForQueries(t *testing.T) {
+	compareWithGolden(t, "queries.golden", messagesFor(read(t, "queries.txt"), nil))
 }
 
 func TestMessagesForStatements(t *testing.T) {

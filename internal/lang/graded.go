@@ -182,6 +182,9 @@ func (p *parser) shape() fuzzy.Shape {
 // degreeOf reads degree(…) after its opening bracket.
 func (p *parser) degreeOf(start int) Expression {
 	if p.where != nil && p.accept(")") {
+		if p.anyDepth > 0 {
+			panic(p.errorAt(start, "degree() is that of the whole event, so it stands outside ANY"))
+		}
 		where := p.where.Extent()
 		p.grow(start, where.End-where.Start, "each degree() is computed anew, and WHERE is too large for so many")
 		return &DegreeOf{expression{p.since(start)}, p.where}

@@ -17,6 +17,7 @@ var borrowedFunctions = map[string]string{
 var borrowedWords = map[string]string{
 	"regexp": "write MATCHES 'regex'", "rlike": "write MATCHES 'regex'",
 	"starts": "write LIKE 'text%'", "startswith": "write LIKE 'text%'", "ends": "write LIKE '%text'", "endswith": "write LIKE '%text'",
+	"as":     "AS comes right after a call in WHERE, as in crowd(frame) AS ?people AND ?people > 50",
 	"escape": `in LIKE, \ always makes the next character literal`,
 }
 

@@ -3,10 +3,20 @@ package lang
 import (
 	"slices"
 	"strings"
+
+	"github.com/hark/hark/internal/spelling"
 )
 
 // Declared finds a costly function, and how many arguments it takes, or -1 for any number.
 type Declared func(name string) (arguments int, found bool)
+
+// find takes nil for no functions.
+func (d Declared) find(name string) (arguments int, found bool) {
+	if d == nil {
+		return 0, false
+	}
+	return d(name)
+}
 
 // A FunctionUse is a call's function, number of arguments, and offset in the source.
 type FunctionUse struct {
@@ -22,7 +32,7 @@ func (u FunctionUse) Check(source string, declared Declared) error {
 }
 
 func (p *parser) checkUse(use FunctionUse) {
-	switch wanted, found := p.declared(use.Name); {
+	switch wanted, found := p.declared.find(use.Name); {
 	case !found:
 		panic(p.errorAt(use.Offset, "there is no function %s; declare it with FUNCTION", shortened(use.Name, 40)))
 	case wanted >= 0 && wanted != use.Arguments:
@@ -81,11 +91,21 @@ func (p *parser) variable() *Field {
 	name := Normalized(t.text[1:end])
 	bound := p.boundTo(name)
 	if bound == nil {
-		panic(p.errorAt(t.Start, "nothing is bound to %s here; write call(…) AS %[1]s earlier in the same AND", shortened(t.text[:end], 40)))
+		panic(p.unbound(t.Start, name))
 	}
 	result := &Field{expression: expression{t.Span}, Of: bound.Of, IsVariable: true, Path: appendSteps(slices.Clone(bound.Path), t.text[end:])}
 	p.checkSteps(result)
 	return result
+}
+
+func (p *parser) unbound(offset int, name string) *Diagnostic {
+	advice := "write call(…) AS ?" + shortened(name, 40) + " earlier in the same AND"
+	if slices.Contains(p.boundNames, name) {
+		advice = "a binding does not reach out of an OR, a NOT, an IS or an ANY, or into UNTIL, so write the call again"
+	} else if nearest, found := spelling.Nearest(name, p.boundNames); found {
+		advice = "did you mean ?" + shortened(nearest, 40) + "?"
+	}
+	return p.errorAt(offset, "nothing is bound to ?%s here; %s", shortened(name, 40), advice)
 }
 
 func (p *parser) boundTo(name string) *Field {
@@ -115,10 +135,10 @@ func (p *parser) bind(start int, left Node) Condition {
 	if p.boundTo(name) != nil {
 		panic(p.errorAt(t.Start, "%s is bound already; give this result another name, and compare the two", p.quote(t.Span)))
 	}
-	if p.bindings++; p.bindings > maxBindings {
+	if p.boundNames = append(p.boundNames, name); len(p.boundNames) > maxBindings {
 		panic(p.errorAt(t.Start, "a query has at most %d bindings", maxBindings))
 	}
-	if comparison, _ := comparisonOf(p.token); comparison != 0 {
+	if comparison, _ := comparisonOf(p.token); comparison != 0 || p.token.is("~=") || p.token.isWord(testWords|wordIs|wordNot) {
 		panic(p.errorAt(p.token.Start, "a binding is a test of its own; write … AS %s AND %[1]s %s …", p.quote(t.Span), p.token.text))
 	}
 	return &Bind{condition{p.since(start)}, result, name}

@@ -26,9 +26,10 @@ type parser struct {
 
 	declared Declared
 	calls    []FunctionUse
-	// variables holds those in scope, and bindings counts all.
-	variables          []*Bind
-	bindings, anyDepth int
+	// variables holds those in scope, and boundNames has all so far.
+	variables  []*Bind
+	boundNames []string
+	anyDepth   int
 	// where is what degree() stands for, while BY is read.
 	where Condition
 }
@@ -57,7 +58,7 @@ func Catch(err *error) {
 func (p *parser) attempt(parse func()) (err error) {
 	defer Catch(&err)
 	p.queryStart, p.depth, p.warnings, p.terms, p.lengths, p.sawDegrees = p.token.Start, 0, nil, nil, lengths{}, false
-	p.steps, p.growth, p.calls, p.variables, p.bindings, p.anyDepth, p.where = 0, 0, nil, nil, 0, 0, nil
+	p.steps, p.growth, p.calls, p.variables, p.boundNames, p.anyDepth, p.where = 0, 0, nil, nil, nil, 0, nil
 	parse()
 	return nil
 }
