@@ -20,7 +20,7 @@ import (
 	"github.com/hark/hark/internal/eval"
 )
 
-var rounds = flag.Int("rounds", 40, "how many sets of random subscriptions to try; raise it for a soak")
+var rounds = flag.Int("rounds", 32, "how many sets of random subscriptions to try; raise it for a soak")
 
 // A subject is an engine whose functions count their calls.
 type subject struct {
@@ -58,13 +58,13 @@ func (s *subject) declare(name string) {
 type round struct {
 	*testing.T
 	*rand.Rand
-	queries            []query
-	reference          *engine.Engine
-	subjects, replays  []*subject
-	cut                float64
-	isShadowed         bool
-	bindings           map[string]string
-	calls, notes, late *int
+	queries               []query
+	reference             *engine.Engine
+	subjects, replays     []*subject
+	cut                   float64
+	isShadowed, hasCrowds bool
+	bindings              map[string]string
+	calls, notes, late    *int
 }
 
 func TestRandomQueriesAgreeWithEagerCalls(t *testing.T) {
@@ -72,6 +72,7 @@ func TestRandomQueriesAgreeWithEagerCalls(t *testing.T) {
 	for seed := range *rounds {
 		if !t.Run(strconv.Itoa(seed), func(t *testing.T) {
 			r := &round{T: t, Rand: rand.New(rand.NewPCG(uint64(seed), 1)), cut: eval.DefaultMinDegree, calls: &calls, notes: &notes, late: &late}
+			r.hasCrowds = seed%8 == 0
 			r.start()
 			for seq := range uint64(16) {
 				r.change()
@@ -93,9 +94,13 @@ func (r *round) start() {
 	for _, name := range planner.Names() {
 		r.subjects, r.replays = append(r.subjects, newSubject(r.T, name)), append(r.replays, newSubject(r.T, pick(r.Rand, planner.Names()...)))
 	}
-	w := writer{Rand: r.Rand, plain: &plain{catalog: eval.NewCatalog()}}
+	w := writer{Rand: r.Rand, plain: &plain{catalog: eval.NewCatalog()}, forCrowds: r.hasCrowds}
 	// Among many subscriptions, a needless call hides behind another's need.
-	for i := range pick(r.Rand, 1, 2, 4, 12) {
+	count := pick(r.Rand, 1, 2, 4, 12)
+	if r.hasCrowds {
+		count = min(count, 2)
+	}
+	for i := range count {
 		id := strconv.Itoa(i)
 		q := w.query(id)
 		r.queries = append(r.queries, q)
@@ -146,6 +151,13 @@ func (r *round) change() {
 func (r *round) publish(seq uint64) {
 	thing := randomThing(r.Rand, 2)
 	thing["id"] = float64(r.IntN(3))
+	if r.hasCrowds {
+		crowd := make([]any, 20+r.IntN(30))
+		for i := range crowd {
+			crowd[i] = randomThing(r.Rand, 0)
+		}
+		thing["crowd"] = crowd
+	}
 	event := engine.Event{Topic: pick(r.Rand, "a", "a", "b"), Time: time.Unix(int64(seq), 0), Data: []byte(marshal(thing)), Seq: seq}
 	if r.IntN(4) == 0 {
 		event.Data = must(json.MarshalIndent(thing, "", " "))

@@ -68,6 +68,7 @@ func TestCallsAndBindings(t *testing.T) {
 		{"g(y) AS ?b OR x = 1", `0{"b":0.75}`, "g[0.75]"},
 		{"f(y) AS ?a AND f(y) OR f(x) AS ?b", `0{"b":1}`, "f[0.75] f[1]"},
 		{"(f(x) AS ?a OR no) AND g(y) AS ?a", `0{"a":0.75}`, "f[1] g[0.75]"},
+		{"f(y) AS ?a AND f(y) OR g(y) AS ?b AND g(y)", `0{"a":0.75}`, "f[0.75] g[0.75]"},
 		{"NOT f(no) AS ?a", `0`, "f[false]"},
 		{"NOT broken(x) AS ?a OR broken(x) IS NULL OR broken(x) IS NOT NULL OR NOT ANY broken(x) (x = 1)", "", ""},
 		{"broken(x) IS NOT TRUE AND coalesce(broken(x), 2) = 2", "0", ""},

@@ -15,6 +15,8 @@ type writer struct {
 	depth     int
 	variables []variable
 	names     int
+	// forCrowds asks for queries on the field crowd, which has enough elements that an ANY keeps its place.
+	forCrowds bool
 	// where is set while BY is written.
 	where *condition
 }
@@ -88,7 +90,10 @@ func (w *writer) operand(kind string, size int) operand {
 	if size > 0 && w.IntN(2) == 0 {
 		return w.result(kind, size)
 	}
-	name := pick(w.Rand, "", "", "", "", "", "", "thing.", "things.", "things[0].") + kind
+	return field(pick(w.Rand, "", "", "", "", "", "", "thing.", "things.", "things[0].") + kind)
+}
+
+func field(name string) operand {
 	return operand{name, "." + name, false, func(s scope) (any, bool) { return s.elements[len(s.elements)-1], true }}
 }
 
@@ -189,6 +194,22 @@ func (w *writer) conjunction(size int) condition {
 	return joinOf(true, terms)
 }
 
+// crowdCondition is an ANY whose elements have all sorts of degrees, and that has another inside.
+func (w *writer) crowdCondition() condition {
+	w.depth++
+	result := callOf("thing", []operand{field("num"), field("word")})
+	v := variable{result.at(w.depth), "thing"}
+	v.text = "?thing"
+	w.variables = []variable{v}
+	graded := func(o operand) condition { return w.plain.test("%s IS rising(-1, 6)", []operand{o}) }
+	terms := []condition{graded(field("num")), bindOf(result, "thing"), graded(v.then(".num"))}
+	w.depth++
+	inner := anyOf(field("place"), joinOf(false, []condition{graded(callOf("num", []operand{v.then(".word")})), w.condition(0)}))
+	w.depth, w.variables = 0, nil
+	whole := anyOf(field("crowd"), joinOf(true, append(terms, inner)))
+	return pick(w.Rand, whole, whole, notOf(whole), joinOf(false, []condition{whole, w.condition(0)}))
+}
+
 // A query is written out twice: as text, and with fields in place of its degrees and its score.
 type query struct {
 	text, reference string
@@ -205,9 +226,12 @@ type query struct {
 func (w *writer) query(id string) query {
 	w.variables = nil
 	q := query{anyTopic: w.IntN(3) > 0, cut: pick(w.Rand, -1, -1, -1, 0, 0.3, 0.75)}
-	if w.IntN(2) == 0 {
+	switch {
+	case w.forCrowds:
+		q.where = w.crowdCondition()
+	case w.IntN(2) == 0:
 		q.where = w.conjunction(2)
-	} else {
+	default:
 		q.where = w.condition(3)
 	}
 	from := map[bool]string{false: "FROM a "}[q.anyTopic]
