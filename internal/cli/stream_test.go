@@ -5,10 +5,13 @@ package cli_test
 import (
 	"bufio"
 	"context"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -125,4 +128,74 @@ func TestFailedWriteIsReported(t *testing.T) {
 			t.Errorf("%v: %v, and it said %q", args, err, stderr.String())
 		}
 	}
+}
+
+func TestSilentPipeGetsWhatFallsDue(t *testing.T) {
+	s := newSession(t, "match", "-q", "TOP 1 BY n PER 400ms", "-q", "m > 0 TOP 1 BY m EVERY 50ms", "--format", "ids")
+	out := s.startPiped()
+	s.send(`{"m":1}` + "\n")
+	s.expectLine(out, "1\tq2\n")
+	// The third is promoted when the second expires, or comes after that and is the best at once.
+	s.send(`{"n":2}` + "\n")
+	s.expectLine(out, "2\tq1\n")
+	s.send(`{"n":1}` + "\n")
+	s.expectLine(out, "3\tq1\n")
+	must(t, s.stdin.Close())
+	s.expectStatus(0)
+}
+
+func TestInterruptEndsDigests(t *testing.T) {
+	s := newSession(t, "match", "-q", "TOP 2 BY n EVERY 100 EVENTS", "--format", "ids")
+	out := s.startPiped()
+	s.send(`{"n":1}` + "\n" + `{"n":2}` + "\n{oops}\n")
+	s.expectLine(out, "stdin:3: ")
+	must(t, s.Process.Signal(os.Interrupt))
+	s.expectLine(out, "2\tq1\n")
+	s.expectLine(out, "1\tq1\n")
+	s.expectStatus(130)
+}
+
+func TestRedirectedFileHasNoClock(t *testing.T) {
+	file, err := os.Open("../../examples/listings.jsonl")
+	must(t, err)
+	t.Cleanup(func() { must(t, file.Close()) })
+	command := exec.CommandContext(t.Context(), "hark", "match", "-q", "TOP 1 BY rent PER 1h")
+	command.Stdin = file
+	if said, err := command.CombinedOutput(); statusOf(err) != 2 || !strings.Contains(string(said), "stdin is a file; name the field that holds it with --time") {
+		t.Errorf("%v, and it said %q", err, said)
+	}
+}
+
+func TestSignalsStopChildren(t *testing.T) {
+	// The shell stays, so the function is a grandchild, which the system would not stop.
+	declaration := filepath.Join(t.TempDir(), "f.hark")
+	must(t, os.WriteFile(declaration, []byte(`FUNCTION f(x) = exec('sh', '-c', 'double; exit') TIMEOUT 1m`), 0o600))
+	for signal, status := range map[syscall.Signal]int{syscall.SIGINT: 130, syscall.SIGTERM: 143} {
+		t.Run(signal.String(), func(t *testing.T) {
+			t.Parallel()
+			s := newSession(t, "match", "--subs", declaration, "-q", "f(x) > 0", "--format", "ids")
+			out := s.startPiped()
+			s.send(`{"x":1}` + "\n")
+			s.expectLine(out, "1\tq1\n")
+			s.send(`{"x":"linger"}` + "\n")
+			var child int
+			_, err := fmt.Fscanf(out, "function f says: %d\n", &child)
+			must(t, err)
+			if must(t, s.Process.Signal(signal)); signal == syscall.SIGINT {
+				s.expectLine(out, "warning: the interrupt left 1 event unmatched")
+			}
+			s.expectStatus(status)
+			for deadline := time.Now().Add(20 * time.Second); isRunning(child); time.Sleep(time.Millisecond) {
+				if time.Now().After(deadline) {
+					t.Fatal("the child is still running")
+				}
+			}
+		})
+	}
+}
+
+// isRunning is false for a process that has ended, even if nobody has waited for it.
+func isRunning(process int) bool {
+	state, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", process))
+	return syscall.Kill(process, 0) == nil && !strings.Contains(string(state), ") Z ")
 }

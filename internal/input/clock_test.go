@@ -32,6 +32,8 @@ func TestClock(t *testing.T) {
 		{"", "1517966773840000000", "milliseconds"},
 		{"", "03/04/2024", "--date-order"},
 		{"", "20240131103000", "2024-01-31T10:30:00Z"},
+		{"", "202401311030", "2024-01-31T10:30:00Z"},
+		{"", "2024", "1970-01-01T00:33:44Z"},
 		{"", "31012024", "year last"},
 		{"", "01312024", "year last"},
 		{"%s", "31012024", "1970-12-25T22:27:04Z"},
@@ -67,6 +69,26 @@ func TestClock(t *testing.T) {
 	} {
 		if got := readTime(c[0], bytes.Split([]byte(c[1]), []byte{'|'})); !strings.Contains(got, c[2]) {
 			t.Errorf("%q in format %q: got %s, want %s", c[1], c[0], got, c[2])
+		}
+	}
+}
+
+func TestTimeDoubts(t *testing.T) {
+	// Events with spaces between and | between their fields, and a part of the warning.
+	for events, want := range map[string]string{
+		"0 2 2024": "", "45322 100000": "", "1706659200 2024013110": "", "20240131 2024-02-01": "", "2024-01-31|9 2024-01-31|15": "",
+		"2024|1 2024|0012": "", "2024-01-31|0015 2024-01-31|1530": "",
+		"2023 2024": "years", "45322 45322.5": "spreadsheet", "202312 202401": "%Y%m,", "2024013110 2024013111": "%Y%m%d%H",
+		"202401311030 202401311099": "some as the digits of a date", "2024-01-31|15 2024-01-31|1530": "write 0015",
+	} {
+		var all TimeDoubts
+		for fields := range strings.FieldsSeq(events) {
+			var one TimeDoubts
+			one.Note(new(Clock), bytes.Split([]byte(fields), []byte{'|'}))
+			all.Add(one)
+		}
+		if got := all.Warning(); !strings.Contains(got, want) || want == "" && got != "" {
+			t.Errorf("%s: got %q, want %q", events, got, want)
 		}
 	}
 }
