@@ -62,6 +62,17 @@ type subscription struct {
 	paused bool
 }
 
+// themes pick a trial's families from the queries whose code chance alone would seldom stress.
+var themes = []func(q *query) bool{
+	func(q *query) bool { return !q.Digest && !q.needsDefaultRanker() },
+	func(q *query) bool {
+		return !q.Digest && !q.needsDefaultRanker() && q.measure != nil && q.where.text == "" && q.Count >= 30 && q.Count < 600
+	},
+	func(q *query) bool { return q.Digest && q.Distinct && q.oncePer == "id" && q.For != 0 && q.Count >= 30 },
+	func(q *query) bool { return !q.Digest && !q.needsDefaultRanker() && !q.Once && q.Count != 1 },
+	func(*query) bool { return true },
+}
+
 func newTrial(t *testing.T, ranker string, seed uint64) *trial {
 	random := rand.New(rand.NewPCG(seed, uint64(len(ranker))+uint64(ranker[0])<<8+uint64(ranker[len(ranker)-2])<<16))
 	tr := &trial{
@@ -70,8 +81,9 @@ func newTrial(t *testing.T, ranker string, seed uint64) *trial {
 	}
 	tr.engine = newEngine(t, tr.config)
 	tr.changeSettings()
+	theme := themes[seed%uint64(len(themes))]
 	for families := random.IntN(4); len(tr.families) < families; {
-		if q := randomQuery(random, tr.stream.unit); q.K > 0 && (!q.Digest && !q.needsDefaultRanker() || random.IntN(8) == 0) {
+		if q := randomQuery(random, tr.stream.unit); q.K > 0 && theme(q) {
 			q.isSearch = q.measure == nil && random.IntN(2) == 0
 			tr.families = append(tr.families, q)
 		}

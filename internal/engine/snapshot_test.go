@@ -241,6 +241,25 @@ func TestDamageBehindTheChecksumsCausesNoPanic(t *testing.T) {
 	}
 }
 
+// Events that expire in the wrong order would set a timer in the past, and random damage seldom hits them.
+func TestEachNumberOfAWindowCanBeDamaged(t *testing.T) {
+	for _, query := range []string{"x != $ TOP 1 BY v PER 9 EVENTS", "TOP 1 BY v PER 9 EVENTS"} {
+		e := newEngine(t, engine.Config{})
+		subscribeMany(t, e, 17, query)
+		for seq := range 4 {
+			publish(t, e, engine.Event{Data: fmt.Appendf(nil, `{"x":99,"v":%d}`, 900-seq)})
+		}
+		saved := save(t, e)
+		for at := len(saved) - 100; at < len(saved); at++ {
+			for _, wrong := range []byte{0, 5, 127} {
+				damaged := bytes.Clone(saved)
+				damaged[at] = wrong
+				survive(t, "auto", damaged)
+			}
+		}
+	}
+}
+
 func FuzzRestore(f *testing.F) {
 	rankers := []string{"auto", "sasf", "rapf"}
 	for i, ranker := range rankers {

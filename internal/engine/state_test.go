@@ -141,3 +141,16 @@ func TestPublishersAtOnceDeliverEachEventOnce(t *testing.T) {
 		t.Errorf("%d deliveries for %d events, or some twice", len(got), publishers*each)
 	}
 }
+
+// A late event can rule out two picks at once, and so bring back one that had no place.
+func TestADigestKeepsWhatTwoKeysCanBringBack(t *testing.T) {
+	e := newEngine(t, engine.Config{})
+	check(t, e.Subscribe("s", "TOP 2 DISTINCT site BY v EVERY 1h ONCE PER id"))
+	for i := range 50 {
+		publish(t, e, engine.Event{Seq: uint64(i), Data: fmt.Appendf(nil, `{"site":%d,"id":%[1]d,"v":-%[1]d}`, i)})
+	}
+	publish(t, e, engine.Event{Seq: 50, Data: []byte(`{"site":0,"id":1,"v":1}`)})
+	if got := seqs(e.Flush(nil)); !slices.Equal(got, []uint64{50, 2}) {
+		t.Errorf("got %v, want 50 and 2", got)
+	}
+}

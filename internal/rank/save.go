@@ -92,10 +92,37 @@ func (s *Stage) Restore(d *window.Decoder) error {
 			return err
 		}
 	}
-	if d.End(s.source.Ordinal()) == nil {
+	if d.End(s.source.Ordinal()) == nil && d.Check(s.booksExpireInOrder()) {
 		s.restoreBooks()
 	}
 	return d.Err
+}
+
+// booksExpireInOrder reports whether the windows of each book agree on when their events
+// expire, and whether that is in the order of arrival, which a book relies on.
+func (s *Stage) booksExpireInOrder() bool {
+	books := make(map[bookName]map[uint64]uint64, len(s.books))
+	for name := range s.books {
+		books[name] = make(map[uint64]uint64)
+	}
+	for handle := range s.slots {
+		if at := &s.slots[handle]; at.kind == ledgerKind {
+			expiries := books[at.bookName()]
+			for _, entry := range at.sliding.Entries() {
+				known, found := expiries[entry.Event.Ordinal]
+				if found && known != entry.Expires || entry.Expires > s.position(at)+at.length {
+					return false
+				}
+				expiries[entry.Event.Ordinal] = entry.Expires
+			}
+		}
+	}
+	for _, expiries := range books {
+		if !slices.IsSortedFunc(slices.Sorted(maps.Keys(expiries)), func(a, b uint64) int { return cmp.Compare(expiries[a], expiries[b]) }) {
+			return false
+		}
+	}
+	return true
 }
 
 func (s *Stage) restoreSlot(handle uint32, d *window.Decoder) {

@@ -84,12 +84,13 @@ func (s *Stage) fill(id, text string, query *lang.Query, role index.Role) (err e
 	if at.id, at.score = stored.ID, stored.Parts.Score; at.more != nil {
 		at.more.parts = stored.Parts
 	}
-	if watched != nil && isAlarm {
+	switch {
+	case watched != nil && isAlarm:
 		at.more.watch, at.more.untilCalls = acquireWatch(watched, stored.Parts.Repeat), lang.HasCalls(query.Repeats.Until)
 		s.countCostlyAlarm(at.more, 1)
-	} else if watched != nil {
+	case watched != nil:
 		at.more.watch = acquireWatch(watched, stored.Parts.Key)
-	} else if at.inLedger != 0 {
+	case at.inLedger != 0:
 		s.enterLedger(handle)
 	}
 	return nil
