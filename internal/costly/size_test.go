@@ -71,3 +71,9 @@ func TestLargeResultIsReadOnce(t *testing.T) {
 		t.Errorf("got %q by %d calls", got, len(r.calls))
 	}
 }
+
+func TestTooManyCallsAreRefused(t *testing.T) {
+	if err := newRig(t).Subscribe("many", series(1001, "f(#) > 0", " OR ")); err == nil || !strings.Contains(err.Error(), "at most 1000 calls") {
+		t.Errorf("got %v", err)
+	}
+}

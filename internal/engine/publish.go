@@ -144,7 +144,7 @@ func (p *Prepared) CommitWithAnswers(ctx context.Context, notes []Notification, 
 // commit takes notes that hold the event's stateless matches from start on.
 func (p *Prepared) commit(ctx context.Context, notes []Notification, start int) (_ []Notification, err error) {
 	e := p.engine
-	if !p.matcher.SawState() {
+	if !p.matcher.SawState() && !e.index.Stateful() {
 		e.noteTime(p.event.Time)
 		return notes, nil
 	}

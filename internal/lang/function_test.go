@@ -58,7 +58,7 @@ func TestMessagesForDeclarations(t *testing.T) {
 }
 
 func TestLimitsOfCalls(t *testing.T) {
-	for named, term := range map[string]string{"100 levels": "crowd(?v%d) AS ?v%d", "1000 bindings": "crowd(%d) AS ?v%d"} {
+	for named, term := range map[string]string{"100 levels": "crowd(?v%d) AS ?v%d", "1000 calls": "crowd(%d) AS ?v%d", "1000 bindings": "?v0.x%d AS ?v%d"} {
 		query, err := "crowd(x) AS ?v0", error(nil)
 		for i := 0; err == nil && i < 1000; i += 10 {
 			for j := i; j < i+10; j++ {

@@ -57,6 +57,9 @@ func (p *parser) subject() *Field {
 	return p.field("a field")
 }
 
+// maxCalls is needed as a query is looked at again after each of its calls.
+const maxCalls = 1000
+
 // invocation reads a call, and the path into its result that may follow.
 func (p *parser) invocation() *Field {
 	name := p.advance()
@@ -65,7 +68,9 @@ func (p *parser) invocation() *Field {
 	call.Span = p.since(name.Start)
 	use := FunctionUse{call.Function, len(call.Arguments), name.Start}
 	p.checkUse(use)
-	p.calls = append(p.calls, use)
+	if p.calls = append(p.calls, use); len(p.calls) > maxCalls {
+		panic(p.errorAt(name.Start, "a query has at most %d calls of declared functions", maxCalls))
+	}
 	for _, argument := range call.Arguments {
 		eachResult(argument, func(result *Field) { call.level = max(call.level, result.Of.level+1) })
 	}

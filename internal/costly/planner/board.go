@@ -209,8 +209,13 @@ func (b *board) want(c Call) {
 	}
 }
 
-// leastCost stands for a call that is free or was never measured: trying its tests again takes so long.
-const leastCost = 100
+const (
+	// leastCost stands for a call that is free: trying its tests again takes so long.
+	leastCost = 100
+	// guessedCost stands for a function of which nothing is known. Were it taken as free,
+	// the first event would make all of its calls before any other.
+	guessedCost = 1e6
+)
 
 // enlist puts a test on the list of the call that it waits for, and estimates it.
 func (b *board) enlist(slot int32) {
@@ -221,6 +226,9 @@ func (b *board) enlist(slot int32) {
 	}
 	declared, mean := b.event.Cost(t.call)
 	learned := float32(mean)
+	if declared == 0 && mean == 0 {
+		learned = guessedCost
+	}
 	// A Record has the cost of all of a test's calls, which says little once one is made.
 	if t.record == nil {
 		t.record = b.event.Record(t.id)

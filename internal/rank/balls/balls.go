@@ -244,7 +244,7 @@ func (r *Ranker) move(owner uint32, arrival *window.Entry) {
 	b.window.Step(&r.step, owner, arrival)
 	if b.mode == pooled && b.window.Reserve() > max(int(b.room), 2*b.spare()) {
 		b.radius = min(b.radius, b.window.Narrow(&r.step, b.spare()))
-		// Ties and delivered events cannot be narrowed away.
+		// Ties cannot be narrowed away.
 		b.room = uint32(b.window.Reserve() * 3 / 2)
 	}
 	if b.radius != radius {

@@ -16,8 +16,6 @@ type search struct {
 	found         []neighbour
 	radius, reach float64
 	trimAt        int
-	// held lists the events outside the ball that its window still has, as they were delivered.
-	held []uint64
 }
 
 type neighbour struct {
@@ -30,21 +28,15 @@ func (r *Ranker) widen(owner uint32, wanted int) {
 	b, s := &r.balls[owner], &r.search
 	*s = search{
 		ball: b, centre: b.centre(), wanted: wanted, trimAt: wanted, radius: math.Inf(1), reach: math.Inf(1),
-		found: s.found[:0], held: b.window.Beyond(b.radius, s.held[:0]),
+		found: s.found[:0],
 	}
 	s.place = placeOf(r.spec.Metric, s.centre)
 	r.visit(&cell{node: 1})
 	if len(s.found) >= wanted {
 		r.trim()
 	}
-	slices.Sort(s.held)
 	for _, n := range s.found {
 		entry := *r.pool.event(n.serial)
-		if len(s.held) > 0 {
-			if _, isHeld := slices.BinarySearch(s.held, entry.Event.Ordinal); isHeld {
-				continue
-			}
-		}
 		entry.Key = n.key
 		b.window.Hold(&r.step, &entry)
 	}

@@ -143,19 +143,9 @@ func (w *Sliding) Within(now uint64, radius float64) (count int) {
 	return count
 }
 
-// Beyond appends the ordinals of the events in reserve whose key is above radius.
-func (w *Sliding) Beyond(radius float64, ordinals []uint64) []uint64 {
-	reserve := w.reserve()
-	for i := range reserve {
-		if reserve[i].Key > radius {
-			ordinals = append(ordinals, reserve[i].Event.Ordinal)
-		}
-	}
-	return ordinals
-}
-
 // Narrow is for an owner that can fetch events again. It returns the key of the
-// count-th in reserve, and drops those above it, unless they have been delivered.
+// count-th in reserve, and drops those above it. With a count of at least k, one of
+// those that was delivered has k newer events ahead of it, and is never a member again.
 func (w *Sliding) Narrow(s *Step, count int) (radius float64) {
 	w.dropExpired(s.Now)
 	reserve := w.reserve()
@@ -163,7 +153,7 @@ func (w *Sliding) Narrow(s *Step, count int) (radius float64) {
 	if radius = math.Inf(1); count <= len(reserve) {
 		radius = reserve[count-1].Key
 	}
-	w.keepReserve(len(slices.DeleteFunc(reserve, func(e Entry) bool { return e.Key > radius && !e.Delivered })))
+	w.keepReserve(len(slices.DeleteFunc(reserve, func(e Entry) bool { return e.Key > radius })))
 	if w.Reserve() > count {
 		w.prune(s.Limits)
 	}
