@@ -28,6 +28,9 @@ type PublishOptions struct {
 	IdempotencyKey string
 	// Quiet stores a backfill that only backtests see. Each event keeps its Time, which it must have.
 	Quiet bool
+	// Queued, unless nil, is called from Publish once no later call can be stored ahead of this
+	// one. It lets a caller keep its requests in order while they share a sync. A refusal or a repeat may skip it.
+	Queued func()
 }
 
 // Publish stores all the events or none, and returns once they are on disk. It
@@ -41,7 +44,7 @@ func (s *Session) Publish(ctx context.Context, events []Event, options PublishOp
 	if len(events) == 0 {
 		return Receipt{LastSeq: b.ledger.View().Seq}, nil
 	}
-	batch := ledger.Batch{Events: events, Quiet: options.Quiet, Owner: s.grant.Owner, Key: options.IdempotencyKey}
+	batch := ledger.Batch{Events: events, Quiet: options.Quiet, Owner: s.grant.Owner, Key: options.IdempotencyKey, Queued: options.Queued}
 	receipt, err := b.ledger.Publish(ctx, &batch, func(bytes int) error { return b.admit(ctx, bytes) })
 	switch {
 	case receipt.Repeated:

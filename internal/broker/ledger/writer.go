@@ -33,6 +33,8 @@ type Batch struct {
 	Quiet  bool
 	// Key is an idempotency key of the Owner's, or "".
 	Owner, Key string
+	// Queued, unless nil, is called once the batch has its place in the order of writing.
+	Queued func()
 }
 
 // A Receipt says that a batch is on disk.
@@ -53,6 +55,7 @@ type answer struct {
 type submission struct {
 	request []byte
 	plan    func(*catalog.Draft) error
+	queued  func()
 	done    chan answer
 }
 
@@ -82,7 +85,7 @@ func (l *Ledger) Publish(ctx context.Context, batch *Batch, admit func(bytes int
 	if err := admit(len(encoded)); err != nil {
 		return Receipt{}, err
 	}
-	a := l.submit(ctx, l.writer.requests, &submission{request: encoded})
+	a := l.submit(ctx, l.writer.requests, &submission{request: encoded, queued: batch.Queued})
 	return a.receipt, a.err
 }
 
@@ -134,6 +137,9 @@ func (l *Ledger) submit(ctx context.Context, queue chan *submission, s *submissi
 	}
 	select {
 	case queue <- s:
+		if s.queued != nil {
+			s.queued()
+		}
 	default:
 		l.writer.waitingBytes.Add(-size)
 		return answer{err: errCrowded}
