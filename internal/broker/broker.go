@@ -204,7 +204,6 @@ func (b *Broker) Close() error { return b.close() }
 func (b *Broker) shutDown() (err error) {
 	b.end(ledger.ErrStopped)
 	b.workers.Wait()
-	b.upkeep.turn <- struct{}{}
 	b.reading.Lock()
 	defer b.reading.Unlock()
 	if b.feeds != nil {

@@ -98,10 +98,10 @@ func TestUnclosedRecordDoesNotCount(t *testing.T) {
 
 func TestNewerFormatIsRefused(t *testing.T) {
 	t.Parallel()
-	config := newRig(t, Config{Storage: Storage{URL: externalServer(t)}})
-	config.close()
-	rawPublish(t, config.config.Storage.URL, journal.Format+1, 0, 0)
-	refused(t, errorOf(Open(t.Context(), config.config)), ErrNewerFormat)
+	r := newRig(t, Config{Storage: Storage{URL: externalServer(t)}})
+	r.close()
+	rawPublish(t, r.config.Storage.URL, journal.Format+1, 0, 0)
+	refused(t, errorOf(Open(t.Context(), r.config)), ErrNewerFormat)
 }
 
 func TestFolderAndLayoutAreGuarded(t *testing.T) {

@@ -81,7 +81,7 @@ func (w *Watch) take(ctx context.Context, step *ledger.Step) error {
 		x.Advance(step.Number, step.Time)
 	case step.Kind == ledger.Event && x.sees(step.Topic):
 		return x.publish(ctx, step.Number, &step.Event)
-	case step.Kind == ledger.Change && catalog.KindOf(step.Data) != catalog.SetSubscription:
+	case step.Kind == ledger.Change && catalog.Concerns(step.Data, func(catalog.Feed) bool { return false }):
 		change, err := catalog.DecodeChange(step.Data)
 		used := change.Kind == catalog.PutTerm && x.has["TERM "+change.Term.Name] || change.Kind == catalog.PutFunction && x.has[change.Function.Name]
 		if err == nil && (used || change.Kind == catalog.SetMinDegree) {

@@ -41,8 +41,17 @@ func (c *Change) encode(e *wire.Encoder) {
 	e.Uint(uint64(c.Kind))
 	switch c.Kind {
 	case SetSubscription:
-		for _, s := range []*Subscription{c.Before, c.After} {
-			if e.Bool(s != nil); s != nil {
+		versions := [...]*Subscription{c.Before, c.After}
+		// The feeds come first, for Concerns. No feed is 0.
+		for _, s := range versions {
+			if s == nil {
+				e.Uint(0)
+			} else {
+				e.Uint(uint64(s.Feed))
+			}
+		}
+		for _, s := range versions {
+			if s != nil {
 				e.Text(s.Owner)
 				e.Text(s.ID)
 				s.encode(e)
@@ -66,8 +75,19 @@ func (c *Change) encode(e *wire.Encoder) {
 	}
 }
 
-// KindOf returns the kind of an encoded change.
-func KindOf(data []byte) Kind { return Kind((&wire.Decoder{Data: data}).Uint()) }
+// Concerns reports whether an encoded change may matter to an engine that has only
+// some feeds. It spares all other engines the decoding of most changes.
+func Concerns(data []byte, owns func(Feed) bool) bool {
+	d := wire.Decoder{Data: data}
+	switch Kind(d.Uint()) {
+	case SetSubscription:
+		before, after := Feed(d.Uint()), Feed(d.Uint())
+		return before != 0 && owns(before) || after != 0 && owns(after)
+	case PutChannel, PutToken, DeleteToken:
+		return false
+	}
+	return true
+}
 
 // DecodeChange reads a change of a Draft.
 func DecodeChange(data []byte) (Change, error) {
@@ -75,10 +95,12 @@ func DecodeChange(data []byte) (Change, error) {
 	c := Change{Kind: Kind(d.Uint())}
 	switch c.Kind {
 	case SetSubscription:
-		for _, s := range []**Subscription{&c.Before, &c.After} {
-			if d.Bool() {
-				*s = new(decodeSubscription(d, d.Text(), d.Text()))
-			}
+		before, after := d.Uint(), d.Uint()
+		if before != 0 {
+			c.Before = new(decodeSubscription(d, d.Text(), d.Text()))
+		}
+		if after != 0 {
+			c.After = new(decodeSubscription(d, d.Text(), d.Text()))
 		}
 	case PutChannel, DeleteChannel:
 		c.Channel = decodeChannel(d, d.Text(), d.Text())

@@ -96,9 +96,9 @@ func Open(ctx context.Context, options Options, logger *slog.Logger) (*Index, er
 
 func (x *Index) open() (err error) {
 	x.db, err = pebble.Open(x.options.Dir, &pebble.Options{
-		DisableWAL: true, MemTableSize: 16 << 20, CacheSize: 64 << 20, Logger: pebbleLog{x.logger},
+		DisableWAL: true, MemTableSize: 32 << 20, CacheSize: 96 << 20, Logger: pebbleLog{x.logger},
 		// Each flush spans all feeds, so merging many at a time writes far less.
-		L0CompactionThreshold: 8, L0StopWritesThreshold: 200, LBaseMaxBytes: 256 << 20,
+		L0CompactionThreshold: 20, L0StopWritesThreshold: 200, LBaseMaxBytes: 256 << 20,
 		FormatMajorVersion: pebble.FormatNewest,
 		EventListener: &pebble.EventListener{DataCorruption: func(info pebble.DataCorruptionInfo) {
 			x.logger.Error("the feed index is damaged; stop the server and delete its folder", "folder", x.options.Dir, "error", info.Details)

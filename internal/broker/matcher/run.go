@@ -33,7 +33,6 @@ type run struct {
 	step, stored uint64
 	lastSeq      uint64
 	logBytes     uint64
-	clock        time.Time
 	// end is the output's last position, and closed that of its last whole record.
 	end, closed uint64
 	began       time.Time
@@ -195,7 +194,7 @@ func (r *run) mayReadAhead() bool {
 			return false
 		}
 	}
-	return len(r.ahead) < maxAhead && last.Kind != ledger.Change
+	return len(r.ahead) < maxAhead && (last.Kind != ledger.Change || !catalog.Concerns(last.Data, r.owns))
 }
 
 func (a *attempt) ready() bool {
@@ -226,7 +225,7 @@ func (r *run) take(ctx context.Context, a *attempt) error {
 	switch {
 	case a.Kind == ledger.Clock:
 		r.machine.Advance(a.Number, a.Time)
-	case a.Kind == ledger.Change:
+	case a.Kind == ledger.Change && catalog.Concerns(a.Data, r.owns):
 		change, err := catalog.DecodeChange(a.Data)
 		if err != nil {
 			return err
@@ -242,10 +241,7 @@ func (r *run) take(ctx context.Context, a *attempt) error {
 		r.failures.Add(1)
 		r.logger.Error("the engine refused a step of the log", "step", a.Number, "error", refused)
 	}
-	if r.step, r.lastSeq = a.Number, max(r.lastSeq, a.Seq); a.Kind != ledger.Quiet {
-		r.clock = a.Time
-	}
-	r.logBytes = a.logBytes
+	r.step, r.lastSeq, r.logBytes = a.Number, max(r.lastSeq, a.Seq), a.logBytes
 	return nil
 }
 
@@ -256,7 +252,7 @@ func (r *run) store(ctx context.Context) error {
 		return context.Cause(ctx)
 	}
 	if batch := &r.machine.Output; batch.Size() > 0 {
-		count, record := batch.Len(), batch.Finish(r.stored, r.step, r.clock)
+		count, record := batch.Len(), batch.Finish(r.stored, r.step)
 		err := journal.Persist(ctx, r.logger, "storing notifications", func() (err error) {
 			r.closed, err = r.Stream.AppendAfter(ctx, r.end, record)
 			return err

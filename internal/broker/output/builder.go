@@ -104,7 +104,7 @@ func (b *Builder) Size() int {
 }
 
 // Finish returns the record, and empties the Builder.
-func (b *Builder) Finish(after, through uint64, clock time.Time) []byte {
+func (b *Builder) Finish(after, through uint64) []byte {
 	b.sortByFeed()
 	b.sections.Data = b.sections.Data[:0]
 	var previous catalog.Feed
@@ -113,14 +113,12 @@ func (b *Builder) Finish(after, through uint64, clock time.Time) []byte {
 		b.sections.Uint(uint64(keys[0].feed - previous))
 		b.sections.Uint(last.Step - after)
 		b.sections.Uint(last.Ordinal)
-		b.sections.Count(len(keys))
 		b.sections.Bytes(b.section.Data)
 		previous = keys[0].feed
 	}
 	record := wire.Encoder{Data: make([]byte, 0, b.Size()-b.noteBytes+len(b.sections.Data)+64)}
 	record.Uint(after)
 	record.Uint(through)
-	record.Time(clock)
 	for _, part := range []*wire.Encoder{&b.events, &b.answers, &b.erased, &b.sections} {
 		record.Bytes(part.Data)
 	}
@@ -134,7 +132,7 @@ func (b *Builder) Drain(visit func(*Note)) error {
 		b.Reset()
 		return nil
 	}
-	record, err := Decode(b.Finish(0, 0, time.Time{}))
+	record, err := Decode(b.Finish(0, 0))
 	if err != nil {
 		return err
 	}

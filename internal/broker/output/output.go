@@ -55,8 +55,6 @@ const (
 // A Record is the output for the steps later than After, up to Through.
 type Record struct {
 	After, Through uint64
-	// Clock is the log's at Through.
-	Clock time.Time
 
 	events, answers, erased, sections []byte
 }
@@ -64,7 +62,7 @@ type Record struct {
 // Decode reads the head of a record, which goes on referring to data.
 func Decode(data []byte) (*Record, error) {
 	d := wire.Decoder{Data: data}
-	r := &Record{After: d.Uint(), Through: d.Uint(), Clock: d.Time(), events: d.Bytes(), answers: d.Bytes(), erased: d.Bytes(), sections: d.Bytes()}
+	r := &Record{After: d.Uint(), Through: d.Uint(), events: d.Bytes(), answers: d.Bytes(), erased: d.Bytes(), sections: d.Bytes()}
 	return r, d.Err
 }
 
@@ -95,7 +93,6 @@ func (r *Record) Erased() (feeds []catalog.Feed, err error) {
 type Section struct {
 	Feed   catalog.Feed
 	Last   Place
-	Count  uint64
 	Offset uint64
 }
 
@@ -105,7 +102,7 @@ func (r *Record) Sections(visit func(Section)) error {
 	var s Section
 	for len(d.Data) > 0 {
 		s.Feed += catalog.Feed(d.Uint())
-		s.Last, s.Count = Place{r.After + d.Uint(), d.Uint()}, d.Uint()
+		s.Last = Place{r.After + d.Uint(), d.Uint()}
 		s.Offset = uint64(len(r.sections) - len(d.Data))
 		if d.Bytes(); d.Err == nil {
 			visit(s)

@@ -61,12 +61,13 @@ func (t *Table) Fork() Table { return Table{root: t.root} }
 func (t *Table) Get(key string) (value string, found bool) {
 	for n := t.root; n != nil; {
 		at, found := n.find(key)
-		if n.children != nil {
+		switch {
+		case n.children != nil:
 			n = n.children[at]
-		} else if found {
+		case found:
 			return n.entries[at].value(), true
-		} else {
-			break
+		default:
+			n = nil
 		}
 	}
 	return "", false
