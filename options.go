@@ -47,8 +47,9 @@ func WithFunction(name string, f Function, options ...FunctionOption) Option {
 func WithReport(report func(error)) Option { return Option{func(s *settings) { s.Report = report }} }
 
 // WithWindowLimit bounds the events that wait for a place in one window or digest, and
-// their bytes. The defaults are a million and 1 GiB. Past them the worst are given
-// up. It panics unless both are above 0.
+// their bytes. The defaults are a million and 1 GiB. They are checked as a window's room
+// runs out, so it can reach a small multiple of them. Then its worst events are given up,
+// or the oldest where hundreds of subscriptions share it. It panics unless both are above 0.
 func WithWindowLimit(events, bytes int) Option {
 	must(checkLimit(min(events, bytes)))
 	return Option{func(s *settings) { s.Limits.Events, s.Limits.Bytes = events, bytes }}

@@ -139,18 +139,18 @@ func (e *Engine) Stats() Stats {
 	return stats
 }
 
-// reportLosses tells of the first, and then each time that there are ten times as many.
+// reportLosses tells of the first, and then each time that there are a thousand times as many.
 func (e *Engine) reportLosses() {
 	events, keys := e.stage.Losses()
 	if e.config.Report == nil || events+keys == 0 {
 		return
 	}
-	if limits := e.config.Limits; events > 10*e.reported.events {
+	if limits := e.config.Limits; events > 1000*e.reported.events {
 		e.reported.events = events
-		e.config.Report(fmt.Errorf("a window is at its limit of %d waiting events or %d MiB, and has given up %d so far; a late delivery may be missed",
+		e.config.Report(fmt.Errorf("a window is at its limit of %d waiting events or %d MiB, and has given up %d so far; its deliveries may no longer be exact",
 			limits.Events, limits.Bytes>>20, events))
 	}
-	if keys > 10*e.reported.keys {
+	if keys > 1000*e.reported.keys {
 		e.reported.keys = keys
 		e.config.Report(fmt.Errorf("ONCE PER is at its limit of %d keys, and has forgotten the oldest %d so far; those may be delivered again", e.config.Limits.Keys, keys))
 	}

@@ -20,7 +20,7 @@ const (
 // The errors for deleting what some query uses.
 var (
 	ErrTermInUse     = errors.New("a term that subscriptions use cannot be deleted")
-	ErrFunctionInUse = errors.New("a function that subscriptions call cannot be deleted, or change its number of arguments")
+	ErrFunctionInUse = errors.New("subscriptions call this function, so it must stay, with its number of arguments")
 )
 
 // SetTerm defines or changes a term.
