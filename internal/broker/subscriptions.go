@@ -36,6 +36,7 @@ type Bulk struct {
 	// Terms and Functions need an admin. A function is the text after the word FUNCTION.
 	Terms         []Term
 	Functions     []string
+	Channels      []ChannelSpec
 	Subscriptions []SubscriptionSpec
 	// Delete has the ids of subscriptions to remove. One that is not there is passed over.
 	Delete []string
@@ -46,8 +47,8 @@ type Bulk struct {
 // Applied is the answer to a Bulk.
 type Applied struct {
 	// These have an outcome for each item.
-	Terms, Functions, Subscriptions []Outcome
-	Deleted                         int
+	Terms, Functions, Channels, Subscriptions []Outcome
+	Deleted                                   int
 	// Warnings are by the index of the subscription, for the first 100 that have any.
 	Warnings map[int][]*lang.Diagnostic
 }
@@ -62,7 +63,13 @@ func (s *Session) Apply(ctx context.Context, bulk Bulk) (Applied, error) {
 	}
 	plan := func(d *catalog.Draft) (Applied, error) { return s.draftBulk(d, &bulk) }
 	if !bulk.DryRun {
-		return change(ctx, s, role, plan)
+		applied, err := change(ctx, s, role, plan)
+		for _, spec := range bulk.Channels[:len(applied.Channels)] {
+			if channel, found := s.broker.catalog().Channel(s.grant.Owner, spec.ID); found {
+				s.broker.announce([]catalog.Feed{channel.Feed})
+			}
+		}
+		return applied, err
 	}
 	if err := s.may(role); err != nil {
 		return Applied{}, err
@@ -75,6 +82,10 @@ func (s *Session) draftBulk(d *catalog.Draft, bulk *Bulk) (applied Applied, err 
 		return Applied{}, err
 	}
 	applied.Functions, err = putEach("function", bulk.Functions, func(_ int, text string) (Outcome, error) { return s.broker.draftFunction(d, text, false) })
+	if err != nil {
+		return Applied{}, err
+	}
+	applied.Channels, err = putEach("channel", bulk.Channels, func(_ int, spec ChannelSpec) (Outcome, error) { return d.PutChannel(&s.grant, spec) })
 	if err != nil {
 		return Applied{}, err
 	}
