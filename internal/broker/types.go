@@ -21,6 +21,8 @@ type (
 	Channel          = catalog.Channel
 	ChannelSpec      = catalog.ChannelSpec
 	Push             = catalog.Push
+	PushKind         = catalog.PushKind
+	Role             = catalog.Role
 	Term             = catalog.Term
 	Function         = catalog.Function
 	Token            = catalog.Token
