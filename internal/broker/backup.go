@@ -1,11 +1,14 @@
 package broker
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"io"
 
 	"github.com/hark/hark/internal/broker/journal"
 	"github.com/hark/hark/internal/broker/ledger"
+	"github.com/hark/hark/internal/broker/matcher"
 )
 
 // Backup writes all that the broker keeps, for an admin: at least what was accepted
@@ -22,6 +25,35 @@ func (s *Session) Backup(ctx context.Context, to io.Writer) error {
 	streams = append(streams, b.ledger.Stream())
 	return b.takeTurn(ctx, func(ctx context.Context) error { return b.journal.Backup(ctx, to, streams) })
 }
+
+// BackupStopped is Backup for a broker that is not running. It matches, trims and calls nothing.
+func BackupStopped(ctx context.Context, config Config, to io.Writer) (err error) {
+	if config, err = config.withDefaults(); err != nil {
+		return err
+	}
+	j, err := journal.Open(ctx, config.Storage, config.Logger)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, j.Close()) }()
+	if stream, err := j.Stream(ctx, ledger.Part); err != nil || stream.Last() == 0 {
+		return cmp.Or(err, errors.New("no broker has stored anything here"))
+	}
+	log, err := ledger.Open(ctx, j, ledger.Layout{}, ledger.Options{LandmarkBytes: 1 << 20}, config.Logger)
+	if err != nil {
+		return err
+	}
+	streams := make([]*journal.Stream, log.View().Layout.Total())
+	for number := range streams {
+		if streams[number], err = j.Stream(ctx, matcher.NameOf(number)); err != nil {
+			return err
+		}
+	}
+	return j.Backup(ctx, to, append(streams, log.Stream()))
+}
+
+// CheckBackup reads a backup, and returns an error unless it is whole.
+func CheckBackup(from io.Reader) error { return journal.CheckBackup(from) }
 
 // Restore fills an empty Storage.Dir from a backup, for Open. Notifications keep
 // their ids. A new epoch begins, so a cursor from after the backup is told of a gap.

@@ -99,6 +99,28 @@ func (s *Stream) backUp(ctx context.Context, w *frame.Writer) error {
 	return err
 }
 
+func openBackup(from io.Reader) (*frame.Reader, error) {
+	head := make([]byte, len(backupMagic)+1)
+	if _, err := io.ReadFull(from, head); err != nil || !bytes.HasPrefix(head, []byte(backupMagic)) {
+		return nil, errors.New("this is not a backup of hark")
+	}
+	return frame.NewReader(bufio.NewReader(s2.NewReader(from))), checkFormat(head[len(backupMagic)])
+}
+
+// CheckBackup reads a backup, and returns an error unless it is whole.
+func CheckBackup(from io.Reader) error {
+	frames, err := openBackup(from)
+	if err != nil {
+		return err
+	}
+	for frames.Next() {
+		if frames.Uint() == endFrame {
+			return nil
+		}
+	}
+	return cmp.Or(frames.Err, io.ErrUnexpectedEOF)
+}
+
 func (j *Journal) restoreFlag() string { return filepath.Join(j.options.Dir, "restoring") }
 
 // Restore fills an empty folder, and with a URL an unused prefix, from a backup.
@@ -107,11 +129,8 @@ func Restore(ctx context.Context, options Options, logger *slog.Logger, from io.
 	if entries, _ := os.ReadDir(options.Dir); len(entries) > 0 {
 		return fmt.Errorf("%s is not empty; a restore needs a folder of its own", options.Dir)
 	}
-	head := make([]byte, len(backupMagic)+1)
-	if _, err := io.ReadFull(from, head); err != nil || !bytes.HasPrefix(head, []byte(backupMagic)) {
-		return errors.New("this is not a backup of hark")
-	}
-	if err := checkFormat(head[len(backupMagic)]); err != nil {
+	frames, err := openBackup(from)
+	if err != nil {
 		return err
 	}
 	options.Configure = nil
@@ -126,7 +145,7 @@ func Restore(ctx context.Context, options Options, logger *slog.Logger, from io.
 	if err := os.WriteFile(j.restoreFlag(), nil, 0o600); err != nil {
 		return err
 	}
-	if err := j.restore(ctx, frame.NewReader(bufio.NewReader(s2.NewReader(from)))); err != nil {
+	if err := j.restore(ctx, frames); err != nil {
 		return fmt.Errorf("reading the backup: %w", err)
 	}
 	if err := finish(j); err != nil {

@@ -63,12 +63,15 @@ type Cut struct {
 // Open opens a partition's output. It matches nothing until Run.
 func Open(ctx context.Context, number int, options Options) (p *Partition, err error) {
 	p = &Partition{
-		Name: "output_" + strconv.Itoa(number), Calls: number >= options.Ledger.View().Layout.Partitions,
+		Name: NameOf(number), Calls: number >= options.Ledger.View().Layout.Partitions,
 		number: number, options: options, logger: options.Logger.With("partition", number), cuts: make(chan chan Cut),
 	}
 	p.Stream, err = options.Journal.Stream(ctx, p.Name)
 	return p, err
 }
+
+// NameOf returns the name of a partition's stream and snapshots.
+func NameOf(number int) string { return "output_" + strconv.Itoa(number) }
 
 // Run matches until ctx is done, and then lets go of all its memory. It may be
 // called again later, as by the holder of a lease.
