@@ -1,0 +1,128 @@
+package api
+
+import (
+	"net/mail"
+	"net/url"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/hark/hark/internal/broker"
+)
+
+// A Push says where a feed is sent. It has at most one of its fields.
+type Push struct {
+	Webhook *Webhook `json:"webhook,omitzero"`
+	Email   *Email   `json:"email,omitzero"`
+	NATS    *NATS    `json:"nats,omitzero"`
+	MQTT    *MQTT    `json:"mqtt,omitzero"`
+}
+
+// The settings of each way to push.
+type (
+	Webhook struct {
+		URL    string `json:"url"`
+		Secret string `json:"secret,omitzero"`
+	}
+	Email struct {
+		To string `json:"to"`
+	}
+	NATS struct{}
+	MQTT struct {
+		Topic string `json:"topic"`
+	}
+)
+
+func (p Push) check() error {
+	if p.Webhook != nil {
+		if address, err := url.Parse(p.Webhook.URL); err != nil || address.Scheme != "http" && address.Scheme != "https" || address.Hostname() == "" {
+			return invalid(`a webhook needs a "url" that starts with https:// or http://`)
+		}
+	}
+	if p.Email != nil {
+		if _, err := mail.ParseAddress(p.Email.To); err != nil || strings.ContainsAny(p.Email.To, "\r\n") {
+			return invalid(`an e-mail channel needs one address in "to"`)
+		}
+	}
+	if p.MQTT != nil && (p.MQTT.Topic == "" || strings.ContainsAny(p.MQTT.Topic, "+#\x00")) {
+		return invalid(`an MQTT channel needs a "topic" without wildcards`)
+	}
+	return nil
+}
+
+// stored relies on the keys of a Push being the broker's kinds.
+func (p Push) stored() (push broker.Push, err error) {
+	data, err := json.Marshal(p)
+	if err != nil {
+		return push, err
+	}
+	var byKind map[broker.PushKind]Object
+	if err := json.Unmarshal(data, &byKind); err != nil {
+		return push, err
+	}
+	if len(byKind) > 1 {
+		return push, invalid("a channel pushes in one way: webhook, email, nats or mqtt")
+	}
+	for kind, settings := range byKind {
+		push = broker.Push{Kind: kind, Settings: string(settings)}
+	}
+	return push, p.check()
+}
+
+func pushOf(stored broker.Push) (push Push) {
+	if stored.Kind != broker.NoPush {
+		_ = json.Unmarshal([]byte(`{"`+string(stored.Kind)+`":`+stored.Settings+`}`), &push) // It was stored from a Push.
+	}
+	return push
+}
+
+// A ChannelRequest is a channel as a client asks for it.
+type ChannelRequest struct {
+	Push
+	Paused bool  `json:"paused,omitzero" doc:"Stops pushing. The feed goes on."`
+	Calls  *bool `json:"calls,omitzero" doc:"Lets its subscriptions call functions. It is fixed when the channel is made."`
+}
+
+func (r ChannelRequest) spec(id string) (broker.ChannelSpec, error) {
+	push, err := r.stored()
+	return broker.ChannelSpec{ID: id, Push: push, Paused: r.Paused, Calls: r.Calls}, err
+}
+
+// A Channel is a recipient with one feed.
+type Channel struct {
+	ID string `json:"id"`
+	Push
+	Paused        bool   `json:"paused"`
+	Calls         bool   `json:"calls"`
+	Declared      bool   `json:"declared" doc:"It was put, and not merely named by a subscription."`
+	Subscriptions uint64 `json:"subscriptions"`
+}
+
+func channelOf(c broker.Channel) Channel {
+	return Channel{c.ID, pushOf(c.Push), c.Paused, c.Feed.Calls(), c.Declared, c.Subscriptions}
+}
+
+func putChannel(c *call) error {
+	// What a GET gave can be put back.
+	request, err := readJSON[struct {
+		ChannelRequest
+		ID            string `json:"id"`
+		Declared      bool   `json:"declared"`
+		Subscriptions uint64 `json:"subscriptions"`
+	}](c)
+	if err != nil {
+		return err
+	}
+	spec, err := request.spec(c.request.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	if err := checkSameID(request.ID, spec.ID); err != nil {
+		return err
+	}
+	channel, outcome, err := c.session.PutChannel(c.context(), spec)
+	if err != nil {
+		return err
+	}
+	return c.answerPut(outcome, channelOf(channel))
+}

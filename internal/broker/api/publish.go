@@ -1,0 +1,170 @@
+package api
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/hark/hark/internal/broker"
+	"github.com/hark/hark/internal/event"
+	"github.com/hark/hark/internal/input"
+	"github.com/hark/hark/internal/topic"
+)
+
+// A Receipt says that events are on disk.
+type Receipt struct {
+	Accepted int      `json:"accepted"`
+	LastSeq  uint64   `json:"last_seq" doc:"The number of the last event. The others come right before it."`
+	Warnings []Remark `json:"warnings,omitempty" doc:"What had to be guessed or left out in reading the body."`
+}
+
+var publishParameters = []parameter{
+	flag("quiet", "Store a backfill that only backtests see. It needs time."),
+	text("time", "With quiet: the field of each event's time, or several with commas, such as a date and a time of day."),
+	text("time_format", "A strptime layout for time."),
+	text("input", "json, csv or tsv. The default is found from the content, as for all that follow."),
+	text("delimiter", "What stands between a table's cells."),
+	text("decimal", "point or comma."),
+	text("date_order", "dmy or mdy."),
+	text("encoding", "The character set."),
+}
+
+// asParameters rewords advice that names a flag of the command line.
+var asParameters = strings.NewReplacer("--time-format", "?time_format", "--date-order", "?date_order",
+	"--decimal", "?decimal", "--delimiter", "?delimiter", "--encoding", "?encoding", "--input", "?input", "--time", "?time")
+
+// A batch is the events of one request.
+type batch struct {
+	topic    string
+	events   []broker.Event
+	lines    []int
+	warnings []Remark
+}
+
+func publish(c *call) error {
+	b := batch{topic: c.request.PathValue("topic")}
+	if err := topic.Check(b.topic); err != nil {
+		return invalid("%v", err)
+	}
+	options, err := c.inputOptions()
+	if err != nil {
+		return err
+	}
+	times, err := c.timeReader(&options)
+	if err != nil {
+		return err
+	}
+	if err := c.readEvents(&b, options); err != nil {
+		return err
+	}
+	if times != nil {
+		if err := times.stamp(&b); err != nil {
+			return err
+		}
+	}
+	receipt, err := c.session.Publish(c.context(), b.events, broker.PublishOptions{IdempotencyKey: c.request.Header.Get("Idempotency-Key"), Quiet: times != nil})
+	if item, ok := errors.AsType[*broker.ItemError](err); ok {
+		if errors.Is(err, broker.ErrForbidden) {
+			return item.Err
+		}
+		return c.problemOf(item.Err).onLine(b.lines[item.Index])
+	} else if err != nil {
+		return err
+	}
+	if receipt.Repeated {
+		c.writer.Header().Set("Idempotent-Replayed", "true")
+	}
+	return c.answer(Receipt{receipt.Accepted, receipt.LastSeq, b.warnings})
+}
+
+func (c *call) inputOptions() (options input.Options, err error) {
+	options.Complete = true
+	err = errors.Join(
+		parseOption(c, "input", input.ParseFormat, &options.Format),
+		parseOption(c, "delimiter", input.ParseDelimiter, &options.Delimiter),
+		parseOption(c, "decimal", input.ParseDecimal, &options.Decimal),
+		parseOption(c, "date_order", input.ParseDateOrder, &options.DateOrder),
+		parseOption(c, "encoding", input.ParseEncoding, &options.Encoding),
+	)
+	return options, err
+}
+
+func parseOption[T any](c *call, name string, parse func(string) (T, error), into *T) (err error) {
+	if text := c.query.Get(name); text != "" {
+		if *into, err = parse(text); err != nil {
+			return invalid("%s: %s", name, asParameters.Replace(err.Error()))
+		}
+	}
+	return nil
+}
+
+func (c *call) readEvents(b *batch, options input.Options) error {
+	body, err := c.readBody()
+	if err != nil {
+		return err
+	}
+	switch header := c.request.Header; {
+	case strings.HasPrefix(mediaTypeOf(header.Get("Content-Type")), typeCloudEvents):
+		return c.readStructured(b, body)
+	case header["Ce-Specversion"] != nil:
+		envelope, err := envelopeOf(header, body)
+		b.add(envelope, 1)
+		return err
+	case c.query == nil && isLoneEvent(body):
+		b.add(bytes.TrimSpace(body), 1)
+		return nil
+	}
+	return c.readRecords(b, body, options)
+}
+
+// isLoneEvent spots the commonest body, for which a Reader's buffers would cost more than all else.
+// It says no to whatever a Reader might change, such as GeoJSON, however its keys are escaped.
+func isLoneEvent(body []byte) bool {
+	body = bytes.TrimSuffix(body, []byte("\n"))
+	return len(body) > 0 && body[0] == '{' && bytes.IndexByte(body, '\n') < 0 && bytes.IndexByte(body, '\r') < 0 &&
+		!bytes.Contains(body, []byte(`"Feature`)) && !bytes.Contains(body, []byte(`"features"`)) && !bytes.Contains(body, []byte(`\u00`)) &&
+		event.Validate(body) == nil
+}
+
+func (b *batch) add(data []byte, line int) {
+	b.events, b.lines = append(b.events, broker.Event{Topic: b.topic, Data: data}), append(b.lines, line)
+}
+
+func (b *batch) warn(line int, message string) {
+	if len(b.warnings) < maxRemarks {
+		b.warnings = append(b.warnings, Remark{Message: asParameters.Replace(message), Line: line})
+	}
+}
+
+func (c *call) readRecords(b *batch, body []byte, options input.Options) error {
+	options.Warn = b.warn
+	reader := input.NewReader(bytes.NewReader(body), options)
+	var block []byte
+	for total := 0; ; {
+		record, err := reader.Next()
+		if bad, ok := errors.AsType[*input.LineError](err); ok {
+			return invalid("%s", asParameters.Replace(bad.Cause)).onLine(bad.Line)
+		}
+		switch total += len(record.Data); {
+		case errors.Is(err, io.EOF) && len(b.events) == 0 && !bytes.ContainsAny(body, "[{"):
+			return invalid(`the body holds no event; send JSON objects such as {"rent": 950}, or a table with a header and rows (with curl, by --data-binary)`)
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return invalid("%s", asParameters.Replace(err.Error()))
+		case len(b.events) == broker.MaxEvents || total > broker.MaxRequestBytes:
+			return refuse(http.StatusRequestEntityTooLarge, "one request can store at most %d events, of %d MiB as JSON", broker.MaxEvents, broker.MaxRequestBytes>>20)
+		}
+		if len(record.Data) > cap(block)-len(block) {
+			size := max(len(record.Data), min(len(body), 1<<20))
+			if err := c.hold(size); err != nil {
+				return err
+			}
+			block = make([]byte, 0, size)
+		}
+		block = append(block, record.Data...)
+		b.add(block[len(block)-len(record.Data):], record.Line)
+	}
+}
