@@ -1,0 +1,81 @@
+package gateway
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/micro"
+
+	"github.com/hark/hark/internal/broker"
+	"github.com/hark/hark/internal/costly/function"
+)
+
+func answerDouble(request *nats.Msg) error {
+	var n int
+	if _, err := fmt.Sscanf(string(request.Data), `{"args":[%d]}`, &n); err != nil {
+		return request.RespondMsg(&nats.Msg{Header: nats.Header{micro.ErrorHeader: {"not a number"}}})
+	}
+	return request.Respond(fmt.Appendf(nil, `{"result":%d}`, 2*n))
+}
+
+func serveDouble(c *client, subject string) {
+	must(c.Subscribe(subject, func(request *nats.Msg) { _ = answerDouble(request) }))(c.t)
+	check(c.t, c.Flush())
+}
+
+func TestCalls(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, broker.Config{})
+	r.clientAs("", broker.Admin).listen(">") // One who only watches does not get in the way.
+	serveDouble(r.clientAs("", broker.Admin), "maths.double")
+	double := must(r.gateway.function("maths.double"))(t)
+	if got := must(double.Call(t.Context(), []byte(`{"args":[21]}`)))(t); string(got) != `{"result":42}` {
+		t.Errorf("got %s", got)
+	}
+	if _, err := double.Call(t.Context(), []byte(`{"args":["x"]}`)); !errors.As(err, new(function.BadReply)) {
+		t.Errorf("an answered failure: %v", err)
+	}
+	for _, subject := range []string{"hark.pub.a", "$JS.API.INFO", "_INBOX.a"} {
+		if _, err := r.PutFunction(t.Context(), "f(n) = nats('"+subject+"')"); !errors.Is(err, broker.ErrInvalid) {
+			t.Errorf("a function on %s: %v", subject, err)
+		}
+	}
+}
+
+func TestCallWithNobodyServing(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, broker.Config{})
+	r.gateway.startTime = r.gateway.startTime.Add(-reconnectGrace)
+	_, err := must(r.gateway.function("maths.double"))(t).Call(t.Context(), []byte("{}"))
+	if err == nil || errors.As(err, new(function.BadReply)) || err.Error() != "nobody serves the subject maths.double" {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestHangingFunctionHoldsUpOnlyItsCallers(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, broker.Config{Functions: []string{"double(n) = nats('maths.double') TIMEOUT 1m"}})
+	r.channel("default", "calling", "double(n) > 0", true)
+	r.channel("default", "plain", "n > 0", false)
+	c := r.client("")
+	unanswered, calling, plain := c.listen("maths.double"), c.listen("hark.out.default.calling"), c.listen("hark.out.default.plain")
+	for n := 1; n <= 20; n++ {
+		c.ask("t", string(numbered(n)), nil)
+		if expect(t, plain, n, n); n == 1 {
+			await(t, unanswered)
+		}
+	}
+	if len(calling) > 0 {
+		t.Fatal("a notification came without its function's answer")
+	}
+
+	// A stop in the midst of a call is no failure of the function, and neither is a server that takes a moment to come back.
+	r.close()
+	r.open()
+	c = r.client("")
+	calling = c.listen("hark.out.default.calling")
+	serveDouble(c, "maths.double")
+	expect(t, calling, 1, 20)
+}

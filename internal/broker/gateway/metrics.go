@@ -1,0 +1,26 @@
+package gateway
+
+import "github.com/prometheus/client_golang/prometheus"
+
+type metrics struct {
+	messages *prometheus.CounterVec
+	sent     prometheus.Counter
+	held     prometheus.Gauge
+}
+
+func newMetrics() metrics {
+	return metrics{
+		messages: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "hark_nats_messages_total", Help: "Messages on hark.pub, by their outcome and whether the sender was told of it.",
+		}, []string{"code", "answered"}),
+		sent: prometheus.NewCounter(prometheus.CounterOpts{
+			Name: "hark_nats_notifications_sent_total", Help: "Notifications sent on hark.out, once for each token that listened.",
+		}),
+		held: prometheus.NewGauge(prometheus.GaugeOpts{Name: "hark_nats_channels_held", Help: "Channels that wait for a listener."}),
+	}
+}
+
+// Collectors returns the gateway's metrics.
+func (g *Gateway) Collectors() []prometheus.Collector {
+	return []prometheus.Collector{g.metrics.messages, g.metrics.sent, g.metrics.held}
+}

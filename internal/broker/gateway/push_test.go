@@ -1,0 +1,113 @@
+package gateway
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/hark/hark/internal/broker"
+)
+
+func TestChannelsReachTheirOwnersWithinTheirTopics(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, broker.Config{})
+	all := r.clientAs("", broker.Admin).listen("hark.out.>")
+	whole := r.clientAs("a@b.org", broker.Subscriber).listen("hark.out.a@b/org.*")
+	narrow := r.clientAs("a@b.org", broker.Subscriber, "open").listen("hark.out.a@b/org./x//y")
+	other := r.clientAs("bob", broker.Subscriber).listen("hark.out.bob.>")
+	r.channel("a@b.org", ".x..y", "n > 0", false)
+	r.channel("bob", ".x..y", "n < 0", false)
+	r.publish("closed", 1, 1000)
+	r.publish("open", 1001, 1002)
+	expect(t, all, 1, 1002)
+	expect(t, whole, 1, 1002)
+	expect(t, narrow, 1001, 1002)
+	r.publish("open", -1, -1)
+	expect(t, other, -1, -1)
+}
+
+func TestPauseAndAbsenceKeepNotifications(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, broker.Config{})
+	r.channel("default", "a", "n > 0", false)
+	r.channel("default", "marker", "n < 0", false)
+	r.publish("t", 1, 3)
+	check(t, r.broker.Sync(t.Context()))
+	out := r.client("").listen("hark.out.default.*")
+	expect(t, out, 1, 3)
+
+	pause := func(paused bool) {
+		_, _, err := r.PutChannel(t.Context(), broker.ChannelSpec{ID: "a", Push: broker.Push{Kind: broker.NATS, Settings: "{}"}, Paused: paused})
+		check(t, err)
+	}
+	pause(true)
+	r.publish("t", 4, 5)
+	check(t, r.broker.Sync(t.Context()))
+	for range 2 {
+		r.publish("t", -1, -1)
+		expect(t, out, -1, -1)
+	}
+	pause(false)
+	expect(t, out, 4, 5)
+}
+
+func TestRestartGoesOnFromTheCursor(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, broker.Config{})
+	listen := func(from, to int) {
+		t.Helper()
+		expect(t, r.client("").listen("hark.out.default.a"), from, to)
+	}
+	r.channel("default", "a", "n > 0", false)
+	r.publish("t", 1, 3)
+	listen(1, 3)
+	r.close()
+	r.open()
+	r.publish("t", 4, 5)
+	listen(4, 5)
+
+	r.close()
+	path := filepath.Join(r.config.Storage.Dir, cursorFile)
+	check(t, os.WriteFile(path, []byte(`{"format":2,"cursors":[]}`), 0o600))
+	if _, err := loadCursors(path, r.config.Logger); !errors.Is(err, broker.ErrNewerFormat) {
+		t.Errorf("a newer format: %v", err)
+	}
+	check(t, os.WriteFile(path, []byte("damaged"), 0o600))
+	r.open()
+	listen(1, 5)
+
+	check(t, r.DeleteChannel(t.Context(), "a"))
+	r.channel("default", "a", "n > 0", false)
+	r.publish("t", 6, 6)
+	r.close()
+	r.open()
+	r.publish("t", 7, 7)
+	await(t, r.client("").listen("hark.out.default.a"))
+	r.close()
+	if kept := must(loadCursors(path, r.config.Logger))(t).of; len(kept) != 1 {
+		t.Errorf("a deleted channel's cursor is kept: %v", kept)
+	}
+	r.open()
+}
+
+func TestGapIsToldOf(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, broker.Config{RetentionBytes: 64 << 10, UpkeepInterval: 5 * time.Millisecond, Patience: patience})
+	r.channel("default", "a", "n > 0", false)
+	c := r.client("")
+	first := must(c.SubscribeSync("hark.out.default.a"))(t)
+	r.publish("t", 1, 1)
+	must(first.NextMsg(patience))(t)
+	check(t, errors.Join(first.Unsubscribe(), c.Flush()))
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); {
+		r.publish("t", 2, 200)
+		if page := must(r.Read(t.Context(), broker.ReadRequest{Channel: "a", Limit: 1}))(t); len(page.Notifications) > 0 && page.Notifications[0].Event.Seq > 2 {
+			break
+		}
+	}
+	if got := await(t, c.listen("hark.out.default.a")); got.Header.Get(gapHeader) != "true" {
+		t.Errorf("%s came with %v", got.Data, got.Header)
+	}
+}
