@@ -1,0 +1,111 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hark/hark/internal/atomicfile"
+	"github.com/hark/hark/internal/broker"
+	"github.com/hark/hark/internal/cli/client"
+	"github.com/hark/hark/internal/server"
+)
+
+func isStorage(setting server.Setting) bool { return setting.Storage }
+
+func newBackupCommand(env environment) *cobra.Command {
+	var remote client.Options
+	command := &cobra.Command{
+		Use:   "backup [--server URL | --data DIR | --config FILE] FILE",
+		Short: "Copy all that a broker keeps to a file",
+		Long: `Copy all that a broker keeps to a file: events, subscriptions, feeds, windows and tokens.
+A running server is asked through its API, with an admin's token, and goes on working.
+With --data or --config, a stopped server's folder is read instead.
+
+FILE appears only once it is whole. A FILE of - is standard output.`,
+		Example: `  hark backup monday.backup
+  hark backup --data /var/lib/hark/data monday.backup`,
+		DisableFlagsInUseLine: true,
+		Args:                  cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, paths []string) error {
+			copyTo, err := backupSource(command, remote)
+			if err != nil {
+				return err
+			}
+			ctx, stop := untilStopped()
+			defer stop()
+			switch {
+			case paths[0] != "-":
+				err = atomicfile.Write(paths[0], func(w io.Writer) error { return copyTo(ctx, w) })
+			case env.console.Width() > 0:
+				return errors.New("a backup is not text; name a file, or use a pipe")
+			default:
+				err = copyTo(ctx, command.OutOrStdout())
+			}
+			return env.fault(err)
+		},
+	}
+	remote.AddFlags(command)
+	addSettings(command, isStorage)
+	command.MarkFlagsMutuallyExclusive("server", "data")
+	command.MarkFlagsMutuallyExclusive("server", "config")
+	return command
+}
+
+func backupSource(command *cobra.Command, remote client.Options) (func(context.Context, io.Writer) error, error) {
+	if flags := command.Flags(); flags.Changed("data") || flags.Changed("config") || flags.Changed("nats") {
+		config, err := loadSettings(command)
+		return func(ctx context.Context, to io.Writer) error { return server.Backup(ctx, config, to) }, err
+	}
+	api, err := client.New(remote)
+	return func(ctx context.Context, to io.Writer) error {
+		response, err := api.Do(ctx, client.Request{Method: http.MethodGet, Path: "/v1/backup"})
+		if err != nil {
+			return err
+		}
+		defer func() { _ = response.Body.Close() }()
+		// A server that fails midway has already answered 200.
+		if err := broker.CheckBackup(io.TeeReader(response.Body, to)); err != nil {
+			return fmt.Errorf("the backup did not come whole: %w", err)
+		}
+		return nil
+	}, err
+}
+
+func newRestoreCommand(env environment) *cobra.Command {
+	command := &cobra.Command{
+		Use:   "restore [--data DIR | --config FILE] FILE",
+		Short: "Fill an empty folder from a backup",
+		Long: `Fill an empty folder from a backup, for hark serve. Notifications keep their ids, and a
+cursor from after the backup is told of a gap. A FILE of - is standard input.`,
+		Example:               "  hark restore --data hark-data monday.backup",
+		DisableFlagsInUseLine: true,
+		Args:                  cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, paths []string) error {
+			config, err := loadSettings(command)
+			if err != nil {
+				return err
+			}
+			from := env.stdin
+			if paths[0] != "-" {
+				if from, err = os.Open(paths[0]); err != nil {
+					return err
+				}
+				defer func() { _ = from.Close() }()
+			}
+			// A signal ends the process, and leaves a folder that no server takes for whole.
+			if err := broker.Restore(context.Background(), config.Broker, from); err != nil {
+				return env.fault(err)
+			}
+			env.console.Say("restored into %s", config.Broker.Storage.Dir)
+			return nil
+		},
+	}
+	addSettings(command, isStorage)
+	return command
+}

@@ -1,0 +1,137 @@
+// Package server is hark serve: it reads the settings, and joins a broker to its HTTP API and its NATS gateway.
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/hark/hark/internal/broker"
+	"github.com/hark/hark/internal/broker/api"
+	"github.com/hark/hark/internal/broker/gateway"
+)
+
+// lastSnapshotTime bounds the snapshot at a stop, which only shortens the next start.
+const lastSnapshotTime = 3 * time.Second
+
+type server struct {
+	config *Config
+	tls    *tls.Config
+	front  *front
+	// gateway is nil without NATS clients.
+	gateway *gateway.Gateway
+	broker  *broker.Broker
+}
+
+// Run serves until ctx is done, and then stops cleanly and returns nil. The configuration must have its logger.
+func Run(ctx context.Context, config *Config) (err error) {
+	s := &server{config: config, front: newFront(config)}
+	defer func() { err = errors.Join(err, s.close()) }()
+	began := time.Now()
+	if err := s.start(ctx); err != nil {
+		if ctx.Err() != nil {
+			return nil //nolint:nilerr // The start was cut short on request.
+		}
+		return err
+	}
+	logger, stats := config.Broker.Logger, s.broker.Stats()
+	logger.Info("ready", "url", s.front.url, "data", config.Broker.Storage.Dir, "subscriptions", stats.Subscriptions,
+		"last_seq", stats.LastSeq, "tokens", stats.Tokens, "took", time.Since(began).Round(time.Millisecond).String())
+	select {
+	case <-ctx.Done():
+		logger.Info("stopping")
+	case <-s.broker.Done():
+		err = fmt.Errorf("the broker failed: %w", s.broker.Err())
+	case failure := <-s.front.failed:
+		err = fmt.Errorf("serving HTTP: %w", failure)
+	}
+	s.drain()
+	return err
+}
+
+func (s *server) start(ctx context.Context) (err error) {
+	c := s.config
+	if s.tls, err = c.tlsConfig(); err != nil {
+		return err
+	}
+	if c.checkExposure(c.expectsTokens()) == nil {
+		if err := s.front.listen(s.tls); err != nil {
+			return err
+		}
+	}
+	if err := s.openBroker(ctx); err != nil {
+		return err
+	}
+	if err := c.admit(ctx, s.broker); err != nil {
+		return err
+	}
+	if s.front.url == "" {
+		if err := s.front.listen(s.tls); err != nil {
+			return err
+		}
+	}
+	options := api.Options{Logger: c.Broker.Logger, Version: c.Version, Hosts: c.Hosts, PublicMetrics: c.Metrics == "public", Stopping: s.front.streams}
+	if s.gateway != nil {
+		options.Collectors = s.gateway.Collectors()
+		if err := s.gateway.Start(s.broker); err != nil {
+			return err
+		}
+		if address := s.gateway.Address(); address != nil {
+			c.Broker.Logger.Info("taking NATS clients", "address", address.String())
+		}
+	}
+	if s.tls == nil && (isPublic(c.Listen) || isPublic(c.NATSListen)) {
+		c.Broker.Logger.Warn("tokens cross the network in the clear; set tls-cert and tls-key, unless a proxy in front has TLS")
+	}
+	s.front.open(api.New(s.broker, options))
+	return nil
+}
+
+func (s *server) openBroker(ctx context.Context) (err error) {
+	config, options := s.config.Broker, gateway.Options{TLS: s.tls}
+	if s.config.NATSListen != "" {
+		if options.Listen, err = net.ResolveTCPAddr("tcp", pinLocalhost(s.config.NATSListen)); err != nil {
+			return fmt.Errorf("nats-listen: %w", err)
+		}
+	}
+	if options.Listen != nil || config.Storage.URL != "" {
+		s.gateway = gateway.New(&config, options)
+	}
+	s.broker, err = broker.Open(ctx, config)
+	return err
+}
+
+// drain lets the requests under way finish, and ends the streams.
+func (s *server) drain() {
+	ctx, cancel := context.WithTimeout(context.Background(), s.config.StopTimeout)
+	defer cancel()
+	var draining sync.WaitGroup
+	if s.gateway != nil {
+		draining.Go(func() { s.gateway.Stop(ctx) })
+	}
+	s.front.drain(ctx)
+	draining.Wait()
+	if s.broker.Err() != nil {
+		return
+	}
+	ctx, cancel = context.WithTimeout(context.Background(), lastSnapshotTime)
+	defer cancel()
+	if err := s.broker.Snapshot(ctx); err != nil {
+		s.config.Broker.Logger.Info("stopping without a last snapshot; the next start replays more of the log", "reason", err)
+	}
+}
+
+func (s *server) close() (err error) {
+	s.front.close()
+	if s.broker != nil {
+		err = s.broker.Close()
+	}
+	if s.gateway != nil {
+		s.gateway.Close()
+	}
+	return err
+}
