@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -49,6 +50,8 @@ type server struct {
 	mux     *http.ServeMux
 	metrics *metrics
 	tickets cipher.AEAD
+	// document returns the OpenAPI document.
+	document func() ([]byte, error)
 	// held is the bytes of the request bodies in memory.
 	held atomic.Int64
 }
@@ -63,8 +66,10 @@ func New(b *broker.Broker, options Options) http.Handler {
 	options.StallTimeout = cmp.Or(options.StallTimeout, 10*time.Second)
 	s := &server{Options: options, broker: b, mux: http.NewServeMux(), metrics: newMetrics(b, options), tickets: newTicketSeal()}
 
+	routes := s.routes()
+	s.document = sync.OnceValues(func() ([]byte, error) { return describe(routes, s.Version).MarshalJSON() })
 	methods := make(map[string][]string)
-	for _, r := range s.routes() {
+	for _, r := range routes {
 		path := r.path
 		if path == "/" {
 			path = "/{$}"
@@ -113,6 +118,10 @@ func (c *call) run() error {
 	header := c.writer.Header()
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("Cache-Control", "no-store")
+	if c.request.ContentLength != 0 {
+		// Before it sends a refusal, net/http waits for a body that was not read.
+		c.setReadDeadline(time.Now().Add(c.StallTimeout))
+	}
 	if err := c.checkSite(); err != nil {
 		return err
 	}

@@ -37,11 +37,24 @@ func (c *call) hold(size int) error {
 
 var gzipMagic = []byte{0x1f, 0x8b}
 
-// readBody unzips the body, whether or not a header says that it is zipped.
+// readBody also unzips a zipped file, for which no header is needed.
 func (c *call) readBody() ([]byte, error) {
-	switch encoding := strings.ToLower(c.request.Header.Get("Content-Encoding")); encoding {
-	case "", "identity", "gzip", "x-gzip":
-	default:
+	body, err := c.readDecoded()
+	if err == nil && bytes.HasPrefix(body, gzipMagic) {
+		body, err = c.unzip(body)
+	}
+	if err == nil && bytes.HasPrefix(body, gzipMagic) {
+		// The readers of events and statements would unzip it without a limit.
+		return nil, invalid("the body is a zipped file within a zipped file")
+	}
+	return body, err
+}
+
+// readDecoded returns the body without its Content-Encoding.
+func (c *call) readDecoded() ([]byte, error) {
+	encoding := strings.ToLower(c.request.Header.Get("Content-Encoding"))
+	isZipped := encoding == "gzip" || encoding == "x-gzip"
+	if !isZipped && encoding != "" && encoding != "identity" {
 		c.writer.Header().Set("Accept-Encoding", "gzip")
 		return nil, refuse(http.StatusUnsupportedMediaType, "a body is plain or in gzip, not in %.40q", encoding)
 	}
@@ -52,27 +65,28 @@ func (c *call) readBody() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	_ = c.control.SetReadDeadline(time.Time{}) // Nothing more is read.
-	// A client may zip a file that is zipped already.
-	for layers := 0; bytes.HasPrefix(body, gzipMagic); layers++ {
-		if layers == 2 {
-			return nil, invalid("the body is zipped more than twice")
-		}
-		unzipped, err := gzip.NewReader(bytes.NewReader(body))
-		if err != nil {
-			return nil, invalid("the body cannot be unzipped: %v", err)
-		}
-		if body, err = c.readAll(unzipped, len(body)); err != nil {
-			return nil, err
-		}
+	if c.setReadDeadline(time.Time{}); isZipped {
+		return c.unzip(body)
 	}
 	return body, nil
+}
+
+func (c *call) unzip(zipped []byte) ([]byte, error) {
+	reader, err := gzip.NewReader(bytes.NewReader(zipped))
+	if err != nil {
+		return nil, invalid("the body cannot be unzipped: %v", err)
+	}
+	return c.readAll(reader, len(zipped))
+}
+
+func (c *call) setReadDeadline(deadline time.Time) {
+	_ = c.control.SetReadDeadline(deadline) // A connection that refuses it fails its next read.
 }
 
 type impatientReader struct{ *call }
 
 func (r impatientReader) Read(data []byte) (int, error) {
-	_ = r.control.SetReadDeadline(time.Now().Add(r.StallTimeout)) // A connection that refuses it fails the read.
+	r.setReadDeadline(time.Now().Add(r.StallTimeout))
 	return r.request.Body.Read(data)
 }
 

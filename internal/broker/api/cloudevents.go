@@ -57,6 +57,17 @@ func checkEnvelope(data []byte) *Problem {
 	return nil
 }
 
+// readBinary leaves a zipped file as it is, since any bytes may be a CloudEvent's data.
+func (c *call) readBinary(b *batch) error {
+	body, err := c.readDecoded()
+	if err != nil {
+		return err
+	}
+	envelope, err := envelopeOf(c.request.Header, body)
+	b.add(envelope, 1)
+	return err
+}
+
 // envelopeOf turns the binary mode into the structured one.
 func envelopeOf(header http.Header, body []byte) ([]byte, error) {
 	envelope := make(map[string]any)

@@ -9,7 +9,7 @@ import (
 	"github.com/hark/hark/internal/broker"
 )
 
-// A Notification describes what broker.Notification.AppendJSON writes.
+// A Notification is spelled as by broker.Notification.AppendJSON, which the feeds use for speed.
 type Notification struct {
 	ID           string    `json:"id,omitzero" doc:"Unique and stable, and the cursor right after it. Every notification of a feed has one."`
 	Subscription string    `json:"subscription,omitzero" doc:"A watch and a backtest have none."`

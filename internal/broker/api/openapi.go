@@ -1,7 +1,6 @@
 package api
 
 import (
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"reflect"
@@ -20,7 +19,7 @@ const streamDescription = "Server-sent events. One without a name has a Notifica
 	"gap says that notifications are lost, warning has a Remark on a watch's query, and problem has a Problem and ends the stream."
 
 // describe returns the OpenAPI document. Huma derives its schemas from the types of the bodies.
-func describe(routes []route, version string) []byte {
+func describe(routes []route, version string) *huma.OpenAPI {
 	schemas := huma.NewMapRegistry("#/components/schemas/", huma.DefaultSchemaNamer)
 	document := &huma.OpenAPI{
 		OpenAPI: "3.1.0",
@@ -39,11 +38,15 @@ func describe(routes []route, version string) []byte {
 			property.Nullable = false // An empty list is written as one.
 		}
 	}
-	data, err := json.Marshal(document)
+	return document
+}
+
+func serveOpenAPI(c *call) error {
+	data, err := c.document()
 	if err != nil {
-		panic(err) // It is made from the table alone.
+		return err
 	}
-	return append(data, '\n')
+	return c.send(http.StatusOK, typeJSON, data)
 }
 
 func (r *route) operation(schemas huma.Registry) *huma.Operation {

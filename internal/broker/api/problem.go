@@ -13,12 +13,11 @@ import (
 
 // A Problem is an error by RFC 9457.
 type Problem struct {
-	Type   string `json:"type" doc:"Always about:blank: the code tells problems apart."`
-	Title  string `json:"title"`
-	Status int    `json:"status"`
-	Code   string `json:"code" enum:"invalid,unauthorized,forbidden,quota,not_found,method_not_allowed,timeout,conflict,gone,too_large,unsupported_type,key_reused,busy,internal,full,unavailable"`
-	Detail string `json:"detail"`
-	// These are as in a Remark.
+	Type    string   `json:"type" doc:"Always about:blank: the code tells problems apart."`
+	Title   string   `json:"title"`
+	Status  int      `json:"status"`
+	Code    string   `json:"code" enum:"invalid,unauthorized,forbidden,quota,not_found,method_not_allowed,timeout,conflict,gone,too_large,unsupported_type,key_reused,busy,internal,full,unavailable"`
+	Detail  string   `json:"detail"`
 	Line    int      `json:"line,omitzero" doc:"From 1, in the query, or in a body of many events or subscriptions."`
 	Column  int      `json:"column,omitzero" doc:"From 1, in characters."`
 	Excerpt string   `json:"excerpt,omitzero" doc:"The text around the place, and a line with a caret."`

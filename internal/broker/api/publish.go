@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/hark/hark/internal/broker"
 	"github.com/hark/hark/internal/event"
 	"github.com/hark/hark/internal/input"
@@ -101,17 +103,16 @@ func parseOption[T any](c *call, name string, parse func(string) (T, error), int
 }
 
 func (c *call) readEvents(b *batch, options input.Options) error {
-	body, err := c.readBody()
-	if err != nil {
-		return err
+	isStructured := strings.HasPrefix(mediaTypeOf(c.request.Header.Get("Content-Type")), typeCloudEvents)
+	if !isStructured && c.request.Header["Ce-Specversion"] != nil {
+		return c.readBinary(b)
 	}
-	switch header := c.request.Header; {
-	case strings.HasPrefix(mediaTypeOf(header.Get("Content-Type")), typeCloudEvents):
-		return c.readStructured(b, body)
-	case header["Ce-Specversion"] != nil:
-		envelope, err := envelopeOf(header, body)
-		b.add(envelope, 1)
+	body, err := c.readBody()
+	switch {
+	case err != nil:
 		return err
+	case isStructured:
+		return c.readStructured(b, body)
 	case c.query == nil && isLoneEvent(body):
 		b.add(bytes.TrimSpace(body), 1)
 		return nil
@@ -126,6 +127,11 @@ func isLoneEvent(body []byte) bool {
 	return len(body) > 0 && body[0] == '{' && bytes.IndexByte(body, '\n') < 0 && bytes.IndexByte(body, '\r') < 0 &&
 		!bytes.Contains(body, []byte(`"Feature`)) && !bytes.Contains(body, []byte(`"features"`)) && !bytes.Contains(body, []byte(`\u00`)) &&
 		event.Validate(body) == nil
+}
+
+// isEmptyList takes a body without events, and tells an array or a collection from a slip that passed for a table's header.
+func isEmptyList(body []byte) bool {
+	return jsontext.Value(body).IsValid() && bytes.IndexAny(bytes.TrimSpace(body), "[{") == 0
 }
 
 func (b *batch) add(data []byte, line int) {
@@ -148,7 +154,7 @@ func (c *call) readRecords(b *batch, body []byte, options input.Options) error {
 			return invalid("%s", asParameters.Replace(bad.Cause)).onLine(bad.Line)
 		}
 		switch total += len(record.Data); {
-		case errors.Is(err, io.EOF) && len(b.events) == 0 && !bytes.ContainsAny(body, "[{"):
+		case errors.Is(err, io.EOF) && len(b.events) == 0 && !isEmptyList(body):
 			return invalid(`the body holds no event; send JSON objects such as {"rent": 950}, or a table with a header and rows (with curl, by --data-binary)`)
 		case errors.Is(err, io.EOF):
 			return nil
