@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -58,6 +60,7 @@ func (j *Journal) embed(logger *slog.Logger, synced bool) (err error) {
 	if err := door.account.EnableJetStream(nil, nil); err != nil {
 		return err
 	}
+	j.startReviver(door.account, logger)
 	j.connection, err = nats.Connect("", nats.InProcessServer(j.server), nats.UserInfo(ownUser, door.password),
 		nats.MaxReconnects(-1), nats.Timeout(requestTimeout))
 	return err
@@ -89,10 +92,19 @@ func (l *serverLog) Errorf(format string, v ...any)  { l.logger.Error(fmt.Sprint
 func (l *serverLog) Debugf(string, ...any)           {}
 func (l *serverLog) Tracef(string, ...any)           {}
 
-func (l *serverLog) Warnf(format string, v ...any) {
+var harmless = []string{
 	// The only password is made up at each start, and never leaves the process.
-	if format != "Plaintext passwords detected, use nkeys or bcrypt" {
-		l.logger.Warn(fmt.Sprintf(format, v...))
+	"Plaintext passwords detected",
+	// That file only shortens a start, and is out of date after any crash.
+	"Stream state outdated", "Stream state too short", "Recovering stream state from index errored",
+}
+
+func (l *serverLog) Warnf(format string, v ...any) {
+	message := fmt.Sprintf(format, v...)
+	if slices.ContainsFunc(harmless, func(part string) bool { return strings.Contains(message, part) }) {
+		l.logger.Debug(message)
+	} else {
+		l.logger.Warn(message)
 	}
 }
 

@@ -73,7 +73,8 @@ type Journal struct {
 	connection *nats.Conn
 	jetStream  jetstream.JetStream
 	// writer tells this process's pieces from those of others.
-	writer uint64
+	writer  uint64
+	reviver reviver
 
 	objects jetstream.ObjectStore
 	// saving is held for reading while a snapshot has chunks but no name yet.
@@ -109,6 +110,10 @@ func open(ctx context.Context, options Options, logger *slog.Logger, restoring b
 		return nil, fmt.Errorf("a restore into %s did not finish; empty the folder and restore again", options.Dir)
 	}
 	if options.URL == "" {
+		// JetStream writes as it opens a stream, and leaves out one that it cannot open.
+		if err := Persist(ctx, logger, "starting", j.checkWritable); err != nil {
+			return nil, err
+		}
 		err = j.embed(logger, !restoring)
 	} else {
 		j.writer = rand.Uint64()
@@ -154,10 +159,13 @@ func (j *Journal) Writer() uint64 { return j.writer }
 func (j *Journal) RoomForEvents(bytes int) error { return j.room(bytes, 1) }
 
 // RoomForUpkeep is RoomForEvents for all other writes, which may use most of
-// the reserve. JetStream shuts down if a write ever fails, so it must not get that far.
+// the reserve. A write that fails stops all others until JetStream has been restarted.
 func (j *Journal) RoomForUpkeep(bytes int) error { return j.room(bytes, 4) }
 
 func (j *Journal) room(bytes int, divisor uint64) error {
+	if failure := j.reviver.failure.Load(); failure != nil {
+		return *failure
+	}
 	usage, err := vfs.Default.GetDiskUsage(j.options.Dir)
 	if err != nil {
 		return unavailable(err)
@@ -218,6 +226,10 @@ func (j *Journal) Close() error {
 }
 
 func (j *Journal) disconnect() {
+	if j.reviver.stop != nil {
+		j.reviver.stop()
+		j.reviver.running.Wait()
+	}
 	if j.connection != nil {
 		j.connection.Close()
 	}

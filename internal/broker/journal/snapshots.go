@@ -35,6 +35,8 @@ type Snapshot struct {
 func (s Snapshot) name() string { return fmt.Sprintf("%s %d %d", s.Part, s.Step, s.Output) }
 
 func (j *Journal) allSnapshots(ctx context.Context) ([]Snapshot, error) {
+	ctx, cancel := j.exchange(ctx, requestTimeout)
+	defer cancel()
 	objects, err := j.objects.List(ctx)
 	if err != nil && !errors.Is(err, jetstream.ErrNoObjectsFound) {
 		return nil, unavailable(err)
@@ -79,7 +81,7 @@ func (j *Journal) Save(ctx context.Context, snapshot Snapshot, write func(io.Wri
 func (j *Journal) put(ctx context.Context, snapshot Snapshot, write func(io.Writer) error) (uint64, error) {
 	j.saving.RLock()
 	defer j.saving.RUnlock()
-	ctx, cancel := context.WithTimeout(ctx, snapshotTimeout)
+	ctx, cancel := j.exchange(ctx, snapshotTimeout)
 	defer cancel()
 	r, w := io.Pipe()
 	written := make(chan struct{})
@@ -131,7 +133,7 @@ func (j *Journal) Load(ctx context.Context, snapshot Snapshot, read func(*bufio.
 }
 
 func (j *Journal) fetch(ctx context.Context, snapshot Snapshot, read func(io.Reader) error) error {
-	ctx, cancel := context.WithTimeout(ctx, snapshotTimeout)
+	ctx, cancel := j.exchange(ctx, snapshotTimeout)
 	defer cancel()
 	object, err := j.objects.Get(ctx, snapshot.name())
 	if err != nil {

@@ -2,6 +2,7 @@ package journal
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -111,10 +112,12 @@ type Extent struct{ First, Last, Bytes uint64 }
 
 // Extent asks the server what the stream holds.
 func (s *Stream) Extent(ctx context.Context) (Extent, error) {
+	ctx, cancel := s.journal.exchange(ctx, requestTimeout)
+	defer cancel()
 	// Info would change the handle that other goroutines are reading with.
 	fresh, err := s.journal.jetStream.Stream(ctx, s.stream.CachedInfo().Config.Name)
 	if err != nil {
-		return Extent{}, unavailable(err)
+		return Extent{}, unavailable(cmp.Or(context.Cause(ctx), err))
 	}
 	state := fresh.CachedInfo().State
 	s.last.Raise(state.LastSeq)
@@ -210,7 +213,7 @@ func (s *Stream) publish(ctx context.Context, message []byte, options ...jetstre
 			return 0, err
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel := s.journal.exchange(ctx, requestTimeout)
 	defer cancel()
 	ack, err := s.journal.jetStream.Publish(ctx, s.subject, message, options...)
 	if api, ok := errors.AsType[*jetstream.APIError](err); ok &&
@@ -218,14 +221,14 @@ func (s *Stream) publish(ctx context.Context, message []byte, options ...jetstre
 		return 0, ErrFenced
 	}
 	if err != nil {
-		return 0, unavailable(err)
+		return 0, unavailable(cmp.Or(context.Cause(ctx), err))
 	}
 	s.last.Raise(ack.Sequence)
 	return ack.Sequence, nil
 }
 
 func (s *Stream) get(ctx context.Context, position uint64) (*jetstream.RawStreamMsg, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel := s.journal.exchange(ctx, requestTimeout)
 	defer cancel()
 	stored, err := s.stream.GetMsg(ctx, position)
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
@@ -235,7 +238,7 @@ func (s *Stream) get(ctx context.Context, position uint64) (*jetstream.RawStream
 		}
 	}
 	if err != nil {
-		return nil, unavailable(err)
+		return nil, unavailable(cmp.Or(context.Cause(ctx), err))
 	}
 	if nanoseconds, err := strconv.ParseInt(stored.Header.Get(timeHeader), 10, 64); err == nil {
 		stored.Time = time.Unix(0, nanoseconds)
