@@ -157,7 +157,7 @@ func TestTheOldestRepeatKeysAreForgotten(t *testing.T) {
 			t.Fatalf("%d was held back, or reported early: %v", id, reports)
 		}
 	}
-	if forgotten := e.Stats().ForgottenKeys; forgotten != 900 || len(reports) != 3 || !strings.Contains(reports[0].Error(), "limit of 100 keys") {
+	if forgotten := e.Stats().ForgottenKeys; forgotten != 900 || len(reports) != 1 || !strings.Contains(reports[0].Error(), "limit of 100 keys") {
 		t.Errorf("%d were forgotten, and the reports are %v", forgotten, reports)
 	}
 	for id := range 101 {

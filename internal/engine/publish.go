@@ -52,7 +52,8 @@ type Prepared struct {
 	decider    *costly.Decider
 	isDeciding bool
 	// notes holds the stateless matches, between Prepare and Commit.
-	notes []Notification
+	notes    []Notification
+	arriving rank.Arrival
 }
 
 // Prepare does the part of publishing that needs no order, for any number of events
@@ -148,39 +149,60 @@ func (p *Prepared) commit(ctx context.Context, notes []Notification, start int) 
 		e.noteTime(p.event.Time)
 		return notes, nil
 	}
-	// If stateful subscriptions have changed, the event is matched again: first without
-	// the lock, as it may call functions, and then with it, so that they cannot change again.
-	for _, locks := range [...]bool{false, true} {
-		if locks {
-			e.state.Lock()
+	// Calls are made without the lock, and meanwhile the subscriptions and the alarms may change
+	// again. The last of a few rounds keeps the lock, so that it is the last.
+	const rounds = 8
+	e.state.Lock()
+	defer e.state.Unlock()
+	for round := 1; ; round++ {
+		var waiting []eval.SharedID
+		isCurrent := e.index.IsCurrent(p.matcher)
+		if isCurrent {
+			if waiting = e.stage.WaitingAlarms(p.arrival()); waiting == nil {
+				return p.arrive(notes, start)
+			}
 		}
-		if err == nil && !e.index.IsCurrent(p.matcher) {
+		unlocks := round < rounds && (round == 1 || p.isDeciding || isCurrent)
+		if unlocks {
+			e.state.Unlock()
+		}
+		if isCurrent {
+			err = p.settle(ctx, waiting)
+		} else {
 			notes, err = p.match(ctx, notes[:start])
 		}
+		if unlocks {
+			e.state.Lock()
+		}
+		if err != nil {
+			return notes[:start], err
+		}
 	}
-	defer e.state.Unlock()
-	if err != nil {
-		return notes[:start], err
-	}
-	return p.arrive(ctx, notes, start)
 }
 
-func (p *Prepared) arrive(ctx context.Context, notes []Notification, start int) ([]Notification, error) {
-	e := p.engine
-	arrival := rank.Arrival{Event: &p.event, Evaluator: &p.matcher.Evaluator, Hits: p.matcher.Hits}
+func (p *Prepared) settle(ctx context.Context, alarms []eval.SharedID) error {
+	if !p.isDeciding {
+		p.startDecider()
+	}
+	for _, until := range alarms {
+		if err := p.decider.SettleUntil(ctx, until); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *Prepared) arrival() *rank.Arrival {
+	p.arriving = rank.Arrival{Event: &p.event, Evaluator: &p.matcher.Evaluator, Hits: p.matcher.Hits}
 	if p.isDeciding {
-		arrival.Bindings = p.decider.Bindings
+		p.arriving.Bindings = p.decider.Bindings
 	}
-	err := e.stage.CheckTime(p.event.Time)
-	if err == nil {
-		err = e.stage.EachCostlyAlarm(&arrival, func(until eval.SharedID) error {
-			if !p.isDeciding {
-				p.startDecider()
-			}
-			return p.decider.SettleUntil(ctx, until)
-		})
-	}
-	if err != nil {
+	return &p.arriving
+}
+
+func (p *Prepared) arrive(notes []Notification, start int) ([]Notification, error) {
+	e := p.engine
+	if err := e.stage.CheckTime(p.event.Time); err != nil {
 		return notes[:start], err
 	}
 	e.noteTime(p.event.Time)
@@ -191,7 +213,7 @@ func (p *Prepared) arrive(ctx context.Context, notes []Notification, start int) 
 		slices.Reverse(notes[own:])
 		slices.Reverse(notes[start:])
 	}
-	notes = e.stage.Arrive(&arrival, notes)
+	notes = e.stage.Arrive(&p.arriving, notes)
 	e.reportLosses()
 	return notes, nil
 }

@@ -70,6 +70,9 @@ func relevance(r *reading, _ settings) float64 {
 
 // measures give scores that go by a centre.
 var measures = []func(x, y float64) formula{
+	func(x, _ float64) formula {
+		return formula{fmt.Sprintf("abs(%v - x)", x), func(r *reading, _ settings) float64 { return math.Abs(x - r.x) }}
+	},
 	func(x, y float64) formula {
 		return formula{fmt.Sprintf("euclidean([x, y], [%v, %v])", x, y), func(r *reading, _ settings) float64 {
 			return vector.Euclidean([]float64{r.x, r.y}, []float64{x, y})

@@ -112,8 +112,8 @@ func (e *Evaluator) AppendKey(dst []byte, id SharedID) []byte {
 			return dst[:start]
 		}
 		var part int
-		if dst, part = pack.OpenChunk(dst); values[0].Kind == value.KindNumber && builtin.Finite(values[0].Number.Float) {
-			dst = values[0].Number.Append(dst)
+		if dst, part = pack.OpenChunk(dst); values[0].Kind == value.KindNumber {
+			dst = value.AppendExact(dst, values[0].Text)
 		} else {
 			dst = append(dst, values[0].Text...)
 		}

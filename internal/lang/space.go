@@ -142,7 +142,7 @@ func DistanceToConstant(e Expression) (point Expression, centre geo.Point, ok bo
 
 // A Measure is a score that says how near something of the event is to a constant.
 type Measure struct {
-	// Function is Distance, Euclidean or Cosine.
+	// Function is Distance, Euclidean, Cosine, or Abs for abs(x - c), where x stands as a vector.
 	Function builtin.ID
 	// Subject is a point or a vector. It is nil if the score is no Measure.
 	Subject Expression
@@ -157,6 +157,15 @@ func (r *Ranking) Measure() Measure {
 	if call, ok := r.By.(*Call); ok && (call.Function == builtin.Euclidean && r.Ascending || call.Function == builtin.Cosine && !r.Ascending) {
 		if centre, ok := ConstantVector(call.Arguments[1]); ok {
 			return Measure{call.Function, call.Arguments[0], centre}
+		}
+	}
+	if call, ok := r.By.(*Call); ok && call.Function == builtin.Abs && r.Ascending {
+		if gap, ok := call.Arguments[0].(*Arithmetic); ok && string(gap.Operators) == "-" {
+			for side, subject := range gap.Operands {
+				if centre := gap.Operands[1-side]; isConstant(centre) {
+					return Measure{builtin.Abs, &Vector{expression{subject.Extent()}, []Expression{subject}}, []float64{floatOf(centre)}}
+				}
+			}
 		}
 	}
 	return Measure{}

@@ -17,29 +17,6 @@ type Arrival struct {
 	Bindings map[uint32]string
 }
 
-// EachCostlyAlarm calls visit for each UNTIL with calls that an arrival could clear. All
-// must be answered before Arrive, which cannot wait or fail.
-func (s *Stage) EachCostlyAlarm(a *Arrival, visit func(until eval.SharedID) error) error {
-	if s.costlyAlarms == 0 {
-		return nil
-	}
-	s.lanes.meet(a.Hits)
-	for _, l := range s.lanes.met {
-		for _, w := range l.watches {
-			key := string(a.Evaluator.AppendKey(nil, w.key))
-			for _, handle := range w.holders[key] {
-				if !s.holds(handle, w, key) || !s.slots[handle].more.untilCalls {
-					continue
-				}
-				if err := visit(s.slots[handle].more.parts.Until); err != nil {
-					return err
-				}
-			}
-		}
-	}
-	return nil
-}
-
 // Arrive makes the steps of an event at the clock's time, and appends their notifications.
 func (s *Stage) Arrive(a *Arrival, notes []notice.Notification) []notice.Notification {
 	s.source.Start(a.Event)
@@ -51,8 +28,8 @@ func (s *Stage) Arrive(a *Arrival, notes []notice.Notification) []notice.Notific
 			s.visitHolders(w)
 		}
 	}
-	if s.usesLedger {
-		hits = s.hitLedger(hits)
+	if s.usesShelf {
+		hits = s.hitShelf(hits)
 	}
 	s.hitAll(hits)
 	for _, left := range s.leaving {
@@ -70,33 +47,6 @@ func (s *Stage) Arrive(a *Arrival, notes []notice.Notification) []notice.Notific
 	s.source.End()
 	s.evaluator, s.bindings, s.leaving = nil, nil, s.leaving[:0]
 	return s.takeNotes()
-}
-
-// visitHolders clears the alarms that the event clears, and lists the windows that it leaves.
-func (s *Stage) visitHolders(w *watch) {
-	s.key = s.evaluator.AppendKey(s.key[:0], w.key)
-	handles := w.holders[string(s.key)]
-	if handles == nil {
-		return
-	}
-	key, kept := string(s.key), handles[:0]
-	for _, handle := range handles {
-		switch at := &s.slots[handle]; {
-		case !s.holds(handle, w, key):
-		case at.kind != unrankedKind:
-			s.leaving = append(s.leaving, holding{handle, key})
-		default:
-			degree := s.evaluator.Until(at.more.parts.Until)
-			if degree == 0 {
-				kept = append(kept, handle)
-				continue
-			}
-			at.more.memory.Forget(key)
-			at.more.touched = s.source.Ordinal()
-			s.notes = append(s.notes, notice.Notification{Subscription: at.id, Degree: degree, Cleared: true})
-		}
-	}
-	w.setHolders(key, kept)
 }
 
 // takeBack removes the earlier event with a key, unless the arrival has taken its place.

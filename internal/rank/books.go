@@ -4,18 +4,18 @@ import (
 	"github.com/hark/hark/internal/eval"
 	"github.com/hark/hark/internal/index"
 	"github.com/hark/hark/internal/lang"
-	"github.com/hark/hark/internal/rank/ledger"
+	"github.com/hark/hark/internal/rank/shelf"
 	"github.com/hark/hark/internal/rank/window"
 )
 
-// inLedger marks the handle of a record as the number of a window in the ledger, so
+// onShelf marks the handle of a record as the number of a window on the shelf, so
 // that an event need not touch the subscription's slot.
-const inLedger = 1 << 30
+const onShelf = 1 << 30
 
 // slotOf turns the handle of a record into that of its slot.
 func (s *Stage) slotOf(handle uint32) uint32 {
-	if handle&inLedger != 0 {
-		return s.ledger.Window(handle &^ inLedger).Owner
+	if handle&onShelf != 0 {
+		return s.shelf.Window(handle &^ onShelf).Owner
 	}
 	return handle
 }
@@ -32,65 +32,65 @@ func (at *slot) bookName() bookName {
 	return bookName{at.score, at.descending, at.onlyAboveZero, at.length, at.counter}
 }
 
-// suitsLedger takes a query with a sliding window of its own. The choice never changes a result.
-func (s *Stage) suitsLedger(text string, query *lang.Query) bool {
+// suitsShelf takes a query with a sliding window of its own. The choice never changes a result.
+func (s *Stage) suitsShelf(text string, query *lang.Query) bool {
 	r := query.Ranking
-	return r.K <= ledger.MaxK && r.By != nil && !query.Graded && query.Repeats == nil && query.Calls == nil &&
-		s.windows.Events >= ledger.MostHeld && s.windows.Bytes >= ledger.MostHeld<<20 && s.scores.isCommon(text[r.By.Extent().Start:r.End])
+	return r.K <= shelf.MaxK && r.By != nil && !query.Graded && query.Repeats == nil && query.Calls == nil &&
+		s.windows.Events >= shelf.MostHeld && s.windows.Bytes >= shelf.MostHeld<<20 && s.scores.isCommon(text[r.By.Extent().Start:r.End])
 }
 
-// enterLedger moves the empty window of a slot to the ledger.
-func (s *Stage) enterLedger(handle uint32) {
+// enterShelf moves the empty window of a slot to the shelf.
+func (s *Stage) enterShelf(handle uint32) {
 	name := s.slots[handle].bookName()
 	book := s.books[name]
 	if book == 0 {
 		book = s.newHandle()
 		s.books[name], s.slots[book] = book, slot{
 			kind: bookKind, due: window.Never, score: name.score, descending: name.descending, onlyAboveZero: name.onlyAboveZero,
-			length: name.length, counter: name.counter, more: &more{book: ledger.NewBook()},
+			length: name.length, counter: name.counter, more: &more{book: shelf.NewBook()},
 		}
 		if s.slots[book].more.book.Owner = book; name.counter != nil {
 			name.counter.uses++
 		}
 	}
 	at := &s.slots[handle]
-	w := s.ledger.Window(at.inLedger)
-	at.kind, w.ID, w.Owner, w.Descending = ledgerKind, at.id, handle, at.descending
-	s.ledger.Attach(at.inLedger, s.slots[book].more.book)
+	w := s.shelf.Window(at.onShelf)
+	at.kind, w.ID, w.Owner, w.Descending = shelfKind, at.id, handle, at.descending
+	s.shelf.Attach(at.onShelf, s.slots[book].more.book)
 }
 
-// leaveLedger detaches a window, and drops its book if that was the last.
-func (s *Stage) leaveLedger(number uint32) {
-	book := s.ledger.Window(number).Book()
-	if s.ledger.Detach(number); book.IsEmpty() {
+// leaveShelf detaches a window, and drops its book if that was the last.
+func (s *Stage) leaveShelf(number uint32) {
+	book := s.shelf.Window(number).Book()
+	if s.shelf.Detach(number); book.IsEmpty() {
 		delete(s.books, s.slots[book.Owner].bookName())
 		s.Release(book.Owner)
 	}
 }
 
-// hitLedger takes the hits that are in the ledger, and returns the others.
-func (s *Stage) hitLedger(hits []index.Hit) []index.Hit {
+// hitShelf takes the hits that are on the shelf, and returns the others.
+func (s *Stage) hitShelf(hits []index.Hit) []index.Hit {
 	numbers, others := s.owners[:0], hits[:0]
 	for _, hit := range hits {
-		if hit.Handle&inLedger != 0 {
-			numbers = append(numbers, hit.Handle&^inLedger)
+		if hit.Handle&onShelf != 0 {
+			numbers = append(numbers, hit.Handle&^onShelf)
 		} else {
 			others = append(others, hit)
 		}
 	}
-	var book *ledger.Book
+	var book *shelf.Book
 	var isScored bool
-	for i := -ledger.Ahead; i < len(numbers) && len(numbers) > 0; i++ {
-		if i+ledger.Ahead < len(numbers) {
-			s.ledger.Expect(numbers[i+ledger.Ahead])
+	for i := -shelf.Ahead; i < len(numbers) && len(numbers) > 0; i++ {
+		if i+shelf.Ahead < len(numbers) {
+			s.shelf.Expect(numbers[i+shelf.Ahead])
 		}
-		if next := i + ledger.Ahead/2; next >= 0 && next < len(numbers) {
-			s.ledger.ExpectArrival(numbers[next])
+		if next := i + shelf.Ahead/2; next >= 0 && next < len(numbers) {
+			s.shelf.ExpectArrival(numbers[next])
 		}
 		if i < 0 {
 			continue
 		}
-		w := s.ledger.Window(numbers[i])
+		w := s.shelf.Window(numbers[i])
 		if w.Book() == nil {
 			others = append(others, index.Hit{Handle: w.Owner, Degree: 1})
 			continue
@@ -98,17 +98,17 @@ func (s *Stage) hitLedger(hits []index.Hit) []index.Hit {
 		if w.Book() != book {
 			book, isScored = w.Book(), s.open(w.Book())
 		}
-		if isScored && s.ledger.Offer(numbers[i]) {
+		if isScored && s.shelf.Offer(numbers[i]) {
 			s.outgrown = append(s.outgrown, w.Owner)
 		}
 	}
 	s.owners = numbers
-	s.notes = s.ledger.Finish(s.notes)
+	s.notes = s.shelf.Finish(s.notes)
 	return others
 }
 
 // open lists the event in a book, unless it is there, and reports whether it has a score.
-func (s *Stage) open(book *ledger.Book) bool {
+func (s *Stage) open(book *shelf.Book) bool {
 	at := &s.slots[book.Owner]
 	key, ok := s.keyOf(at, 1)
 	if ok && at.more.touched != s.source.Ordinal() {
@@ -124,9 +124,9 @@ func (s *Stage) open(book *ledger.Book) bool {
 func (s *Stage) closeBooks() {
 	for _, handle := range s.outgrown {
 		at := &s.slots[handle]
-		at.kind, at.sliding = slidingKind, s.ledger.Export(at.inLedger, s.position(at))
+		at.kind, at.sliding = slidingKind, s.shelf.Export(at.onShelf, s.position(at))
 		s.wake(handle, at.sliding.Due())
-		s.leaveLedger(at.inLedger)
+		s.leaveShelf(at.onShelf)
 	}
 	for _, handle := range s.opened {
 		if s.slots[handle].kind == bookKind {
@@ -138,31 +138,31 @@ func (s *Stage) closeBooks() {
 
 func (s *Stage) tidyBook(handle uint32) {
 	at := &s.slots[handle]
-	s.ledger.Tidy(at.more.book, s.position(at))
+	s.shelf.Tidy(at.more.book, s.position(at))
 	s.wake(handle, at.more.book.Due())
 }
 
 func (s *Stage) stepBook(handle uint32, now uint64) {
 	book := s.slots[handle].more.book
 	book.Pass(now)
-	s.ledger.Settle(book)
-	s.notes = s.ledger.Finish(s.notes)
+	s.shelf.Settle(book)
+	s.notes = s.shelf.Finish(s.notes)
 	s.wake(handle, book.Due())
 }
 
-// restoreBooks moves back to the ledger the windows that were read into their slots.
+// restoreBooks moves back to the shelf the windows that were read into their slots.
 func (s *Stage) restoreBooks() {
 	for handle := range s.slots {
-		if at := &s.slots[handle]; at.kind == ledgerKind && at.sliding.Reserve() > ledger.MostHeld {
+		if at := &s.slots[handle]; at.kind == shelfKind && at.sliding.Reserve() > shelf.MostHeld {
 			at.kind = slidingKind
 			s.wake(uint32(handle), at.sliding.Due())
-			s.leaveLedger(at.inLedger)
+			s.leaveShelf(at.onShelf)
 		}
 	}
 	for _, handle := range s.books {
 		book := s.slots[handle].more.book
-		s.ledger.Rewrite(book, func(number uint32) (saved window.Sliding) {
-			at := &s.slots[s.ledger.Window(number).Owner]
+		s.shelf.Rewrite(book, func(number uint32) (saved window.Sliding) {
+			at := &s.slots[s.shelf.Window(number).Owner]
 			saved, at.sliding = at.sliding, window.Sliding{}
 			return saved
 		})

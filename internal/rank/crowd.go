@@ -3,6 +3,7 @@ package rank
 import (
 	"fmt"
 	"hash/maphash"
+	"slices"
 	"strings"
 
 	"github.com/hark/hark/internal/builtin"
@@ -36,6 +37,8 @@ func metricOf(measure lang.Measure) group.Metric {
 		return group.Sphere
 	case measure.Function == builtin.Cosine:
 		return group.Cosine
+	case measure.Function == builtin.Abs:
+		return group.Gap
 	}
 	return group.Euclidean
 }
@@ -183,6 +186,9 @@ func (s *Stage) arriveInCrowd(handle uint32, degree float64) {
 	} else {
 		if s.point = s.evaluator.Coordinates(s.point[:0], at.score, c.spec.Metric == group.Sphere); len(s.point) != c.width {
 			return
+		}
+		if slices.ContainsFunc(s.point, func(n float64) bool { return !builtin.Finite(n) }) {
+			return // Its score is unknown, whatever the centre.
 		}
 		s.point = c.spec.Metric.Prepare(s.point)
 	}

@@ -5,7 +5,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hark/hark/internal/eval"
 	"github.com/hark/hark/internal/index"
 	"github.com/hark/hark/internal/lang"
 	"github.com/hark/hark/internal/rank/timers"
@@ -97,87 +96,4 @@ func (all *lanes) meet(hits []index.Hit) []index.Hit {
 		}
 	}
 	return hits[:others]
-}
-
-// A watch finds the subscriptions on a lane that hold an event's key: for LATEST
-// in a window, and for UNTIL as an alarm.
-type watch struct {
-	lane *lane
-	key  eval.SharedID
-	uses int
-	// holders may list some that no longer hold the key. size counts them all.
-	holders       map[string][]uint32
-	size, sweepAt int
-}
-
-type holding struct {
-	handle uint32
-	key    string
-}
-
-// acquireWatch takes over a use of the lane.
-func acquireWatch(l *lane, key eval.SharedID) *watch {
-	at := slices.IndexFunc(l.watches, func(w *watch) bool { return w.key == key })
-	if at < 0 {
-		at, l.watches = len(l.watches), append(l.watches, &watch{lane: l, key: key, holders: make(map[string][]uint32)})
-	}
-	l.watches[at].uses++
-	return l.watches[at]
-}
-
-func (s *Stage) releaseWatch(w *watch) {
-	if w.uses--; w.uses == 0 {
-		w.lane.watches = slices.DeleteFunc(w.lane.watches, func(other *watch) bool { return other == w })
-	}
-	s.releaseLane(w.lane)
-}
-
-func (s *Stage) holds(handle uint32, w *watch, key string) bool {
-	switch at := &s.slots[handle]; {
-	case at.more == nil || at.more.watch != w:
-		return false
-	case at.kind == keyedKind:
-		return at.more.keyed.Has(key)
-	case at.kind == digestKind:
-		return at.more.digest.Has(key)
-	default:
-		return at.more.memory.Remembers(key, s.clock.position)
-	}
-}
-
-func (s *Stage) addHolder(w *watch, key string, handle uint32) {
-	w.holders[key] = append(w.holders[key], handle)
-	if w.size++; w.size <= w.sweepAt {
-		return
-	}
-	for key, handles := range w.holders {
-		slices.Sort(handles)
-		w.setHolders(key, slices.DeleteFunc(slices.Compact(handles), func(handle uint32) bool { return !s.holds(handle, w, key) }))
-	}
-	w.sweepAt = 2*w.size + 64
-}
-
-func (w *watch) setHolders(key string, handles []uint32) {
-	if w.size += len(handles) - len(w.holders[key]); len(handles) == 0 {
-		delete(w.holders, key)
-	} else {
-		w.holders[key] = handles
-	}
-}
-
-// watchKeys lists a slot under each key that it has been given other than by events.
-func (s *Stage) watchKeys(handle uint32) {
-	at := &s.slots[handle]
-	if at.more == nil || at.more.watch == nil {
-		return
-	}
-	add := func(key string) { s.addHolder(at.more.watch, key, handle) }
-	switch at.kind {
-	case keyedKind:
-		at.more.keyed.EachKey(add)
-	case digestKind:
-		at.more.digest.EachKey(add)
-	default:
-		at.more.memory.EachKey(add)
-	}
 }

@@ -43,8 +43,8 @@ func (s *Stage) saveSlot(at *slot, e *window.Encoder) {
 	switch at.kind {
 	case slidingKind:
 		at.sliding.Save(e)
-	case ledgerKind:
-		exported := s.ledger.Export(at.inLedger, s.position(at))
+	case shelfKind:
+		exported := s.shelf.Export(at.onShelf, s.position(at))
 		exported.Save(e)
 	case keyedKind:
 		at.more.keyed.Save(e)
@@ -106,7 +106,7 @@ func (s *Stage) booksExpireInOrder() bool {
 		books[name] = make(map[uint64]uint64)
 	}
 	for handle := range s.slots {
-		if at := &s.slots[handle]; at.kind == ledgerKind {
+		if at := &s.slots[handle]; at.kind == shelfKind {
 			expiries := books[at.bookName()]
 			for _, entry := range at.sliding.Entries() {
 				known, found := expiries[entry.Event.Ordinal]
@@ -131,7 +131,7 @@ func (s *Stage) restoreSlot(handle uint32, d *window.Decoder) {
 	case slidingKind:
 		at.sliding.Restore(d)
 		due = at.sliding.Due()
-	case ledgerKind:
+	case shelfKind:
 		at.sliding.Restore(d)
 		d.Check(at.sliding.Due() > s.position(at))
 	case keyedKind:

@@ -13,8 +13,8 @@ import (
 	"github.com/hark/hark/internal/notice"
 	"github.com/hark/hark/internal/period"
 	"github.com/hark/hark/internal/prefetch"
-	"github.com/hark/hark/internal/rank/ledger"
 	"github.com/hark/hark/internal/rank/published"
+	"github.com/hark/hark/internal/rank/shelf"
 	"github.com/hark/hark/internal/rank/timers"
 	"github.com/hark/hark/internal/rank/window"
 	"github.com/hark/hark/internal/repeat"
@@ -50,10 +50,10 @@ type Stage struct {
 	timed timers.Queue
 	lanes lanes
 	// crowds goes by what their subscriptions have in common.
-	crowds     map[string]*crowd
-	ledger     ledger.Ledger
-	usesLedger bool
-	books      map[bookName]uint32
+	crowds    map[string]*crowd
+	shelf     shelf.Shelf
+	usesShelf bool
+	books     map[bookName]uint32
 	// alike counts filters, for crowds, and scores counts for books.
 	alike, scores census
 	// costlyAlarms counts the UNTIL conditions that call functions.
@@ -112,8 +112,8 @@ const (
 	crowdKind
 	memberKind
 	pausedKind
-	// A window in the ledger has a record too. Its book has none.
-	ledgerKind
+	// A window on the shelf has a record too. Its book has none.
+	shelfKind
 	bookKind
 )
 
@@ -133,9 +133,9 @@ type slot struct {
 	counter *lane
 	id      string
 	more    *more
-	// inLedger, unless 0, is the number by which its record refers to it.
-	inLedger uint32
-	_        [12]byte
+	// onShelf, unless 0, is the number by which its record refers to it.
+	onShelf uint32
+	_       [12]byte
 }
 
 // more is the rest of a slot, where it needs any.
@@ -152,11 +152,11 @@ type more struct {
 	start uint64
 
 	// watch is set for LATEST and UNTIL. touched is the ordinal of the last event that it has dealt with.
-	watch      *watch
-	touched    uint64
-	untilCalls bool
+	watch    *watch
+	touched  uint64
+	allClear *allClear
 
-	book   *ledger.Book
+	book   *shelf.Book
 	crowd  *crowd
 	member uint32
 	k      int32

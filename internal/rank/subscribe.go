@@ -69,9 +69,9 @@ func (s *Stage) fill(id, text string, query *lang.Query, role index.Role) (err e
 		return err
 	}
 	handle := role.Handle
-	if kind == slidingKind && s.suitsLedger(text, query) {
-		s.slots[handle].inLedger, s.usesLedger = s.ledger.New(query.Ranking.K), true
-		role.Handle = inLedger | s.slots[handle].inLedger
+	if kind == slidingKind && s.suitsShelf(text, query) {
+		s.slots[handle].onShelf, s.usesShelf = s.shelf.New(query.Ranking.K), true
+		role.Handle = onShelf | s.slots[handle].onShelf
 	}
 	stored, err := s.index.Put(id, text, query, role)
 	if err != nil {
@@ -86,20 +86,14 @@ func (s *Stage) fill(id, text string, query *lang.Query, role index.Role) (err e
 	}
 	switch {
 	case watched != nil && isAlarm:
-		at.more.watch, at.more.untilCalls = acquireWatch(watched, stored.Parts.Repeat), lang.HasCalls(query.Repeats.Until)
-		s.countCostlyAlarm(at.more, 1)
+		at.more.watch = acquireWatch(watched, stored.Parts.Repeat)
+		at.more.allClear = s.acquireAllClear(at.more.watch, stored.Parts.Until, lang.HasCalls(query.Repeats.Until))
 	case watched != nil:
 		at.more.watch = acquireWatch(watched, stored.Parts.Key)
-	case at.inLedger != 0:
-		s.enterLedger(handle)
+	case at.onShelf != 0:
+		s.enterShelf(handle)
 	}
 	return nil
-}
-
-func (s *Stage) countCostlyAlarm(more *more, change int) {
-	if more.untilCalls {
-		s.costlyAlarms += change
-	}
 }
 
 // shape fills in what a query says of a slot.
@@ -153,17 +147,19 @@ func (s *Stage) Release(handle uint32) {
 	s.timersOf(&old).Sweep(owners, func(due uint64, owner uint32) bool {
 		return s.slots[owner].due == due && s.slots[owner].counter == old.counter
 	})
-	if old.kind == ledgerKind {
-		s.leaveLedger(old.inLedger)
+	if old.kind == shelfKind {
+		s.leaveShelf(old.onShelf)
 	}
-	if old.inLedger != 0 {
-		s.ledger.Free(old.inLedger)
+	if old.onShelf != 0 {
+		s.shelf.Free(old.onShelf)
 	}
 	if old.kind == memberKind && old.more.crowd != nil {
 		s.leave(old.more.crowd, old.more.member)
 	}
 	if old.more != nil && old.more.watch != nil {
-		s.countCostlyAlarm(old.more, -1)
+		if old.more.allClear != nil {
+			s.useAllClear(old.more.watch, old.more.allClear, -1)
+		}
 		s.releaseWatch(old.more.watch)
 	}
 	if old.counter != nil {
@@ -178,8 +174,8 @@ func (s *Stage) Members(handle uint32, notes []notice.Notification) []notice.Not
 	switch now := s.position(at); at.kind {
 	case slidingKind:
 		members = at.sliding.Members(handle, now, nil)
-	case ledgerKind:
-		exported := s.ledger.Export(at.inLedger, now)
+	case shelfKind:
+		exported := s.shelf.Export(at.onShelf, now)
 		members = exported.Members(handle, now, nil)
 	case keyedKind:
 		members = at.more.keyed.Members(handle, now, nil)

@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/bits"
 	"strconv"
+	"strings"
 	"unsafe"
 )
 
@@ -209,4 +210,37 @@ func wholeNumber(digits []byte, scale int) (uint64, bool) {
 		}
 	}
 	return whole, true
+}
+
+// AppendExact spells a JSON number in the one way that all of its value have,
+// with every digit, as an id may have more than a float holds.
+func AppendExact(dst, number []byte) []byte {
+	const mostZeros = 64
+	unsigned, negative := bytes.CutPrefix(number, []byte{'-'})
+	exponent := 0
+	if at := bytes.IndexAny(unsigned, "eE"); at >= 0 {
+		exponent, _ = parseExponent(unsigned[at:])
+		unsigned = unsigned[:at]
+	}
+	whole, fraction, _ := bytes.Cut(unsigned, []byte{'.'})
+	var room [40]byte
+	digits := bytes.TrimLeft(append(append(room[:0], whole...), fraction...), "0")
+	// point is how many of the digits stand before the decimal point.
+	point := len(digits) - len(fraction) + exponent
+	if digits = bytes.TrimRight(digits, "0"); len(digits) == 0 {
+		return append(dst, '0')
+	}
+	if negative {
+		dst = append(dst, '-')
+	}
+	zeros := strings.Repeat("0", mostZeros)
+	switch {
+	case point < -mostZeros || point > len(digits)+mostZeros:
+		return strconv.AppendInt(append(append(dst, digits...), 'e'), int64(point-len(digits)), 10)
+	case point <= 0:
+		return append(append(append(dst, "0."...), zeros[:-point]...), digits...)
+	case point < len(digits):
+		return append(append(append(dst, digits[:point]...), '.'), digits[point:]...)
+	}
+	return append(append(dst, digits...), zeros[:point-len(digits)]...)
 }

@@ -42,6 +42,7 @@ type Ranker struct {
 	// The tree was built when the pool had got to builtAt, and may be built again from builtAt on.
 	builtAt uint64
 	crowded bool
+	thinAt  int
 
 	search search
 	owners []uint32
@@ -148,6 +149,9 @@ func (r *Ranker) Step(now uint64, arrival *group.Arrival, deliveries []window.De
 				r.move(owner, nil)
 			}
 		}
+	}
+	if r.spec.Metric == group.Line && r.pool.len() > r.thinAt+r.pooled+fewestThinned {
+		r.thin()
 	}
 	if r.pool.exceeds(r.spec.Limits) {
 		r.keepToLimits()

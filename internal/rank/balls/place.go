@@ -24,7 +24,7 @@ func placeOf(metric group.Metric, point []float64) (p place) {
 		if len(point) > 0 { // A centre has none, and lies below every key.
 			p[0] = squashed(point[0])
 		}
-	case group.Euclidean:
+	case group.Euclidean, group.Gap:
 		copy(p[:], point)
 	case group.Cosine:
 		last := len(point) - 1

@@ -3,6 +3,7 @@ package balls
 import (
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/hark/hark/internal/rank/window"
 )
@@ -45,7 +46,48 @@ func (r *Ranker) buildTree() {
 	}
 }
 
-func (r *Ranker) dropPool() { r.pool, r.tree, r.builtAt = pool{}, newTree(0, nil), 0 }
+// fewestThinned spreads the cost of building the tree anew.
+const fewestThinned = 256
+
+// thin is for a line, where all subscriptions agree on what is better. It cuts the
+// pool to the k-skyband of the greatest k, as the rest can never be a member.
+func (r *Ranker) thin() {
+	var best greatestLast
+	k := 0
+	for i := range r.balls {
+		k = max(k, r.balls[i].window.K())
+	}
+	var kept []uint64
+	for serial := r.pool.next; serial > r.pool.first; serial-- {
+		if key := r.pool.point(serial - 1)[0]; len(best) < k || key < best[k-1] {
+			best, kept = best.with(key, k), append(kept, serial-1)
+		}
+	}
+	if r.thinAt = 2 * r.pool.len(); 4*len(kept) > 3*r.pool.len() {
+		return
+	}
+	slices.Reverse(kept)
+	var thinned pool
+	for _, serial := range kept {
+		thinned.add(r.pool.event(serial), r.pool.point(serial))
+	}
+	for i := range r.balls {
+		start, _ := slices.BinarySearch(kept, r.balls[i].start)
+		r.balls[i].start = uint64(start)
+	}
+	r.pool, r.thinAt = thinned, 2*len(kept)
+	r.buildTree()
+}
+
+// greatestLast holds keys in order.
+type greatestLast []float64
+
+func (keys greatestLast) with(key float64, most int) greatestLast {
+	at, _ := slices.BinarySearch(keys, key)
+	return slices.Insert(keys[:min(len(keys), most-1)], at, key)
+}
+
+func (r *Ranker) dropPool() { r.pool, r.tree, r.builtAt, r.thinAt = pool{}, newTree(0, nil), 0, 0 }
 
 // keepToLimits comes between steps.
 func (r *Ranker) keepToLimits() {

@@ -1,6 +1,8 @@
 package group
 
 import (
+	"math"
+
 	"github.com/hark/hark/internal/builtin"
 	"github.com/hark/hark/internal/geo"
 	"github.com/hark/hark/internal/vector"
@@ -20,6 +22,8 @@ const (
 	Cosine
 	// Sphere has a latitude, a longitude and the radius of the parallel.
 	Sphere
+	// Gap has single numbers, and is how far they are apart.
+	Gap
 )
 
 // Prepare appends what the metric needs beside the coordinates.
@@ -39,6 +43,9 @@ func (m Metric) Key(point, centre []float64) (key float64, ok bool) {
 	switch m {
 	case Euclidean:
 		key = vector.Euclidean(point, centre)
+		return key, builtin.Finite(key)
+	case Gap:
+		key = math.Abs(point[0] - centre[0])
 		return key, builtin.Finite(key)
 	case Cosine:
 		last := len(point) - 1

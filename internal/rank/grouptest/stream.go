@@ -46,12 +46,12 @@ type stream struct {
 
 func newStream(random *rand.Rand) *stream {
 	s := &stream{random: random, scale: 1}
-	s.spec.Metric = oneOf(random, group.Line, group.Euclidean, group.Euclidean, group.Euclidean, group.Cosine, group.Sphere)
+	s.spec.Metric = oneOf(random, group.Line, group.Euclidean, group.Euclidean, group.Euclidean, group.Cosine, group.Sphere, group.Gap)
 	s.spec.IsCount = random.IntN(2) == 0
 	s.spec.Length = oneOf[uint64](random, 1, 2, 3, 5, 12, 30, 30, 80, 80, 200)
 	dimensions := oneOf(random, 1, 2, 2, 3, 4, 4, 8, 12)
 	switch s.spec.Metric {
-	case group.Line:
+	case group.Line, group.Gap:
 		dimensions = 1
 	case group.Sphere:
 		dimensions = 2

@@ -1,4 +1,4 @@
-package ledger
+package shelf
 
 import (
 	"slices"
@@ -48,7 +48,7 @@ func (b *Book) page(serial uint32) *page { return &b.pages[int(serial)&(len(b.pa
 
 func (b *Book) len() int { return int(b.next - b.first) }
 
-// Add lists an arrival, after Pass, for Ledger.Offer.
+// Add lists an arrival, after Pass, for Shelf.Offer.
 func (b *Book) Add(entry *window.Entry) {
 	if b.len() == len(b.pages) {
 		b.resize(max(2*b.len(), 16))

@@ -1,4 +1,4 @@
-package ledger
+package shelf
 
 import "github.com/hark/hark/internal/prefetch"
 

@@ -1,4 +1,4 @@
-package ledger
+package shelf
 
 import (
 	"math"
@@ -13,10 +13,10 @@ import (
 const Ahead = 16
 
 // Expect starts to fetch a window.
-func (l *Ledger) Expect(number uint32) { prefetch.Start(l.windows[number:number+1], 2) }
+func (l *Shelf) Expect(number uint32) { prefetch.Start(l.windows[number:number+1], 2) }
 
 // ExpectArrival starts to fetch where a window that has been fetched would put an arrival.
-func (l *Ledger) ExpectArrival(number uint32) {
+func (l *Shelf) ExpectArrival(number uint32) {
 	if w := &l.windows[number]; w.class > 0 {
 		block := l.arena.block(w.block, w.class)
 		if int(w.held) < len(block) {
@@ -27,8 +27,8 @@ func (l *Ledger) ExpectArrival(number uint32) {
 }
 
 // Offer makes a window's step with the last event of its book. It reports whether the window has
-// outgrown the ledger, as under a long fall in scores: then each promotion would be a long search.
-func (l *Ledger) Offer(number uint32) (outgrown bool) {
+// outgrown the shelf, as under a long fall in scores: then each promotion would be a long search.
+func (l *Shelf) Offer(number uint32) (outgrown bool) {
 	w := &l.windows[number]
 	b := w.book
 	if w.oldest < b.first {
@@ -52,7 +52,7 @@ func (l *Ledger) Offer(number uint32) (outgrown bool) {
 }
 
 // Settle makes the steps of the windows whose members have expired in a book's Pass.
-func (l *Ledger) Settle(b *Book) {
+func (l *Shelf) Settle(b *Book) {
 	woken := b.woken
 	for i := -Ahead; i < len(woken); i++ {
 		if i+Ahead < len(woken) {
@@ -76,7 +76,7 @@ func (l *Ledger) Settle(b *Book) {
 	b.woken = woken[:0]
 }
 
-func (l *Ledger) endStep(number uint32, w *Window) {
+func (l *Shelf) endStep(number uint32, w *Window) {
 	for w.held > 0 && w.members < w.k {
 		l.promote(number, w)
 	}
@@ -87,7 +87,7 @@ func (l *Ledger) endStep(number uint32, w *Window) {
 }
 
 // Finish follows some calls of Offer, or a Settle, and appends their notifications.
-func (l *Ledger) Finish(notes []notice.Notification) []notice.Notification {
+func (l *Shelf) Finish(notes []notice.Notification) []notice.Notification {
 	for _, w := range l.waits {
 		prefetch.One(l.windows[w.number].book.page(w.serial))
 	}
@@ -124,7 +124,7 @@ func one(holds bool) int {
 }
 
 // admit makes a member, for which there is room. Its rank is behind those of equal score.
-func (l *Ledger) admit(number uint32, w *Window, m mark) {
+func (l *Shelf) admit(number uint32, w *Window, m mark) {
 	b, members := w.book, w.marks[:w.members]
 	key, oldest, ahead := b.key(m.serial()), m, len(members)
 	for _, member := range members {
@@ -147,7 +147,7 @@ func (l *Ledger) admit(number uint32, w *Window, m mark) {
 }
 
 // promote admits the best of the reserve, unless all of it has expired.
-func (l *Ledger) promote(number uint32, w *Window) {
+func (l *Shelf) promote(number uint32, w *Window) {
 	b, reserve := w.book, l.dropExpiredReserve(w)
 	if len(reserve) > 0 {
 		best := bestOf(reserve, b.keys)
@@ -175,16 +175,16 @@ func bestOf(reserve []mark, keys []float64) (best int) {
 	return best
 }
 
-func (l *Ledger) room(w *Window) []mark {
+func (l *Shelf) room(w *Window) []mark {
 	if w.class == 0 {
 		return w.marks[w.k:]
 	}
 	return l.arena.block(w.block, w.class)
 }
 
-func (l *Ledger) reserve(w *Window) []mark { return l.room(w)[:w.held] }
+func (l *Shelf) reserve(w *Window) []mark { return l.room(w)[:w.held] }
 
-func (l *Ledger) dropExpiredReserve(w *Window) []mark {
+func (l *Shelf) dropExpiredReserve(w *Window) []mark {
 	reserve, kept, first := l.reserve(w), 0, mark(w.book.first)<<1
 	for _, m := range reserve {
 		reserve[kept] = m
@@ -194,7 +194,7 @@ func (l *Ledger) dropExpiredReserve(w *Window) []mark {
 	return reserve[:kept]
 }
 
-func (l *Ledger) hold(w *Window, m mark) {
+func (l *Shelf) hold(w *Window, m mark) {
 	room := l.room(w)
 	if int(w.held) == len(room) {
 		if l.dropExpiredReserve(w); int(w.held) >= 4*int(w.k)+8 {
@@ -209,7 +209,7 @@ func (l *Ledger) hold(w *Window, m mark) {
 	w.held++
 }
 
-func (l *Ledger) enlarge(w *Window) {
+func (l *Shelf) enlarge(w *Window) {
 	at := l.arena.take(w.class + 1)
 	copy(l.arena.block(at, w.class+1), l.reserve(w))
 	l.arena.give(w.block, w.class)
@@ -218,7 +218,7 @@ func (l *Ledger) enlarge(w *Window) {
 
 // prune drops what k newer events in reserve beat or equal. Those that were never
 // members stand in order of arrival, and a displaced one stands before all that came later.
-func (l *Ledger) prune(w *Window) {
+func (l *Shelf) prune(w *Window) {
 	var room [MaxK]float64
 	best := room[:w.k]
 	for i := range best {

@@ -1,10 +1,10 @@
-// Package ledger keeps the sliding windows of many subscriptions that have exact
+// Package shelf keeps the sliding windows of many subscriptions that have exact
 // filters of their own, and one score and length of window: saved searches.
 //
 // With a million of them, the cost is in the cache lines that an event touches. So each
 // event and its key are listed once, in a book, and a window holds only 4-byte serials:
 // most fit in two lines. It behaves as a window.Sliding does, and becomes one if it grows large.
-package ledger
+package shelf
 
 import (
 	"cmp"
@@ -18,14 +18,14 @@ import (
 const (
 	// MaxK is the greatest k that a window can have.
 	MaxK = 16
-	// MostHeld bounds the reserve of a window that has not outgrown the ledger.
+	// MostHeld bounds the reserve of a window that has not outgrown the shelf.
 	MostHeld = unit << largestClass
 	// whole is the degree of an exact match.
 	whole = 1e6
 )
 
-// A Ledger numbers its windows from 1. The zero value is ready.
-type Ledger struct {
+// A Shelf numbers its windows from 1. The zero value is ready.
+type Shelf struct {
 	// Steps leave these to Finish, where the cache misses of one need not wait for those of another.
 	deliveries []delivery
 	waits      []wait
@@ -58,7 +58,7 @@ type Window struct {
 	// block is the reserve's place in the arena, unless class is 0.
 	block uint32
 
-	// book is nil unless the ledger keeps the window.
+	// book is nil unless the shelf keeps the window.
 	book *Book
 	// bar is the key of the last member.
 	bar float64
@@ -76,10 +76,10 @@ type Window struct {
 func (w *Window) Book() *Book { return w.book }
 
 // Window returns a window, until the next New.
-func (l *Ledger) Window(number uint32) *Window { return &l.windows[number] }
+func (l *Shelf) Window(number uint32) *Window { return &l.windows[number] }
 
 // New returns the number of a detached window.
-func (l *Ledger) New(k int) (number uint32) {
+func (l *Shelf) New(k int) (number uint32) {
 	if len(l.free) == 0 {
 		added := max(1, 2-len(l.windows))
 		l.windows, l.places = prefetch.Extend(l.windows, added), append(l.places, make([]uint32, added)...)
@@ -91,23 +91,23 @@ func (l *Ledger) New(k int) (number uint32) {
 }
 
 // Free takes back the number of a detached window.
-func (l *Ledger) Free(number uint32) { l.windows[number], l.free = Window{}, append(l.free, number) }
+func (l *Shelf) Free(number uint32) { l.windows[number], l.free = Window{}, append(l.free, number) }
 
 // Attach starts an empty window in a book.
-func (l *Ledger) Attach(number uint32, b *Book) {
+func (l *Shelf) Attach(number uint32, b *Book) {
 	w := &l.windows[number]
 	l.places[number], b.windows = uint32(len(b.windows)), append(b.windows, number)
 	l.empty(w)
 	w.book = b
 }
 
-func (l *Ledger) empty(w *Window) {
+func (l *Shelf) empty(w *Window) {
 	l.arena.give(w.block, w.class)
 	w.oldest, w.waitsFor, w.held, w.members, w.class = math.MaxUint32, 0, 0, 0, 0
 }
 
 // Detach takes a window out of its book.
-func (l *Ledger) Detach(number uint32) {
+func (l *Shelf) Detach(number uint32) {
 	w := &l.windows[number]
 	b, place := w.book, l.places[number]
 	last := b.windows[len(b.windows)-1]
@@ -117,7 +117,7 @@ func (l *Ledger) Detach(number uint32) {
 }
 
 // Export returns a window as it stands at a position up to which no step is due.
-func (l *Ledger) Export(number uint32, now uint64) window.Sliding {
+func (l *Shelf) Export(number uint32, now uint64) window.Sliding {
 	w := &l.windows[number]
 	entries := make([]window.Entry, 0, int(w.members)+int(w.held))
 	for _, marks := range [...][]mark{w.marks[:w.members], l.reserve(w)} {
@@ -133,7 +133,7 @@ func (l *Ledger) Export(number uint32, now uint64) window.Sliding {
 
 // Rewrite fills a book and its windows anew, from what contents returns for each.
 // None may have a reserve of more than MostHeld.
-func (l *Ledger) Rewrite(b *Book, contents func(number uint32) window.Sliding) {
+func (l *Shelf) Rewrite(b *Book, contents func(number uint32) window.Sliding) {
 	all, serials := make([]window.Sliding, len(b.windows)), make(map[*window.Kept]uint32)
 	var events []*window.Entry
 	for i, number := range b.windows {
@@ -158,7 +158,7 @@ func (l *Ledger) Rewrite(b *Book, contents func(number uint32) window.Sliding) {
 	l.Finish(nil)
 }
 
-func (l *Ledger) refill(number uint32, entries []window.Entry, serials map[*window.Kept]uint32) {
+func (l *Shelf) refill(number uint32, entries []window.Entry, serials map[*window.Kept]uint32) {
 	w := &l.windows[number]
 	l.empty(w)
 	for len(l.room(w)) < len(entries)-int(w.k) {
@@ -178,7 +178,7 @@ func (l *Ledger) refill(number uint32, entries []window.Entry, serials map[*wind
 }
 
 // Tidy comes between steps. It frees the events that no window needs, once those must be the most.
-func (l *Ledger) Tidy(b *Book, now uint64) {
+func (l *Shelf) Tidy(b *Book, now uint64) {
 	const lastSerial = 1 << 30
 	if b.Pass(now); b.len() > b.mostEvents+4*len(b.windows)+4096 || b.bytes > b.mostBytes+1024*len(b.windows)+32<<20 || b.next > lastSerial {
 		l.Rewrite(b, func(number uint32) window.Sliding { return l.Export(number, now) })
