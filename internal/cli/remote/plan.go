@@ -191,7 +191,8 @@ func (p *Plan) check(ctx context.Context, chunk []*item) error {
 
 func (p *Plan) findSurplus(ctx context.Context) error {
 	if len(p.items) == 0 || p.items[len(p.items)-1].kind != kindSubscription {
-		return errors.New("the files hold no subscription, so --prune would delete them all")
+		p.server.Console.Say("hark: the files hold no subscription, so --prune would delete them all")
+		return ErrMistakes
 	}
 	err := list(ctx, p.server, "/v1/subscriptions", p.channel, func(sub api.Subscription) {
 		if p.byKey[key{kindSubscription, sub.ID}] == nil {
