@@ -54,6 +54,8 @@ type server struct {
 	document func() ([]byte, error)
 	// held is the bytes of the request bodies in memory.
 	held atomic.Int64
+	// lingering counts the streams that have just sent notifications.
+	lingering atomic.Int64
 }
 
 // New returns the handler of all routes. It sets its own deadlines for bodies, so

@@ -145,3 +145,14 @@ func TestTooManyWatchesSayWhenToTryAgain(t *testing.T) {
 	check(t, first.Close())
 	await(t, func() bool { return r.metric("hark_watches ")+r.metric("hark_http_streams ") == 0 })
 }
+
+func TestAResultOnSeveralLinesStaysOneEvent(t *testing.T) {
+	r := plainRig(t)
+	declaration, _ := doubler(t)
+	r.do(200, bulk, "FUNCTION "+declaration+"; SUBSCRIBE all double(x) AS ?result")
+	r.do(200, events, "{\r\n\"x\": 1\n\n}")
+	_, data, _ := strings.Cut(r.listen(feed).nextBlock(), "\ndata: ")
+	var n Notification
+	check(t, json.Unmarshal([]byte(data), &n))
+	equal(t, strings.ReplaceAll(string(n.Bindings)+string(n.Event), " ", ""), `{"result":{"twice":[2]}}{"x":1}`)
+}

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"log/slog"
 	"net/http"
@@ -211,7 +212,7 @@ func (l listener) block() (block string) {
 	l.t.Helper()
 	for {
 		line, err := l.ReadString('\n')
-		if line == "\n" || err == io.EOF {
+		if line == "\n" || errors.Is(err, io.EOF) {
 			return strings.TrimSpace(block + line)
 		}
 		check(l.t, err)
@@ -219,13 +220,20 @@ func (l listener) block() (block string) {
 	}
 }
 
-// next checks the next block that is no heartbeat, and returns its id.
-func (l listener) next(want string) (id string) {
+// nextBlock passes over heartbeats.
+func (l listener) nextBlock() string {
 	l.t.Helper()
 	block := l.block()
 	for block == ":" {
 		block = l.block()
 	}
+	return block
+}
+
+// next checks the next block, and returns its id.
+func (l listener) next(want string) (id string) {
+	l.t.Helper()
+	block := l.nextBlock()
 	like(l.t, block, want)
 	id, _, _ = strings.Cut(strings.TrimPrefix(block, "id: "), "\n")
 	return id

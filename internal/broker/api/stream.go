@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -52,6 +53,9 @@ func (c *call) stream(first delivery, resumable bool, next func(context.Context)
 			}
 			return err
 		}
+		if count := len(d.notifications); count > 0 && count < streamPage {
+			c.linger()
+		}
 		var err error
 		if d, err = next(ctx); ctx.Err() != nil {
 			err = context.Cause(ctx)
@@ -60,6 +64,15 @@ func (c *call) stream(first delivery, resumable bool, next func(context.Context)
 			d = delivery{preface: appendEvent(nil, "problem", c.problemOf(err))}
 		}
 	}
+}
+
+// linger lets a busy stream's notifications gather. A read and a write cost far more than one more
+// notification in them, so the pause grows with the number of busy streams, which keeps all
+// together to about 20,000 writes a second. A stream that has been quiet sends at once.
+func (s *server) linger() {
+	const perStream, longest = 50 * time.Microsecond, 500 * time.Millisecond
+	time.Sleep(min(time.Duration(s.lingering.Add(1))*perStream, longest))
+	s.lingering.Add(-1)
 }
 
 func (c *call) deliver(d delivery, resumable bool) error {
