@@ -93,7 +93,7 @@ func (r *run) replay(ctx context.Context, data []byte) error {
 			continue
 		}
 		// Without windows or repeat keys, an event leaves nothing behind.
-		if a.logBytes = r.reader.Point().Bytes; a.Kind == ledger.Event && r.machine.Engine.Stateful() {
+		if a.logBytes = r.bytesThrough(a.Step); a.Kind == ledger.Event && r.machine.Engine.Stateful() {
 			a.prepared, a.err = r.machine.Engine.Replay(a.Event, answers[a.Number])
 		}
 		err = r.take(ctx, &a)
@@ -169,8 +169,16 @@ func (r *run) read(ctx context.Context) (a attempt, err error) {
 			return err
 		})
 	}
-	a.logBytes = r.reader.Point().Bytes
+	a.logBytes = r.bytesThrough(a.Step)
 	return a, err
+}
+
+// bytesThrough is 0 unless the step just read ends its record, which until then counts as unmatched.
+func (r *run) bytesThrough(step *ledger.Step) uint64 {
+	if at := r.reader.Point(); step != nil && step.Number == at.Step {
+		return at.Bytes
+	}
+	return 0
 }
 
 func (r *run) start(ctx context.Context, a attempt) {
@@ -241,7 +249,7 @@ func (r *run) take(ctx context.Context, a *attempt) error {
 		r.failures.Add(1)
 		r.logger.Error("the engine refused a step of the log", "step", a.Number, "error", refused)
 	}
-	r.step, r.lastSeq, r.logBytes = a.Number, max(r.lastSeq, a.Seq), a.logBytes
+	r.step, r.lastSeq, r.logBytes = a.Number, max(r.lastSeq, a.Seq), max(r.logBytes, a.logBytes)
 	return nil
 }
 
