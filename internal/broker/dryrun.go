@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"iter"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/hark/hark/internal/broker/catalog"
+	"github.com/hark/hark/internal/broker/ledger"
 	"github.com/hark/hark/internal/broker/output"
 	"github.com/hark/hark/internal/eval"
 )
@@ -29,7 +31,7 @@ func (s *Session) checkEvent(event Event) error {
 }
 
 // Match returns who of the owner's would get an event, best degree first and then by id, as if
-// no window or repeat key held anything yet. It takes time in step with the owner's subscriptions.
+// no window or repeat key held anything yet.
 func (s *Session) Match(ctx context.Context, event Event, calls bool) ([]Match, error) {
 	if err := s.checkEvent(event); err != nil {
 		return nil, err
@@ -40,13 +42,61 @@ func (s *Session) Match(ctx context.Context, event Event, calls bool) ([]Match, 
 	}
 	defer end()
 	event.Time = time.Now()
-	state := s.broker.catalog()
-	var matches []Match
-	for after, more := "", true; more && err == nil; more = after != "" {
-		matches, after, err = s.matchSome(ctx, state, after, &event, calls, matches)
+	view := s.broker.ledger.View()
+	// Trying so few takes less time than waiting for the partitions might.
+	const few = 100
+	candidates := view.Catalog.Subscriptions(s.grant.Owner, "")
+	if view.Catalog.Usage(s.grant.Owner).Subscriptions > few {
+		candidates = s.candidates(ctx, view, event)
 	}
-	if err != nil {
-		return nil, err
+	return s.matchAmong(ctx, view.Catalog, candidates, event, calls)
+}
+
+// candidates asks the partitions which of the owner's subscriptions an event may pass. Of one that is behind, all may.
+func (s *Session) candidates(ctx context.Context, view *ledger.View, event Event) iter.Seq[Subscription] {
+	b := s.broker
+	patience, cancel := context.WithTimeout(ctx, settleTime)
+	defer cancel()
+	var found []Subscription
+	behind := make([]bool, len(b.partitions))
+	for number, p := range b.partitions {
+		late := p.Step.Load() < view.Step && p.Step.Wait(patience, view.Step) != nil
+		machine, err := p.Machine()
+		behind[number] = late || err != nil || machine.Candidates(event, func(feed catalog.Feed, id string) {
+			// Another owner's may have the same id.
+			if sub, exists := view.Catalog.Subscription(s.grant.Owner, id); exists && sub.Feed == feed {
+				found = append(found, sub)
+			}
+		}) != nil
+	}
+	return func(yield func(Subscription) bool) {
+		for _, sub := range found {
+			if !yield(sub) {
+				return
+			}
+		}
+		if slices.Contains(behind, true) {
+			view.Catalog.Subscriptions(s.grant.Owner, "")(func(sub Subscription) bool { return !behind[b.layout.Of(sub.Feed)] || yield(sub) })
+		}
+	}
+}
+
+// matchAmong tries subscriptions in machines of their own, whose windows are empty and which call only their functions.
+func (s *Session) matchAmong(ctx context.Context, state *catalog.State, candidates iter.Seq[Subscription], event Event, calls bool) (matches []Match, err error) {
+	const atOnce = 20_000
+	next, stop := iter.Pull(candidates)
+	defer stop()
+	for more := true; more; {
+		var lot []Subscription
+		for more && len(lot) < atOnce {
+			var sub Subscription
+			if sub, more = next(); more && !sub.Paused && !sub.ExpiredAt(event.Time) {
+				lot = append(lot, sub)
+			}
+		}
+		if matches, err = s.matchLot(ctx, state, lot, &event, calls, matches); err != nil {
+			return nil, err
+		}
 	}
 	slices.SortFunc(matches, func(a, b Match) int {
 		return cmp.Or(cmp.Compare(b.Degree, a.Degree), strings.Compare(a.Subscription, b.Subscription))
@@ -54,36 +104,27 @@ func (s *Session) Match(ctx context.Context, event Event, calls bool) ([]Match, 
 	return matches, nil
 }
 
-// matchSome appends the matches among the next subscriptions, and returns the last of those if there may be more.
-func (s *Session) matchSome(ctx context.Context, state *catalog.State, after string, event *Event, calls bool, matches []Match) (_ []Match, last string, err error) {
-	const atOnce = 20_000
+func (s *Session) matchLot(ctx context.Context, state *catalog.State, lot []Subscription, event *Event, calls bool, matches []Match) (_ []Match, err error) {
 	x, err := s.broker.newScratch(state, calls)
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
 	defer func() { err = errors.Join(err, x.Engine.Close()) }()
 	x.Advance(1, event.Time)
-	for sub := range state.Subscriptions(s.grant.Owner, after) {
-		if sub.Paused || sub.ExpiredAt(event.Time) {
-			continue
-		}
-		if err := cmp.Or(context.Cause(ctx), x.add(&sub)); err != nil {
-			return nil, "", err
-		}
-		if x.Engine.Len() == atOnce {
-			last = sub.ID
-			break
+	for i := range lot {
+		if err := cmp.Or(context.Cause(ctx), x.add(&lot[i])); err != nil {
+			return nil, err
 		}
 	}
 	if err := x.publish(ctx, 1, event); err != nil {
-		return nil, "", err
+		return nil, err
 	}
 	x.Flush(1, event.Time)
 	err = x.Output.Drain(func(n *output.Note) {
 		sub, _ := state.Subscription(s.grant.Owner, n.Subscription)
 		matches = append(matches, Match{sub.ID, sub.Channel, n.Degree, n.Rank > 0, n.Score, n.Bindings})
 	})
-	return matches, last, err
+	return matches, err
 }
 
 // Explain says why an event passes a trial's FROM and WHERE, or does not.

@@ -28,7 +28,7 @@ import (
 // After an error, the definition lacks only its Transport.
 type Transports func(catalog.Function, *lang.Function) (function.Definition, error)
 
-// A Machine is driven by one goroutine. Engine and Members may be used by any.
+// A Machine is driven by one goroutine. Engine, Members and Candidates may be used by any.
 type Machine struct {
 	Engine *engine.Engine
 	// Output gathers the notifications.
@@ -207,6 +207,17 @@ func (m *Machine) Members(s *catalog.Subscription) []notice.Notification {
 	name, _ := nameOf(s)
 	members, _ := m.Engine.Members(name)
 	return members
+}
+
+// Candidates visits the subscriptions whose filter an event may pass. It calls nothing and changes nothing.
+func (m *Machine) Candidates(event notice.Event, visit func(feed catalog.Feed, id string)) error {
+	names, err := m.Engine.Candidates(event)
+	for _, name := range names {
+		if feed, id, allowed := m.route(name, event.Topic); allowed {
+			visit(feed, id)
+		}
+	}
+	return err
 }
 
 // snapshot cuts the state now, and returns what writes it later.
