@@ -6,6 +6,7 @@ require (
 	github.com/expr-lang/expr v1.18.1
 	github.com/google/go-cmp v0.7.0
 	github.com/nats-io/nats-server/v2 v2.15.3
+	github.com/nats-io/nats.go v1.56.0
 	github.com/hark/hark v0.0.0
 	gonum.org/v1/plot v0.17.0
 	quamina.net/go/quamina v1.5.2-0.20260219224429-4b74c3864009
