@@ -34,7 +34,7 @@ func Run(ctx context.Context, config *Config) (err error) {
 	began := time.Now()
 	if err := s.start(ctx); err != nil {
 		if ctx.Err() != nil {
-			return nil //nolint:nilerr // The start was cut short on request.
+			return nil // The start was cut short on request.
 		}
 		return err
 	}

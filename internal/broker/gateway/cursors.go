@@ -44,6 +44,9 @@ type cursors struct {
 
 func loadCursors(path string, logger *slog.Logger) (*cursors, error) {
 	c := &cursors{path: path, logger: logger, of: make(map[catalog.Feed]cursor)}
+	if err := atomicfile.Tidy(path); err != nil {
+		return nil, err
+	}
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return c, nil

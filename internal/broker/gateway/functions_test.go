@@ -3,7 +3,9 @@ package gateway
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/micro"
@@ -20,8 +22,8 @@ func answerDouble(request *nats.Msg) error {
 	return request.Respond(fmt.Appendf(nil, `{"result":%d}`, 2*n))
 }
 
-func serveDouble(c *client, subject string) {
-	must(c.Subscribe(subject, func(request *nats.Msg) { _ = answerDouble(request) }))(c.t)
+func serveDouble(c *client) {
+	must(c.Subscribe("maths.double", func(request *nats.Msg) { _ = answerDouble(request) }))(c.t)
 	check(c.t, c.Flush())
 }
 
@@ -29,7 +31,7 @@ func TestCalls(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, broker.Config{})
 	r.clientAs("", broker.Admin).listen(">") // One who only watches does not get in the way.
-	serveDouble(r.clientAs("", broker.Admin), "maths.double")
+	serveDouble(r.clientAs("", broker.Admin))
 	double := must(r.gateway.function("maths.double"))(t)
 	if got := must(double.Call(t.Context(), []byte(`{"args":[21]}`)))(t); string(got) != `{"result":42}` {
 		t.Errorf("got %s", got)
@@ -76,6 +78,33 @@ func TestHangingFunctionHoldsUpOnlyItsCallers(t *testing.T) {
 	r.open()
 	c = r.client("")
 	calling = c.listen("hark.out.default.calling")
-	serveDouble(c, "maths.double")
+	serveDouble(c)
 	expect(t, calling, 1, 20)
+}
+
+// BenchmarkBesideAFunction times an event from its request to its notification on a channel that calls nothing.
+func BenchmarkBesideAFunction(b *testing.B) {
+	for _, state := range []string{"answering", "hanging"} {
+		b.Run(state, func(b *testing.B) {
+			r := newRig(b, broker.Config{Functions: []string{"double(n) = nats('maths.double') TIMEOUT 1m"}})
+			r.channel("default", "calling", "double(n) < 0", true)
+			r.channel("default", "plain", "n > 0", false)
+			c := r.client("")
+			if state == "hanging" {
+				c.listen("maths.double")
+			} else {
+				serveDouble(c)
+			}
+			plain := c.listen("hark.out.default.plain")
+			var times []time.Duration
+			for n := 1; b.Loop(); n++ {
+				times = append(times, timeOf(func() {
+					check(b, c.Publish("hark.pub.t", numbered(n)))
+					expect(b, plain, n, n)
+				}))
+			}
+			slices.Sort(times)
+			b.ReportMetric(times[len(times)*99/100].Seconds()*1000, "p99-ms")
+		})
+	}
 }

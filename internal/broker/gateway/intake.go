@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -60,8 +59,7 @@ type intake struct {
 	bytes            int
 	working, stopped bool
 
-	// lastComplaint keeps the log to one line a second.
-	lastComplaint atomic.Int64
+	complaints throttle
 }
 
 func (g *Gateway) newIntake(t *tenant, logger *slog.Logger) (_ *intake, err error) {
@@ -181,7 +179,7 @@ func (in *intake) answer(message *nats.Msg, receipt api.Receipt, err error) {
 	in.outcomes.WithLabelValues(strconv.Itoa(status), strconv.FormatBool(message.Reply != "")).Inc()
 	if message.Reply != "" {
 		_ = message.RespondMsg(answer) // If this fails, the sender's timeout tells it.
-	} else if now := time.Now().Unix(); err != nil && in.lastComplaint.Swap(now) != now {
+	} else if err != nil && in.complaints.allow() {
 		in.logger.Warn("a message that asked for no answer was not stored", "subject", message.Subject, "error", err)
 	}
 }

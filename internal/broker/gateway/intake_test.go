@@ -170,7 +170,7 @@ func TestTheUsersOwnServer(t *testing.T) {
 	r := newRig(t, broker.Config{Storage: broker.Storage{URL: own.ClientURL()}})
 	r.token("", broker.Admin)
 	c := r.client("")
-	serveDouble(c, "maths.double")
+	serveDouble(c)
 	must(r.PutFunction(t.Context(), "double(n) = nats('maths.double')"))(t)
 	r.channel("alice", "big", "double(n) > 2", true)
 	out := c.listen("hark.out.alice.big")

@@ -58,12 +58,13 @@ func readBody(message *nats.Msg) (b body, err error) {
 		if bad, ok := errors.AsType[*input.LineError](err); ok {
 			return b, lineError{bad.Line, refusal.New(broker.ErrInvalid, "%s", bad.Cause)}
 		}
-		if !errors.Is(err, io.EOF) && err != nil {
-			return b, refusal.Invalid(err)
-		} else if err != nil && b.events == nil && !bytes.ContainsAny(message.Data, "[{") {
+		switch {
+		case errors.Is(err, io.EOF) && b.events == nil && !bytes.ContainsAny(message.Data, "[{"):
 			return b, refusal.New(broker.ErrInvalid, `the message holds no event; send JSON objects such as {"rent": 950}, or a table with a header and rows`)
-		} else if err != nil {
-			return b, nil //nolint:nilerr // It is the end.
+		case errors.Is(err, io.EOF):
+			return b, nil
+		case err != nil:
+			return b, refusal.Invalid(err)
 		}
 		b.events, b.lines = append(b.events, broker.Event{Topic: name, Data: bytes.Clone(record.Data)}), append(b.lines, record.Line)
 		size += len(record.Data)

@@ -1,6 +1,11 @@
 package gateway
 
-import "github.com/prometheus/client_golang/prometheus"
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+)
 
 type metrics struct {
 	messages *prometheus.CounterVec
@@ -23,4 +28,12 @@ func newMetrics() metrics {
 // Collectors returns the gateway's metrics.
 func (g *Gateway) Collectors() []prometheus.Collector {
 	return []prometheus.Collector{g.metrics.messages, g.metrics.sent, g.metrics.held}
+}
+
+// A throttle keeps a failure that repeats to one line of the log a second.
+type throttle struct{ last atomic.Int64 }
+
+func (t *throttle) allow() bool {
+	now := time.Now().Unix()
+	return t.last.Swap(now) != now
 }

@@ -41,8 +41,9 @@ type pusher struct {
 	cursors *cursors
 	// due has the channels that may have something to send. Those in held have found
 	// nobody listening, or have failed. A channel in neither costs only its cursor.
-	due, held map[catalog.Feed]channelName
-	line      []byte
+	due, held  map[catalog.Feed]channelName
+	line       []byte
+	complaints throttle
 }
 
 func newPusher(g *Gateway, cursors *cursors) *pusher {
@@ -134,8 +135,9 @@ func (p *pusher) round(ctx context.Context) {
 		switch {
 		case ctx.Err() != nil && err != nil:
 		case err != nil:
-			p.logger.Warn("cannot push a channel", "owner", name.owner, "channel", name.id, "error", err)
-			p.held[feed] = name
+			if p.held[feed] = name; p.complaints.allow() {
+				p.logger.Warn("cannot push a channel", "owner", name.owner, "channel", name.id, "error", err)
+			}
 		case at != nil:
 			reached[feed] = *at
 		}

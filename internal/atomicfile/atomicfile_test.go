@@ -1,0 +1,30 @@
+package atomicfile
+
+import (
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"testing"
+)
+
+func TestWholeOrNotAtAll(t *testing.T) {
+	folder := t.TempDir()
+	path := filepath.Join(folder, "file")
+	write := func(text string, failure error) error {
+		return Write(path, func(w io.Writer) error {
+			_, err := io.WriteString(w, text)
+			return errors.Join(err, failure)
+		})
+	}
+	if err := errors.Join(os.WriteFile(path+".1"+suffix, nil, 0o600), write("old", nil), write("new", nil), Tidy(path)); err != nil {
+		t.Fatal(err)
+	}
+	if err := write("cut", io.ErrUnexpectedEOF); !errors.Is(err, io.ErrUnexpectedEOF) {
+		t.Errorf("got %v", err)
+	}
+	data, _ := os.ReadFile(path)
+	if entries, _ := os.ReadDir(folder); string(data) != "new" || len(entries) != 1 {
+		t.Errorf("the file holds %q, and the folder %v", data, entries)
+	}
+}

@@ -1,0 +1,117 @@
+package server
+
+import (
+	"context"
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/x509"
+	"encoding/json"
+	"encoding/pem"
+	"io"
+	"maps"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+)
+
+const patience = 20 * time.Second
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func must[T any](value T, err error) func(testing.TB) T {
+	return func(t testing.TB) T {
+		t.Helper()
+		check(t, err)
+		return value
+	}
+}
+
+// A running server is known by what it logs.
+type running struct {
+	t         *testing.T
+	url, nats string
+	ready     chan struct{}
+	stop      func() error
+	client    *http.Client
+}
+
+func (r *running) Write(line []byte) (int, error) {
+	var record struct{ Msg, URL, Address string }
+	err := json.Unmarshal(line, &record)
+	switch record.Msg {
+	case "taking NATS clients":
+		r.nats = record.Address
+	case "ready":
+		r.url = record.URL
+		close(r.ready)
+	}
+	return len(line), err
+}
+
+func configure(t *testing.T, dir string, flags map[string]string) *Config {
+	all := map[string]string{"listen": "localhost:0", "data": dir, "log-format": "json"}
+	maps.Copy(all, flags)
+	config := must(Load("", all, noEnvironment))(t)
+	config.LogTo(io.Discard)
+	return config
+}
+
+func start(t *testing.T, dir string, flags map[string]string) *running {
+	t.Helper()
+	r := &running{t: t, ready: make(chan struct{}), client: &http.Client{Transport: new(http.Transport), Timeout: patience}}
+	config := configure(t, dir, flags)
+	config.LogTo(r)
+	ctx, cancel := context.WithCancel(context.Background())
+	ended := make(chan error, 1)
+	go func() { ended <- Run(ctx, config) }()
+	r.stop = sync.OnceValue(func() error {
+		cancel()
+		return <-ended
+	})
+	select {
+	case <-r.ready:
+	case err := <-ended:
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { check(t, r.stop()) })
+	return r
+}
+
+// expect sends a request such as "GET /readyz", and returns the body of an answer with the status.
+func (r *running) expect(status int, route, secret, body string) string {
+	r.t.Helper()
+	method, path, _ := strings.Cut(route, " ")
+	request := must(http.NewRequest(method, r.url+path, strings.NewReader(body)))(r.t)
+	request.Header.Set("Authorization", "Bearer "+secret)
+	response, err := r.client.Do(request)
+	check(r.t, err)
+	defer func() { check(r.t, response.Body.Close()) }()
+	answer := string(must(io.ReadAll(response.Body))(r.t))
+	if response.StatusCode != status {
+		r.t.Fatalf("%s: got %s %s, want %d", route, response.Status, answer, status)
+	}
+	return answer
+}
+
+// writeCertificate writes one for 127.0.0.1 with its key, to serve as both files.
+func writeCertificate(t *testing.T, folder string) (path string, pool *x509.CertPool) {
+	public, private, err := ed25519.GenerateKey(nil)
+	check(t, err)
+	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
+	text := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: must(x509.CreateCertificate(rand.Reader, template, template, public, private))(t)})
+	text = append(text, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(private))(t)})...)
+	path, pool = filepath.Join(folder, "both.pem"), x509.NewCertPool()
+	check(t, os.WriteFile(path, text, 0o600))
+	pool.AppendCertsFromPEM(text)
+	return path, pool
+}
