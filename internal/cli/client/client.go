@@ -95,7 +95,7 @@ func (c *Client) Do(ctx context.Context, request Request) (*http.Response, error
 	if err != nil {
 		return nil, err
 	}
-	if outgoing.URL.RawQuery = request.Query.Encode(); request.Header != nil {
+	if outgoing.URL.RawQuery = strings.Trim(outgoing.URL.RawQuery+"&"+request.Query.Encode(), "&"); request.Header != nil {
 		outgoing.Header = request.Header.Clone()
 	}
 	if outgoing.Header.Set("User-Agent", "hark"); c.token != "" {
