@@ -10,10 +10,10 @@ import (
 // attempts is how often a call is tried.
 const attempts = 3
 
-// A timeoutError is the failure of an attempt that took longer than this.
-type timeoutError time.Duration
+// A TimeoutError is the failure of an attempt that took longer than this.
+type TimeoutError time.Duration
 
-func (e timeoutError) Error() string { return fmt.Sprintf("no reply within %v", time.Duration(e)) }
+func (e TimeoutError) Error() string { return fmt.Sprintf("no reply within %v", time.Duration(e)) }
 
 // A call is the attempts at one request.
 type call struct {
@@ -25,8 +25,9 @@ type call struct {
 }
 
 type response struct {
-	reply []byte
-	err   error
+	reply  []byte
+	waited time.Duration // In the transport's own queue.
+	err    error
 }
 
 func (c *call) run(ctx context.Context, args []byte) ([]byte, error) {
@@ -87,10 +88,13 @@ func (c *call) run(ctx context.Context, args []byte) ([]byte, error) {
 func (c *call) attempt(ctx context.Context, request []byte) ([]byte, error) {
 	f := c.function
 	start := time.Now()
-	ctx, cancel := context.WithDeadline(ctx, start.Add(f.timeout))
-	defer cancel()
+	if _, keepsTime := f.definition.Transport.(Queueing); !keepsTime {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, start.Add(f.timeout))
+		defer cancel()
+	}
 	done := make(chan response, 1)
-	go exchange(ctx, f.definition.Transport, request, done)
+	go f.exchange(ctx, request, done)
 
 	var got response
 	select {
@@ -99,12 +103,12 @@ func (c *call) attempt(ctx context.Context, request []byte) ([]byte, error) {
 		got.err, c.overdue = ctx.Err(), done
 		f.slots.markOverdue()
 	}
-	c.took += max(time.Since(start), 1)
+	c.took += max(time.Since(start)-got.waited, 1)
 	switch {
 	case got.err == nil:
 		return resultOf(got.reply)
 	case ctx.Err() != nil:
-		return nil, timeoutError(f.timeout)
+		return nil, TimeoutError(f.timeout)
 	default:
 		return nil, got.err
 	}
@@ -113,7 +117,7 @@ func (c *call) attempt(ctx context.Context, request []byte) ([]byte, error) {
 var errExited = BadReply{errors.New("it ended its goroutine")}
 
 // exchange sends one response to done, however the transport ends.
-func exchange(ctx context.Context, transport Transport, request []byte, done chan<- response) {
+func (f *Function) exchange(ctx context.Context, request []byte, done chan<- response) {
 	got := response{err: errExited}
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -121,5 +125,9 @@ func exchange(ctx context.Context, transport Transport, request []byte, done cha
 		}
 		done <- got
 	}()
-	got.reply, got.err = transport.Call(ctx, request)
+	if transport, ok := f.definition.Transport.(Queueing); ok {
+		got.reply, got.waited, got.err = transport.CallWithin(ctx, request, f.timeout)
+	} else {
+		got.reply, got.err = f.definition.Transport.Call(ctx, request)
+	}
 }

@@ -28,6 +28,14 @@ type Transport interface {
 	Close() error
 }
 
+// A Queueing transport makes some calls wait for a worker. It keeps their time
+// itself, so that the wait does not use it up.
+type Queueing interface {
+	// CallWithin is Call, and says how long the request was in the queue. It fails
+	// with a TimeoutError if the worker, or the whole queue, stalls for the timeout.
+	CallWithin(ctx context.Context, request []byte, timeout time.Duration) (reply []byte, waited time.Duration, err error)
+}
+
 // A Definition says how to call a function.
 type Definition struct {
 	Arguments int // -1 for any number.
@@ -43,8 +51,8 @@ type Outcome struct {
 	// Result is compact JSON within MaxResultBytes and MaxResultDepth, or nil if
 	// the call failed. It may be shared, and must not be changed.
 	Result []byte
-	// Took is the time of all attempts, without the waits for a slot. It is 0 for
-	// a cache hit or a refusal.
+	// Took is the time of all attempts, without the waits for a slot or a worker.
+	// It is 0 for a cache hit or a refusal.
 	Took time.Duration
 }
 

@@ -9,7 +9,8 @@ import (
 )
 
 // A rest costs good calls their results, so it takes strong evidence: 5 calls in
-// a row that time out, or 20 that crash or cannot connect, which waste less time.
+// a row that time out, or 20 that crash, cannot connect or get nonsense, which
+// waste less time.
 const (
 	strikesToRest     = 20
 	strikesForTimeout = 4
@@ -21,8 +22,8 @@ const (
 // ErrResting is the failure of a call that is not made because the function is down.
 var ErrResting = errors.New("not called, as it is resting after many failures")
 
-// health decides when a function rests. Any answer, even a bad one, shows that
-// it is up.
+// health decides when a function rests. A result or a BadReply is an answer, and
+// shows that it is up.
 //
 // "In a row" goes by the order in which calls began, with no answer to a later
 // one. The order in which they end would mislead: calls that hang for their
@@ -123,7 +124,7 @@ func (h *health) unanswered(t turn, cause error) error {
 		return cause
 	default:
 		strikes := 1
-		if _, timedOut := errors.AsType[timeoutError](cause); timedOut {
+		if _, timedOut := errors.AsType[TimeoutError](cause); timedOut {
 			strikes = strikesForTimeout
 		}
 		if h.miss(t, strikes) < strikesToRest {

@@ -21,8 +21,9 @@ const (
 	MaxReplyBytes  = MaxResultBytes + 64<<10
 )
 
-// A BadReply is the failure of a function that is up: it answered, but not with
-// a result. The fault may lie with the arguments, so it never leads to a rest.
+// A BadReply is the failure of a function that is up: it answered in good form,
+// but not with a result. The fault may lie with the arguments, so it never
+// leads to a rest.
 type BadReply struct{ Err error }
 
 func (e BadReply) Error() string { return e.Err.Error() }
@@ -62,14 +63,15 @@ func IsReply(data []byte) bool {
 	return err == nil && (result != nil || hasError)
 }
 
-// resultOf returns a compact copy of the result in a reply, or a BadReply.
+// resultOf returns a compact copy of the result in a reply. What is no JSON
+// object at all is not a BadReply: no arguments excuse it.
 func resultOf(reply []byte) ([]byte, error) {
 	if len(reply) > MaxReplyBytes {
 		return nil, ErrReplyTooLarge
 	}
 	result, _, err := readReply(reply)
 	if err != nil {
-		return nil, BadReply{fmt.Errorf("the reply is not a JSON object: %s", Excerpt(reply))}
+		return nil, fmt.Errorf("the reply is not a JSON object: %s", Excerpt(reply))
 	}
 	if result == nil {
 		return nil, BadReply{fmt.Errorf(`the reply has no "result": %s`, Excerpt(reply))}

@@ -18,7 +18,9 @@ const (
 	burialGrace    = 250 * time.Millisecond // For a killed child to end, and again for its last words.
 )
 
+// Every failure here costs a restart, so none is a BadReply.
 var (
+	errEndless  = errors.Unwrap(function.ErrReplyTooLarge)
 	errGone     = errors.New("the program ended without a reply")
 	errTwoLines = errors.New("the program wrote more than one line for a request")
 )
@@ -116,7 +118,7 @@ func (c *child) begin(start []byte) error {
 				return errGone
 			}
 			stray, _ := c.replies.Peek(c.replies.Buffered())
-			return function.BadReply{Err: fmt.Errorf("the program wrote to standard output unasked: %s", function.Excerpt(stray))}
+			return fmt.Errorf("the program wrote to standard output unasked: %s", function.Excerpt(stray))
 		}
 		select {
 		case <-c.exited:
@@ -141,14 +143,14 @@ func (c *child) finish(rest []byte) ([]byte, error) {
 		reply = append(reply, part...)
 		switch {
 		case len(reply) > function.MaxReplyBytes:
-			return nil, function.ErrReplyTooLarge
+			return nil, errEndless
 		case errors.Is(err, bufio.ErrBufferFull):
 		case function.IsReply(reply): // The last reply of a child needs no line break.
 			return reply, nil
 		case err != nil:
 			return nil, errGone
 		default:
-			return nil, function.BadReply{Err: fmt.Errorf(`the reply is not a JSON object with a "result": %s`, function.Excerpt(reply))}
+			return nil, fmt.Errorf(`the reply is not a JSON object with a "result": %s`, function.Excerpt(reply))
 		}
 	}
 }

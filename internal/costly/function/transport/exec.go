@@ -5,12 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/hark/hark/internal/costly/function"
 )
@@ -33,14 +36,13 @@ type pool struct {
 	dir  string
 	log  *errorLog
 
-	mutex    sync.Mutex
-	closed   bool
-	children map[*child]struct{}
-	idle     []*child // The last used on top, as it is the warmest.
-	// mayStart is how many more children may be starting up. Dozens of interpreters
-	// at once would starve each other of processors, and all time out.
-	mayStart int
-	waiting  []chan *child // Each gets a child, or nil as leave to start one.
+	queue queue
+
+	// launching is shared by those who start a child, so that Close cannot miss one.
+	launching sync.RWMutex
+	closed    atomic.Bool
+	mutex     sync.Mutex
+	children  map[*child]struct{}
 }
 
 // Exec returns a transport that sends a line to a long-lived child process, and
@@ -60,7 +62,7 @@ func Exec(argv []string, options ExecOptions) (function.Transport, error) {
 		dir:      options.Dir,
 		log:      &errorLog{write: options.Stderr},
 		children: map[*child]struct{}{},
-		mayStart: max(runtime.GOMAXPROCS(0), 2),
+		queue:    queue{ramp: newRamp(max(runtime.GOMAXPROCS(0), 2))},
 	}, nil
 }
 
@@ -87,41 +89,73 @@ func findProgram(name, dir string) (string, error) {
 }
 
 func (p *pool) Call(ctx context.Context, request []byte) ([]byte, error) {
+	reply, _, err := p.CallWithin(ctx, request, math.MaxInt64)
+	return reply, err
+}
+
+func (p *pool) CallWithin(ctx context.Context, request []byte, timeout time.Duration) (reply []byte, waited time.Duration, err error) {
 	request = escapeSeparators(request)
 	for again := false; ; again = true {
-		c, fresh, err := p.take(ctx, again)
-		if err != nil {
-			return nil, err
+		if p.closed.Load() {
+			return nil, waited, function.ErrClosed
 		}
-		spare := context.AfterFunc(ctx, c.kill)
-		err = c.begin(request[:1])
-		if fresh {
-			p.offer(nil)
+		asked := time.Now()
+		c, err := p.queue.await(ctx, again, timeout)
+		if waited += time.Since(asked); err != nil {
+			return nil, waited, err
 		}
-		// What an old child did after its last reply is no fault of this call.
-		stale := err != nil && !fresh
-		var reply []byte
-		if err == nil {
-			reply, err = c.finish(request[1:])
+		reply, stale, err := p.exchange(ctx, c, request, timeout)
+		if !stale {
+			return reply, waited, err
 		}
-		if err == nil && !fresh && c.replies.Buffered() > 0 {
-			// Of two lines, the first may have been held back from an earlier call.
-			err, stale = errTwoLines, true
-		}
-		if spare() && err == nil {
-			p.offer(c)
-			return reply, nil
-		}
-		p.discard(c)
-		switch {
-		case ctx.Err() != nil:
-			return nil, ctx.Err()
-		case !stale:
-			return nil, c.explain(err)
-		case !errors.Is(err, errGone):
+		if !errors.Is(err, errGone) {
 			p.log.pass("restarted, as " + err.Error())
 		}
 	}
+}
+
+// exchange puts a request to a child, or to a fresh one if c is nil. A failure is
+// stale if it lies in what an old child did after its last reply, which is no
+// fault of this call.
+func (p *pool) exchange(ctx context.Context, c *child, request []byte, timeout time.Duration) (reply []byte, stale bool, err error) {
+	fresh, began := c == nil, time.Now()
+	if fresh {
+		if c, err = p.start(); err != nil {
+			p.queue.failedToStart()
+			return nil, false, err
+		}
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	alarm := time.AfterFunc(timeout, func() { cancel(function.TimeoutError(timeout)) })
+	defer alarm.Stop()
+	spare := context.AfterFunc(ctx, c.kill)
+
+	switch err = c.begin(request[:1]); {
+	case !fresh:
+		stale = err != nil
+	case err != nil:
+		p.queue.failedToStart()
+	default:
+		alarm.Reset(timeout) // Loading a model takes nothing from the time for a reply.
+		p.queue.started(time.Since(began), timeout)
+	}
+	if err == nil {
+		reply, err = c.finish(request[1:])
+	}
+	if err == nil && !fresh && c.replies.Buffered() > 0 {
+		// Of two lines, the first may have been held back from an earlier call.
+		err, stale = errTwoLines, true
+	}
+	if spare() && err == nil {
+		p.queue.offer(c)
+		return reply, false, nil
+	}
+	cause := context.Cause(ctx) // Before the burial, which takes time too.
+	if p.discard(c); cause != nil {
+		return nil, false, cause
+	}
+	return nil, stale, c.explain(err)
 }
 
 // escapeSeparators spells out the characters that may stand raw in a JSON string
@@ -135,89 +169,18 @@ func escapeSeparators(request []byte) []byte {
 	return request
 }
 
-// take returns a child for one call. Once a fresh one has started up or failed
-// to, the caller must offer its leave to start to the next.
-func (p *pool) take(ctx context.Context, urgent bool) (c *child, fresh bool, err error) {
-	if c, err = p.await(ctx, urgent); c != nil || err != nil {
-		return c, false, err
-	}
-	if c, err = p.start(); err != nil {
-		p.offer(nil)
-	}
-	return c, true, err
-}
-
-// await returns an idle child, or nil as leave to start one. An urgent caller
-// has been through the queue already, and goes to its front.
-func (p *pool) await(ctx context.Context, urgent bool) (*child, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
-	switch last := len(p.idle) - 1; {
-	case p.closed:
-		return nil, function.ErrClosed
-	case last >= 0:
-		c := p.idle[last]
-		p.idle = slices.Delete(p.idle, last, last+1)
-		return c, nil
-	case p.mayStart > 0:
-		p.mayStart--
-		return nil, nil
-	}
-	turn := make(chan *child, 1)
-	if urgent {
-		p.waiting = slices.Insert(p.waiting, 0, turn)
-	} else {
-		p.waiting = append(p.waiting, turn)
-	}
-	p.mutex.Unlock()
-	select {
-	case c := <-turn:
-		p.mutex.Lock()
-		return c, nil
-	case <-ctx.Done():
-		p.mutex.Lock()
-	}
-	if at := slices.Index(p.waiting, turn); at >= 0 {
-		p.waiting = slices.Delete(p.waiting, at, at+1)
-	} else {
-		p.hand(<-turn)
-	}
-	return nil, ctx.Err()
-}
-
-// offer passes on an idle child, or nil as leave to start one.
-func (p *pool) offer(c *child) {
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
-	p.hand(c)
-}
-
-func (p *pool) hand(c *child) {
-	switch {
-	case len(p.waiting) > 0:
-		p.waiting[0] <- c
-		p.waiting = p.waiting[1:]
-	case c == nil:
-		p.mayStart++
-	default:
-		p.idle = append(p.idle, c)
-	}
-}
-
-// start holds the lock throughout, so that Close cannot miss a child.
 func (p *pool) start() (*child, error) {
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
-	if p.closed {
+	p.launching.RLock()
+	defer p.launching.RUnlock()
+	if p.closed.Load() {
 		return nil, function.ErrClosed
 	}
 	c, err := startChild(&exec.Cmd{Path: p.path, Args: p.argv, Dir: p.dir}, p.log)
 	if err != nil {
 		return nil, fmt.Errorf("cannot start the program: %w", err)
 	}
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
 	p.children[c] = struct{}{}
 	return c, nil
 }
@@ -232,8 +195,10 @@ func (p *pool) discard(c *child) {
 // Close ends each child's input, and kills those that do not leave soon.
 func (p *pool) Close() error {
 	var stopped sync.WaitGroup
+	p.launching.Lock()
+	p.closed.Store(true)
+	p.launching.Unlock()
 	p.mutex.Lock()
-	p.closed = true
 	for c := range p.children {
 		stopped.Go(c.dismiss)
 	}

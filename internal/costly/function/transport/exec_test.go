@@ -3,11 +3,13 @@ package transport
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -31,6 +33,9 @@ func play(role string) {
 	switch role {
 	case "deaf":
 		time.Sleep(time.Minute)
+	case "loader":
+		time.Sleep(600 * time.Millisecond)
+		answer()
 	case "banner":
 		fmt.Println("loading the model")
 		answer()
@@ -70,6 +75,9 @@ func answer() {
 			time.Sleep(time.Minute)
 		case "slow":
 			time.Sleep(20 * time.Millisecond)
+			fmt.Print(reply)
+		case "ponder":
+			time.Sleep(500 * time.Millisecond)
 			fmt.Print(reply)
 		case "crash":
 			fmt.Print(`{"result":12`)
@@ -171,7 +179,7 @@ func TestAChildThatHangs(t *testing.T) {
 func TestAChildThatDoesNotReadFreesEveryCaller(t *testing.T) {
 	s, _ := asChild(t, 0, "deaf")
 	p := s.Definition().Transport.(*pool)
-	callers, ended := p.mayStart+2, make(chan error)
+	callers, ended := p.queue.ramp.width+2, make(chan error)
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
 	for range callers {
@@ -185,9 +193,42 @@ func TestAChildThatDoesNotReadFreesEveryCaller(t *testing.T) {
 			t.Error("a deaf child replied")
 		}
 	}
-	if len(p.children) != 0 || len(p.waiting) != 0 || p.mayStart != callers-2 {
-		t.Errorf("%d children and %d callers are left, and %d may start", len(p.children), len(p.waiting), p.mayStart)
+	if len(p.children) != 0 || len(p.queue.waiting) != 0 || p.queue.starting != 0 {
+		t.Errorf("%d children and %d callers are left, and %d are starting", len(p.children), len(p.queue.waiting), p.queue.starting)
 	}
+}
+
+func TestWaitingAndLoadingTakeNoTimeFromACall(t *testing.T) {
+	t.Parallel()
+	s, _ := asChild(t, 0, "loader")
+	s.Definition().Transport.(*pool).queue.ramp = newRamp(2)
+	s = newSubject(t, function.Definition{Transport: s.Definition().Transport, Timeout: time.Second})
+	s.wantEchoes("ponder", 12, 1)
+}
+
+func TestChildrenThatNeverStartLeadToARest(t *testing.T) {
+	s, _ := asChild(t, 20*time.Millisecond, "deaf")
+	var callers sync.WaitGroup
+	for range 40 {
+		callers.Go(func() { s.call(largeArguments) })
+	}
+	if callers.Wait(); !s.Stats().Resting {
+		t.Errorf("no rest after %+v: %s", s.Stats(), &s.reports)
+	}
+}
+
+func TestOnlyFailuresThatCostARestartLeadToARest(t *testing.T) {
+	t.Parallel()
+	s, _ := asChild(t, 0, "function")
+	for _, mode := range []string{"log", "flood"} {
+		_, err := s.Definition().Transport.Call(t.Context(), fmt.Appendf(nil, `{"args":[%q]}`, mode))
+		if err == nil || errors.As(err, new(function.BadReply)) {
+			t.Errorf("%s gave %#v", mode, err)
+		}
+	}
+	s.wantRest(`["error"]`, false)
+	s, _ = asChild(t, 0, "function")
+	s.wantRest(`["nonsense"]`, true)
 }
 
 func TestExtraLinesShiftNoAnswer(t *testing.T) {

@@ -91,7 +91,12 @@ func (e *endpoint) Call(ctx context.Context, request []byte) ([]byte, error) {
 	if response.StatusCode/100 != 2 {
 		// The status is the failure; as much of the body as comes only explains it.
 		body, _ := io.ReadAll(io.LimitReader(response.Body, maxComplaintBytes))
-		return nil, function.BadReply{Err: fmt.Errorf("HTTP status %d: %s", response.StatusCode, function.Excerpt(body))}
+		err := fmt.Errorf("HTTP status %d: %s", response.StatusCode, function.Excerpt(body))
+		switch response.StatusCode {
+		case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+			return nil, err // These speak of the service, not of the arguments.
+		}
+		return nil, function.BadReply{Err: err}
 	}
 	reply, err := io.ReadAll(io.LimitReader(response.Body, function.MaxReplyBytes+1))
 	switch {

@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -88,6 +89,17 @@ func (s *subject) wantEchoes(mode string, callers, each int) {
 	all.Wait()
 }
 
+// wantRest makes as many failing calls as it takes to begin a rest.
+func (s *subject) wantRest(args string, rests bool) {
+	s.t.Helper()
+	for range 20 {
+		s.call(args)
+	}
+	if stats := s.Stats(); stats.Resting != rests || stats.Failures != 20 {
+		s.t.Errorf("%s gave %+v", args, stats)
+	}
+}
+
 func echoOf(request []byte) []byte {
 	return bytes.Replace(request, []byte("args"), []byte("result"), 1)
 }
@@ -124,6 +136,11 @@ func serve(w http.ResponseWriter, r *http.Request) {
 		flood(w)
 	case "status":
 		http.Error(w, `{"result":"sorry"}`, http.StatusInternalServerError)
+	case "400", "404", "429", "500", "502", "503", "504":
+		status, _ := strconv.Atoi(modeOf(request))
+		http.Error(w, `{"error":"no"}`, status)
+	case "error":
+		fmt.Fprint(w, `{"error":"no"}`)
 	case "redirect":
 		http.Redirect(w, r, "/elsewhere", http.StatusTemporaryRedirect)
 	case "nonsense":
@@ -211,5 +228,15 @@ func BenchmarkHTTP(b *testing.B) {
 	s, _, _ := overHTTP(b, 0)
 	for b.Loop() {
 		s.wantEcho("[1]")
+	}
+}
+
+func TestOnlyAServiceInTroubleRests(t *testing.T) {
+	for mode, rests := range map[string]bool{
+		"nonsense": true, "429": true, "502": true, "503": true, "504": true,
+		"error": false, "400": false, "404": false, "500": false,
+	} {
+		s, _, _ := overHTTP(t, 0)
+		s.wantRest(fmt.Sprintf("[%q]", mode), rests)
 	}
 }
