@@ -15,6 +15,8 @@ type Use struct {
 	Readings []value.Reading
 	// IsScore marks the bare path of BY, which holds a number or a time.
 	IsScore bool
+	// IsKey marks a path of DISTINCT, LATEST or ONCE PER.
+	IsKey bool
 }
 
 // Uses calls visit for each mention of a field of the event.
@@ -22,7 +24,7 @@ func (q *Query) Uses(visit func(Use)) {
 	visitUses(q.Where, nil, visit)
 	if r := q.Ranking; r != nil {
 		if r.Key != nil {
-			visitUses(r.Key, nil, visit)
+			visit(Use{Path: r.Key.Path, IsKey: true})
 		}
 		if field, ok := r.By.(*Field); ok && field.Of == nil {
 			visit(Use{Path: field.Path, IsScore: true})
@@ -31,7 +33,9 @@ func (q *Query) Uses(visit func(Use)) {
 		}
 	}
 	if r := q.Repeats; r != nil {
-		each(r.Keys, func(key Node) { visitUses(key, nil, visit) })
+		for _, key := range r.Keys {
+			visit(Use{Path: key.Path, IsKey: true})
+		}
 		visitUses(r.Until, nil, visit)
 	}
 }

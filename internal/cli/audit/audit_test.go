@@ -28,6 +28,7 @@ func expecting(t *testing.T, queries ...string) *Audit {
 }
 
 func TestFieldWarnings(t *testing.T) {
+	const noKey = "the field k could never be read as a key for DISTINCT, LATEST or ONCE PER (used by s1); "
 	for _, test := range []struct{ query, events, want string }{
 		{"rent < 5 AND city = 'x'", `{"rent":"ask"} {"city":1} {"rent":"7"}`, ""},
 		{"rnet < 5", `{"rent":1}`, "no event had the field rnet (used by s1); the nearest name seen is rent"},
@@ -43,6 +44,14 @@ func TestFieldWarnings(t *testing.T) {
 		{"rent < 5", `{"rent":[]} {"rent":"5€"} {"rent":"6€"}`, `the field rent could never be read as a number (used by s1); its first value was "5€"`},
 		{"a = 'x' AND a > DATE '2024-01-01'", `{"a":"May"}`, `the field a could never be read as a date (used by s1); its first value was "May"`},
 		{"user = 'x'", `{"user":{"name":"x"}}`, "the field user could never be read as text (used by s1); its first value was an object"},
+		{"TOP 1 DISTINCT k PER 1h", `{"k":{"a":1}}`, noKey + "its first value was an object"},
+		{"TOP 1 LATEST k PER 1h", `{"k":[1,2]} {"k":[1,2,3]}`, noKey + "that takes one value, and it first had 2"},
+		{"ONCE PER id, k", `{"id":1,"k":["a",{}]}`, noKey + "that takes one value, and it first had 2"},
+		{"ONCE PER k", `{"k":null}`, noKey + "it was always null"},
+		{"ONCE PER k", `{"k":[]}`, noKey + "it never had a value"},
+		{"ONCE PER k", `{"k":[1,2]} {"k":[true]}`, ""},
+		{"TOP 1 BY a PER 1h", `{"a":[1,2]}`, "the field a could never be read as a number or a time to rank by (used by s1); that takes one value, and it first had 2"},
+		{"TOP 1 BY a PER 1h", `{"a":[1,2]} {"a":[1,"x"]}`, ""},
 		// These keys come after the audit has begun to search for clues, and in other spellings.
 		{"rent < 5", `{} {"r\u0065nt":1}`, ""},
 		{"`a/b` < 5", `{} {"a\/b":1}`, ""},

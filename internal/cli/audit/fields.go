@@ -39,33 +39,12 @@ type field struct {
 	seen, seenEmpty bool
 }
 
-// A demand is a reading, or else that of a score, which takes a number or a time.
-type demand struct {
-	reading value.Reading
-	isScore bool
-}
-
-func (d demand) isMetBy(v *value.Value) bool {
-	if d.isScore {
-		_, ok := v.Score()
-		return ok
-	}
-	return v.Readable(d.reading)
-}
-
-func (d demand) String() string {
-	if d.isScore {
-		return "a number or a time to rank by"
-	}
-	return d.reading.String()
-}
-
 type unread struct {
 	demand demand
 	users  users
 	// lastUser is as in field.
 	lastUser int
-	// example is the first value that failed.
+	// example tells of the first values that failed.
 	example string
 }
 
@@ -82,10 +61,13 @@ func (a *fieldAudit) expect(id string, query *lang.Query) {
 			f.users.add(id)
 		}
 		for _, reading := range use.Readings {
-			a.expectValue(id, f, demand{reading: reading})
+			a.expectValue(id, f, demand{forTest, reading})
 		}
 		if use.IsScore {
-			a.expectValue(id, f, demand{isScore: true})
+			a.expectValue(id, f, demand{purpose: forScore})
+		}
+		if use.IsKey {
+			a.expectValue(id, f, demand{purpose: forKey})
 		}
 	})
 }
@@ -155,34 +137,15 @@ func (a *fieldAudit) examine(f *field, number event.Field) {
 	values := a.document.Values(number, event.Whole)
 	for i := len(f.unread) - 1; i >= 0 && len(values) > 0; i-- {
 		u := &f.unread[i]
-		if anyReadable(values, u.demand) {
+		if u.demand.isMetBy(values) {
 			f.unread = slices.Delete(f.unread, i, i+1)
 		} else if u.example == "" {
-			u.example = describe(values[0])
+			u.example = u.demand.describeFailure(values)
 		}
 	}
 	if !f.inDoubt() {
 		a.doubts--
 	}
-}
-
-func anyReadable(values []value.Value, d demand) bool {
-	for i := range values {
-		if d.isMetBy(&values[i]) {
-			return true
-		}
-	}
-	return false
-}
-
-func describe(v value.Value) string {
-	switch v.Kind {
-	case value.KindObject:
-		return "an object"
-	case value.KindText:
-		return fmt.Sprintf("%q", shortened(string(v.Text)))
-	}
-	return shortened(string(v.Text))
 }
 
 // findClues takes from the last key of each doubt its longest run of characters
@@ -231,13 +194,15 @@ func (a *fieldAudit) warn(missing, unreadable *list) {
 		}
 		for _, u := range f.unread {
 			// An empty array makes a test false, which is an answer.
-			if u.example == "" && f.seenEmpty {
+			if u.example == "" && f.seenEmpty && u.demand.purpose == forTest {
 				continue
 			}
 			unreadable.add(func() string {
 				held := "it was always null"
 				if u.example != "" {
-					held = "its first value was " + u.example
+					held = u.example
+				} else if f.seenEmpty {
+					held = "it never had a value"
 				}
 				return fmt.Sprintf("the field %s could never be read as %s (used by %s); %s", shortened(f.path.String()), u.demand, u.users, held)
 			})
@@ -263,7 +228,7 @@ func (a *Audit) Columns() (all, dates, texts []string) {
 }
 
 func (f *field) awaits(readings ...value.Reading) bool {
-	return slices.ContainsFunc(f.unread, func(u unread) bool { return !u.demand.isScore && slices.Contains(readings, u.demand.reading) })
+	return slices.ContainsFunc(f.unread, func(u unread) bool { return u.demand.purpose == forTest && slices.Contains(readings, u.demand.reading) })
 }
 
 // ColumnsOf returns the names under which a table could hold a path: PM2.5 is
