@@ -1,13 +1,8 @@
 package main
 
 import (
-	"encoding/json"
-	"errors"
-	"flag"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"gonum.org/v1/plot"
@@ -23,43 +18,19 @@ import (
 //
 //	go run -C bench . shared -out out shared.json
 func plotShared(arguments []string, out, usage io.Writer) error {
-	flags := flag.NewFlagSet("bench shared", flag.ContinueOnError)
-	flags.SetOutput(usage)
-	directory := flags.String("out", "out", "`directory` for the plots")
-	if err := flags.Parse(arguments); errors.Is(err, flag.ErrHelp) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	if flags.NArg() != 1 {
-		return errors.New(`name one file that "hark bench shared --format json" wrote`)
-	}
-	result, err := readShared(flags.Arg(0))
-	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(*directory, 0o755); err != nil {
-		return err
-	}
-	failures := []error{result.WriteTable(out)}
-	for _, e := range result.Experiments {
-		failures = append(failures, writeSVG(filepath.Join(*directory, "shared-"+e.Name+".svg"), plannerPanels(e)))
-	}
-	return errors.Join(failures...)
-}
-
-func readShared(path string) (result shared.Result, err error) {
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return result, err
-	}
 	foreign := func(e shared.Experiment) bool {
 		return len(e.Trials) == 0 || !slices.Contains(shared.Experiments(), e.Name)
 	}
-	if err := json.Unmarshal(text, &result); err != nil || len(result.Experiments) == 0 || slices.ContainsFunc(result.Experiments, foreign) {
-		return result, errors.Join(fmt.Errorf(`%s is not what "hark bench shared --format json" writes`, path), err)
+	isGenuine := func(result shared.Result) bool {
+		return len(result.Experiments) > 0 && !slices.ContainsFunc(result.Experiments, foreign)
 	}
-	return result, nil
+	return replot("shared", arguments, out, usage, isGenuine, func(result shared.Result) map[string][]panel {
+		plots := map[string][]panel{}
+		for _, e := range result.Experiments {
+			plots[e.Name] = plannerPanels(e)
+		}
+		return plots
+	})
 }
 
 // A sweep is the setting that an experiment varies.

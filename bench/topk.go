@@ -1,12 +1,8 @@
 package main
 
 import (
-	"encoding/json"
-	"errors"
-	"flag"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 
 	"github.com/hark/hark/internal/experiment/topk"
@@ -16,40 +12,14 @@ import (
 //
 //	go run -C bench . topk -out out topk.json
 func plotTopK(arguments []string, out, usage io.Writer) error {
-	flags := flag.NewFlagSet("bench topk", flag.ContinueOnError)
-	flags.SetOutput(usage)
-	directory := flags.String("out", "out", "`directory` for the plots")
-	if err := flags.Parse(arguments); errors.Is(err, flag.ErrHelp) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	if flags.NArg() != 1 {
-		return errors.New(`name one file that "hark bench topk --format json" wrote`)
-	}
-	result, err := readTopK(flags.Arg(0))
-	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(*directory, 0o755); err != nil {
-		return err
-	}
-	failures := []error{result.WriteTable(out), writeSVG(filepath.Join(*directory, "topk-deliveries.svg"), deliveryPanels(result))}
-	for _, e := range result.Experiments {
-		failures = append(failures, writeSVG(filepath.Join(*directory, "topk-"+filepath.Base(e.Data)+".svg"), rankerPanels(e)))
-	}
-	return errors.Join(failures...)
-}
-
-func readTopK(path string) (result topk.Result, err error) {
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return result, err
-	}
-	if err := json.Unmarshal(text, &result); err != nil || len(result.Experiments) == 0 || result.Config.K == 0 {
-		return result, errors.Join(fmt.Errorf(`%s is not what "hark bench topk --format json" writes`, path), err)
-	}
-	return result, nil
+	isGenuine := func(result topk.Result) bool { return len(result.Experiments) > 0 && result.Config.K != 0 }
+	return replot("topk", arguments, out, usage, isGenuine, func(result topk.Result) map[string][]panel {
+		plots := map[string][]panel{"deliveries": deliveryPanels(result)}
+		for _, e := range result.Experiments {
+			plots[filepath.Base(e.Data)] = rankerPanels(e)
+		}
+		return plots
+	})
 }
 
 func rankerPanels(e topk.Experiment) []panel {

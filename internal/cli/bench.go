@@ -3,6 +3,7 @@ package cli
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -32,34 +33,40 @@ func newBenchCommand(env environment) *cobra.Command {
 	return command
 }
 
+type benchResult interface{ WriteTable(io.Writer) error }
+
+// runsExperiment makes a command run an experiment, and print its result as --format says.
+func runsExperiment(env environment, command *cobra.Command, run func() (benchResult, error)) {
+	format := command.Flags().String("format", "table", "table or json")
+	choices(command, "format", "table", "json")
+	command.RunE = func(*cobra.Command, []string) error {
+		if *format != "table" && *format != "json" {
+			return fmt.Errorf("--format is table or json, not %q", *format)
+		}
+		result, err := run()
+		if err != nil {
+			return err
+		}
+		if *format == "json" {
+			return env.failure(json.NewEncoder(env.console).Encode(result))
+		}
+		return env.failure(result.WriteTable(env.console))
+	}
+}
+
 func newBenchTopicsCommand(env environment) *cobra.Command {
 	config := experiment.DefaultConfig()
-	var format string
 	command := &cobra.Command{
 		Use:   "topics",
 		Short: "Compare the topic structures by subscribe time, lookup time and memory",
 		Args:  cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			if format != "table" && format != "json" {
-				return fmt.Errorf("--format is table or json, not %q", format)
-			}
-			result, err := experiment.Topics(config)
-			if err != nil {
-				return err
-			}
-			if format == "json" {
-				return env.failure(json.NewEncoder(env.console).Encode(result))
-			}
-			return env.failure(result.WriteTable(env.console))
-		},
 	}
+	runsExperiment(env, command, func() (benchResult, error) { return experiment.Topics(config) })
 	flags := command.Flags()
-	flags.StringVar(&format, "format", "table", "table or json")
 	flags.IntVar(&config.Topics, "topics", config.Topics, "distinct topics")
 	flags.IntVar(&config.Subscriptions, "subscriptions", config.Subscriptions, "subscriptions in an experiment")
 	flags.IntVar(&config.Messages, "messages", config.Messages, "lookups in an experiment")
 	flags.IntVar(&config.Rounds, "rounds", config.Rounds, "runs of which each figure is the median")
 	flags.Uint64Var(&config.Seed, "seed", config.Seed, "seed of the random topics and patterns")
-	choices(command, "format", "table", "json")
 	return command
 }

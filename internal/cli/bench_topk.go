@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -19,7 +18,7 @@ import (
 type benchTopK struct {
 	environment
 	config                topk.Config
-	format, file          string
+	file                  string
 	distributions, fields []string
 }
 
@@ -30,21 +29,21 @@ func newBenchTopKCommand(env environment) *cobra.Command {
 		Short: "Compare the sliding-window rankers by time, memory and deliveries",
 		Long: "Compare the sliding-window rankers on subscriptions to the k nearest of the last n points.\n" +
 			"The defaults are the paper's, and take some minutes. It fails if exact rankers disagree.",
-		Example: "  hark bench topk --events 100000 --data uniform --rankers sa,pa,default\n" +
+		Example: "  hark bench topk --events 100000 --data uniform --rankers sa,pa,auto\n" +
 			"  hark bench topk --file air.csv.gz --fields PM2.5,NO2,O3,TEMP",
 		Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
-			if b.file != "" && !command.Flags().Changed("data") {
-				b.distributions = nil
-			}
-			if err := b.check(); err != nil {
-				return err
-			}
-			return env.failure(b.run())
-		},
 	}
+	runsExperiment(env, command, func() (benchResult, error) {
+		if b.file != "" && !command.Flags().Changed("data") {
+			b.distributions = nil
+		}
+		if err := b.check(); err != nil {
+			return nil, err
+		}
+		result, err := b.run()
+		return result, env.failure(err)
+	})
 	flags, config := command.Flags(), &b.config
-	flags.StringVar(&b.format, "format", "table", "table or json")
 	flags.StringSliceVar(&b.distributions, "data", topk.Distributions(), "made-up streams; with --file, only those that are named")
 	flags.StringVar(&b.file, "file", "", "take points from this `file`, or - for standard input")
 	flags.StringSliceVar(&b.fields, "fields", nil, "the file's top-level numeric fields, each of which is scaled to run from 0 to 1")
@@ -61,7 +60,6 @@ func newBenchTopKCommand(env environment) *cobra.Command {
 	flags.Float64Var(&config.Options.Sigma, "sigma", config.Options.Sigma, "chance of being needed below which a queue lets an event go")
 	flags.IntVar(&config.Rounds, "rounds", config.Rounds, "runs of which each time is the median")
 	flags.Uint64Var(&config.Seed, "seed", config.Seed, "seed of the random points")
-	choices(command, "format", "table", "json")
 	choices(command, "data", topk.Distributions()...)
 	choices(command, "rankers", topk.Rankers()...)
 	choices(command, "grid", "on", "off", "both")
@@ -70,8 +68,6 @@ func newBenchTopKCommand(env environment) *cobra.Command {
 
 func (b *benchTopK) check() error {
 	switch {
-	case b.format != "table" && b.format != "json":
-		return fmt.Errorf("--format is table or json, not %q", b.format)
 	case (b.file == "") != (len(b.fields) == 0):
 		return errors.New("--file and --fields go together")
 	case b.file == "" && len(b.distributions) == 0:
@@ -83,16 +79,15 @@ func (b *benchTopK) check() error {
 	return b.config.Check()
 }
 
-func (b *benchTopK) run() error {
+func (b *benchTopK) run() (result topk.Result, err error) {
 	// The file is read first, so that a mistake in it is known before the wait.
 	var fromFile *topk.Data
 	if b.file != "" {
-		var err error
 		if fromFile, err = b.readFile(); err != nil {
-			return fmt.Errorf("%s: %w", b.file, console.Cause(err))
+			return result, fmt.Errorf("%s: %w", b.file, console.Cause(err))
 		}
 	}
-	result := topk.Result{Config: b.config}
+	result.Config = b.config
 	measure := func(name string, data *topk.Data) error {
 		b.console.Say("measuring on %s", name)
 		measured, err := topk.Run(b.config, data)
@@ -101,18 +96,13 @@ func (b *benchTopK) run() error {
 	}
 	for _, name := range b.distributions {
 		if err := measure(name+" data", topk.Generate(name, b.config)); err != nil {
-			return err
+			return result, err
 		}
 	}
 	if fromFile != nil {
-		if err := measure(b.file, fromFile); err != nil {
-			return err
-		}
+		err = measure(b.file, fromFile)
 	}
-	if b.format == "json" {
-		return json.NewEncoder(b.console).Encode(result)
-	}
-	return result.WriteTable(b.console)
+	return result, err
 }
 
 func (b *benchTopK) readFile() (*topk.Data, error) {

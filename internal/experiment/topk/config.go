@@ -5,14 +5,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hark/hark/internal/rank"
 	"github.com/hark/hark/internal/rank/published"
 )
 
-// DefaultRanker is what the experiment calls hark's own.
-const DefaultRanker = "default"
-
 // Rankers lists those that can be measured.
-func Rankers() []string { return append(published.Names(), DefaultRanker) }
+func Rankers() []string { return append(published.Names(), rank.DefaultRanker) }
 
 // Config sizes the experiment.
 type Config struct {

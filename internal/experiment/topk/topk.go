@@ -12,6 +12,7 @@ import (
 
 	"github.com/hark/hark/internal/experiment"
 	"github.com/hark/hark/internal/notice"
+	"github.com/hark/hark/internal/rank"
 	"github.com/hark/hark/internal/rank/balls"
 	"github.com/hark/hark/internal/rank/group"
 	"github.com/hark/hark/internal/rank/published"
@@ -25,13 +26,13 @@ type contender struct {
 }
 
 var defaultContender = contender{
-	Measurement{Ranker: DefaultRanker, IsExact: true},
+	Measurement{Ranker: rank.DefaultRanker, IsExact: true},
 	func(spec group.Spec) (group.Ranker, error) { return balls.New(spec), nil },
 }
 
 func (c Config) contenders(dimensions int) (contenders []contender) {
 	for _, name := range c.Rankers {
-		if name == DefaultRanker {
+		if name == rank.DefaultRanker {
 			contenders = append(contenders, defaultContender)
 			continue
 		}
@@ -87,7 +88,7 @@ func compare(config Config, data *Data, contenders []contender) (Experiment, err
 			c.Deliveries, c.Later, c.HeapBytes = len(got.pairs), got.later, got.heapBytes
 			c.Missed, c.False = countAbsent(reference.pairs, got.pairs), countAbsent(got.pairs, reference.pairs)
 			if c.IsExact && got.checksum != reference.checksum {
-				return Experiment{}, fmt.Errorf("%s disagrees with the default ranker: it lacks %d deliveries, "+
+				return Experiment{}, fmt.Errorf("%s disagrees with the ranker auto: it lacks %d deliveries, "+
 					"adds %d, and may have others at another step or rank", c.Label(), c.Missed, c.False)
 			}
 			seconds[i] = append(seconds[i], got.seconds)
