@@ -39,7 +39,8 @@ const mostListings = 32
 // list adds a listing to the smallest cells of which its ball touches few enough.
 func (t *tree) list(owner uint32, centre *place, reach float64, stamps []uint32) {
 	l := listing{t.rough(centre), t.roughReach(centre, reach), owner, stamps[owner]}
-	frontier, next, level := append(t.frontier[:0], cell{node: 1}), t.next, 0
+	t.frontier = append(t.frontier[:0], cell{node: 1})
+	frontier, next, level := t.frontier, t.next, 0
 	for ; level < t.depth && reach <= math.MaxFloat64; level++ {
 		next = next[:0]
 		for i := range frontier {
