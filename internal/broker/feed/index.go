@@ -65,6 +65,8 @@ type partition struct {
 	blind atomic.Uint64
 	// swept is what first was at the last sweep.
 	swept uint64
+	// added is room for the entries of the record being indexed.
+	added []entry
 }
 
 // Open opens the index, or starts it afresh if it is lost, damaged or of another log.
@@ -96,7 +98,7 @@ func Open(ctx context.Context, options Options, logger *slog.Logger) (*Index, er
 
 func (x *Index) open() (err error) {
 	x.db, err = pebble.Open(x.options.Dir, &pebble.Options{
-		DisableWAL: true, MemTableSize: 32 << 20, CacheSize: 96 << 20, Logger: pebbleLog{x.logger},
+		DisableWAL: true, MemTableSize: 16 << 20, CacheSize: 80 << 20, Logger: pebbleLog{x.logger},
 		// Each flush spans all feeds, so merging many at a time writes far less.
 		L0CompactionThreshold: 20, L0StopWritesThreshold: 200, LBaseMaxBytes: 256 << 20,
 		FormatMajorVersion: pebble.FormatNewest,
@@ -234,6 +236,8 @@ func (x *Index) add(number int, position uint64, record *output.Record, grown []
 	slices.Sort(erased)
 	batch := x.db.NewBatch()
 	defer func() { err = errors.Join(err, batch.Close()) }()
+	p := &x.partitions[number]
+	p.added = p.added[:0]
 	var key []byte
 	var value wire.Encoder
 	err = record.Sections(func(s output.Section) {
@@ -241,6 +245,7 @@ func (x *Index) add(number int, position uint64, record *output.Record, grown []
 			return
 		}
 		key, value.Data, grown = entryKey(key[:0], s.Feed, s.Last.Step), value.Data[:0], append(grown, s.Feed)
+		p.added = append(p.added, entry{s.Feed, s.Last, position, s.Offset})
 		value.Uint(s.Last.Ordinal)
 		value.Uint(position)
 		value.Uint(s.Offset)
@@ -249,7 +254,6 @@ func (x *Index) add(number int, position uint64, record *output.Record, grown []
 	if err != nil {
 		return nil, err
 	}
-	p := &x.partitions[number]
 	value.Data = value.Data[:0]
 	value.Uint(position)
 	value.Uint(p.blind.Load())
@@ -260,9 +264,8 @@ func (x *Index) add(number int, position uint64, record *output.Record, grown []
 	if err := batch.Commit(pebble.NoSync); err != nil {
 		return nil, err
 	}
+	x.waiters.wake(p.added, erased)
 	p.indexed.Raise(position)
-	x.waiters.wake(grown)
-	x.waiters.wake(erased)
 	x.options.Changed(grown)
 	return grown, nil
 }

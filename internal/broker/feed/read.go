@@ -3,6 +3,8 @@ package feed
 import (
 	"context"
 	"errors"
+	"iter"
+	"slices"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -17,19 +19,37 @@ import (
 // It returns the place to go on from. Gap says that retention has removed notes
 // right after the given place, or that the index cannot rule that out.
 func (x *Index) Read(ctx context.Context, feed catalog.Feed, after output.Place, visit func(*output.Note) bool) (next output.Place, gap bool, err error) {
-	number := x.options.PartitionOf(feed)
-	p := &x.partitions[number]
+	t, recent, all := x.waiters.recent(feed, after)
+	if all {
+		return x.readEntries(ctx, feed, slices.Values(recent), after, visit)
+	}
 	entries, err := x.db.NewIterWithContext(ctx, &pebble.IterOptions{LowerBound: entryKey(nil, feed, after.Step), UpperBound: entryKey(nil, feed+1, 0)})
 	if err != nil {
 		return after, false, err
 	}
 	defer func() { err = errors.Join(err, entries.Close()) }()
-	if blind := p.blind.Load(); blind > 0 && after.Before(output.EndOf(blind)) {
+	ended := false
+	next, gap, err = x.readEntries(ctx, feed, func(yield func(entry) bool) {
+		for more := entries.First(); more; more = entries.Next() {
+			if !yield(decodeEntry(entries.Key(), entries.Value())) {
+				return
+			}
+		}
+		ended = entries.Error() == nil
+	}, after, visit)
+	if ended && t != nil {
+		x.waiters.complete(t, next)
+	}
+	return next, gap, err
+}
+
+func (x *Index) readEntries(ctx context.Context, feed catalog.Feed, entries iter.Seq[entry], after output.Place, visit func(*output.Note) bool) (_ output.Place, gap bool, _ error) {
+	number := x.options.PartitionOf(feed)
+	if blind := x.partitions[number].blind.Load(); blind > 0 && after.Before(output.EndOf(blind)) {
 		after, gap = output.EndOf(blind), true
 	}
 	visited, wanted := false, true
-	for more := entries.First(); more && wanted; more = entries.Next() {
-		e := decodeEntry(entries.Key(), entries.Value())
+	for e := range entries {
 		if !after.Before(e.last) {
 			continue
 		}
@@ -47,7 +67,7 @@ func (x *Index) Read(ctx context.Context, feed catalog.Feed, after output.Place,
 				return wanted
 			})
 		}
-		if err != nil {
+		if err != nil || !wanted {
 			return after, gap, err
 		}
 	}

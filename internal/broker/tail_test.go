@@ -1,0 +1,37 @@
+package broker
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+	"time"
+)
+
+func TestLiveReadersEqualOneThatComesLater(t *testing.T) {
+	t.Parallel()
+	r, random := newRig(t, Config{}), rand.New(rand.NewPCG(5, 6))
+	r.subscribe("all", "x >= 0")
+	var ids []string
+	for cursor, round := "", 0; round < 12; round++ {
+		// Waiting starts the feed's tail, which some rounds then overflow.
+		cursor = must(r.Read(t.Context(), ReadRequest{Channel: "all", After: cursor, Wait: time.Millisecond}))(t).Cursor
+		for range 1 + random.IntN(30) {
+			r.publish("a", fmt.Sprintf(`{"x":%d}`, round), `{"x":0}`)
+			check(t, r.broker.Sync(t.Context()))
+		}
+		for more := true; more; {
+			page := must(r.Read(t.Context(), ReadRequest{Channel: "all", After: cursor, Limit: 1 + random.IntN(9)}))(t)
+			for _, n := range page.Notifications {
+				ids = append(ids, n.ID)
+			}
+			cursor, more = page.Cursor, len(page.Notifications) > 0
+		}
+	}
+	r.restart()
+	var want []string
+	for _, n := range must(r.Read(t.Context(), ReadRequest{Channel: "all", Limit: MaxLimit}))(t).Notifications {
+		want = append(want, n.ID)
+	}
+	equal(t, ids, want)
+	equal(t, uint64(len(ids)), r.broker.Stats().LastSeq)
+}
