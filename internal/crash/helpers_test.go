@@ -93,7 +93,7 @@ type site struct {
 	server *process.Server
 	http   http.Client
 	// url is nil while no server is ready, so that nothing is sent to a port that is no longer ours.
-	url atomic.Pointer[string]
+	url        atomic.Pointer[string]
 	announcing sync.WaitGroup
 }
 
