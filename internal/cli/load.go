@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/hark/hark/internal/cli/audit"
+	"github.com/hark/hark/internal/audit"
 	"github.com/hark/hark/internal/cli/console"
 	"github.com/hark/hark/internal/cli/pipeline"
 	"github.com/hark/hark/internal/cli/subscriptions"

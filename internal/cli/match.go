@@ -13,7 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hark/hark/internal/cli/audit"
+	"github.com/hark/hark/internal/audit"
 	"github.com/hark/hark/internal/cli/console"
 	"github.com/hark/hark/internal/cli/matches"
 	"github.com/hark/hark/internal/cli/output"

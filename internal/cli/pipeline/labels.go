@@ -3,7 +3,7 @@ package pipeline
 import (
 	"fmt"
 
-	"github.com/hark/hark/internal/cli/audit"
+	"github.com/hark/hark/internal/audit"
 	"github.com/hark/hark/internal/engine"
 	"github.com/hark/hark/internal/event"
 	"github.com/hark/hark/internal/input"

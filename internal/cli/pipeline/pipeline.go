@@ -16,7 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/hark/hark/internal/cli/audit"
+	"github.com/hark/hark/internal/audit"
 	"github.com/hark/hark/internal/cli/console"
 	"github.com/hark/hark/internal/cli/matches"
 	"github.com/hark/hark/internal/cli/output"

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hark/hark/internal/cli/audit"
+	"github.com/hark/hark/internal/audit"
 	"github.com/hark/hark/internal/cli/console"
 	"github.com/hark/hark/internal/cli/output"
 	"github.com/hark/hark/internal/engine"
