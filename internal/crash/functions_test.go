@@ -54,7 +54,9 @@ func (f *fickle) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // settle waits until the last calls of a dead server are answered, so that none overtakes the next server's.
 func (f *fickle) settle(t *testing.T) {
 	// Connections are accepted in order.
-	check(t, must(f.server.Client().Get(f.server.URL))(t).Body.Close())
+	response, err := f.server.Client().Get(f.server.URL)
+	check(t, err)
+	check(t, response.Body.Close())
 	eventually(t, "the last calls", func() bool {
 		f.server.Client().CloseIdleConnections()
 		return f.connections.Load() == 0
