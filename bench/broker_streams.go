@@ -40,7 +40,7 @@ func (l *listeners) add(s *served, channel string, take func([]byte)) error {
 		return err
 	}
 	request.Header.Set("Accept", "text/event-stream")
-	response, err := s.http.Do(request) //nolint:bodyclose // It ends with the context.
+	response, err := s.http.Do(request) // Its body ends with the context.
 	if err != nil {
 		return err
 	}
