@@ -58,11 +58,21 @@ func (t *tokenCommands) withClient(run func(context.Context, *client.Client, []s
 
 func (t *tokenCommands) create() *cobra.Command {
 	var request api.TokenRequest
+	var quota api.Quota
 	command := &cobra.Command{
 		Use:   "create --role ROLE",
 		Short: "Make a token, and print its secret, which is shown only once",
 		Args:  cobra.NoArgs,
-		PreRunE: func(*cobra.Command, []string) error {
+		PreRunE: func(command *cobra.Command, _ []string) error {
+			given := func(flag string, bound *uint64) *uint64 {
+				if command.Flags().Changed(flag) {
+					return bound
+				}
+				return nil
+			}
+			request.Quota = api.QuotaRequest{
+				Subscriptions: given("max-subscriptions", &quota.Subscriptions), Cost: given("max-cost", &quota.Cost), Channels: given("max-channels", &quota.Channels),
+			}
 			switch {
 			case request.Role == "":
 				return errors.New("give --role admin, publisher or subscriber")
@@ -87,9 +97,9 @@ func (t *tokenCommands) create() *cobra.Command {
 	flags.StringVar(&request.Owner, "owner", "", "the `OWNER` of what it makes; a subscriber needs one (default your own)")
 	flags.StringVar(&request.Name, "name", "", "a `NOTE` on what it is for")
 	flags.StringArrayVar(&request.Topics, "topic", nil, "limit it to the topics of `PATTERN`; may be repeated")
-	flags.Uint64Var(&request.Quota.Subscriptions, "max-subscriptions", 0, "let a subscriber have `N` subscriptions")
-	flags.Uint64Var(&request.Quota.Channels, "max-channels", 0, "let a subscriber have `N` channels")
-	flags.Uint64Var(&request.Quota.Cost, "max-cost", 0, "let a subscriber's subscriptions cost `N`; a plain one costs 1")
+	flags.Uint64Var(&quota.Subscriptions, "max-subscriptions", 0, "let a subscriber have `N` subscriptions")
+	flags.Uint64Var(&quota.Channels, "max-channels", 0, "let a subscriber have `N` channels")
+	flags.Uint64Var(&quota.Cost, "max-cost", 0, "let a subscriber's subscriptions cost `N`; a plain one costs 1")
 	choices(command, "role", "admin", "publisher", "subscriber")
 	return command
 }

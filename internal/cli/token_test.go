@@ -21,6 +21,10 @@ func TestTokenCommands(t *testing.T) {
 	o.run(1, "set HARK_TOKEN", "token", "list")
 
 	o.token = admin
+	for _, bound := range []string{"subscriptions", "channels", "cost"} {
+		o.run(1, bound+" is at least 1", "token", "create", "--role", "subscriber", "--owner", "alice", "--max-"+bound, "0")
+	}
+	o.run(1, "empty", "token", "create", "--role", "publisher", "--topic", "")
 	alice := o.run(0, "subscriber, for the owner alice", "token", "create", "--role", "subscriber", "--owner", "alice",
 		"--topic", "a.>", "--topic", "b", "--max-subscriptions", "5", "--name", "red\x1b[31m")
 	table := o.run(0, "^$", "token", "list")

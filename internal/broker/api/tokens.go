@@ -18,7 +18,7 @@ type Quota struct {
 // A Grant is what a token allows.
 type Grant struct {
 	Role   string   `json:"role" enum:"admin,publisher,subscriber"`
-	Owner  string   `json:"owner,omitzero" doc:"The default is the owner that the request acts for."`
+	Owner  string   `json:"owner,omitzero"`
 	Topics []string `json:"topics,omitempty" doc:"Patterns. None means every topic."`
 	Quota  Quota    `json:"quota,omitzero" doc:"It binds only a subscriber. What is left out has no bound."`
 }
@@ -27,8 +27,33 @@ func grantOf(g broker.Grant) Grant { return Grant{string(g.Role), g.Owner, g.Top
 
 // A TokenRequest asks for a token.
 type TokenRequest struct {
-	Name string `json:"name,omitzero" doc:"A note for people."`
-	Grant
+	Name   string       `json:"name,omitzero" doc:"A note for people."`
+	Role   string       `json:"role" enum:"admin,publisher,subscriber"`
+	Owner  string       `json:"owner,omitzero" doc:"The default is the owner that the request acts for."`
+	Topics []string     `json:"topics,omitzero" minItems:"1" doc:"Patterns. Leave it out for every topic."`
+	Quota  QuotaRequest `json:"quota,omitzero" doc:"It binds only a subscriber. What is left out has no bound."`
+}
+
+// A QuotaRequest tells a bound that is left out from one of 0, which is refused.
+type QuotaRequest struct {
+	Subscriptions *uint64 `json:"subscriptions,omitzero" minimum:"1"`
+	Cost          *uint64 `json:"cost,omitzero" minimum:"1"`
+	Channels      *uint64 `json:"channels,omitzero" minimum:"1"`
+}
+
+func (q QuotaRequest) quota() (broker.Quota, error) {
+	var refused error
+	bound := func(name string, given *uint64) uint64 {
+		if given == nil {
+			return 0
+		}
+		if *given == 0 {
+			refused = invalid("a quota on %s is at least 1; leave it out for no limit", name)
+		}
+		return *given
+	}
+	quota := broker.Quota{Subscriptions: bound("subscriptions", q.Subscriptions), Cost: bound("cost", q.Cost), Channels: bound("channels", q.Channels)}
+	return quota, refused
 }
 
 // A Token is what is kept of a secret.
@@ -49,8 +74,12 @@ func createToken(c *call) error {
 	if err != nil {
 		return err
 	}
+	quota, err := request.Quota.quota()
+	if err != nil {
+		return err
+	}
 	grant := broker.Grant{
-		Owner: cmp.Or(request.Owner, c.session.Grant().Owner), Role: broker.Role(request.Role), Topics: request.Topics, Quota: broker.Quota(request.Quota),
+		Owner: cmp.Or(request.Owner, c.session.Grant().Owner), Role: broker.Role(request.Role), Topics: request.Topics, Quota: quota,
 	}
 	token, secret, err := c.session.CreateToken(c.context(), broker.TokenSpec{Name: request.Name, Grant: grant})
 	if err != nil {

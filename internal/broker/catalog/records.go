@@ -26,7 +26,7 @@ type Subscription struct {
 	Paused    bool
 	// Expires is zero for never.
 	Expires time.Time
-	// Topics are those of the token that saved a query without FROM. It sees no others.
+	// Topics bind a query without FROM, or a pattern. They are its spec's, or else those of the token that saved it.
 	Topics []string
 	// Cost is what it counts against a quota.
 	Cost uint64
@@ -196,7 +196,7 @@ func decodeQuota(d *wire.Decoder) Quota { return Quota{d.Uint(), d.Uint(), d.Uin
 type Grant struct {
 	Owner string
 	Role  Role
-	// Topics are patterns. None means every topic.
+	// Topics are patterns. Nil means every topic.
 	Topics []string
 	// Quota binds only a subscriber. A zero field is no bound.
 	Quota Quota

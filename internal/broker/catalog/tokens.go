@@ -28,9 +28,7 @@ func CheckOwner(name string) error {
 
 // PutToken makes a secret valid, in place of whatever it allowed before.
 func (d *Draft) PutToken(name, secret string, grant Grant) (Token, error) {
-	if grant.Owner = cmp.Or(grant.Owner, DefaultOwner); len(grant.Topics) == 0 {
-		grant.Topics = nil
-	}
+	grant.Owner = cmp.Or(grant.Owner, DefaultOwner)
 	if err := grant.check(); err != nil {
 		return Token{}, err
 	}
@@ -58,15 +56,21 @@ func (g *Grant) check() error {
 		return refusal.New(refusal.ErrInvalid, "a role is admin, publisher or subscriber, not %.40q", g.Role)
 	case g.Role == Admin && g.Topics != nil:
 		return refusal.New(refusal.ErrInvalid, "an admin's token cannot be limited to topics")
-	case len(g.Topics) > maxTopics:
-		return refusal.New(refusal.ErrInvalid, "a token has at most %d topic patterns", maxTopics)
 	}
-	for _, pattern := range g.Topics {
+	return cmp.Or(checkTopics(g.Topics), CheckOwner(g.Owner))
+}
+
+// checkTopics refuses an empty list, which reads as no topic but would be stored as every topic.
+func checkTopics(patterns []string) error {
+	if patterns != nil && len(patterns) == 0 || len(patterns) > maxTopics {
+		return refusal.New(refusal.ErrInvalid, `"topics" has from 1 to %d patterns; leave it out for no limit`, maxTopics)
+	}
+	for _, pattern := range patterns {
 		if err := topic.CheckPattern(pattern); err != nil {
 			return refusal.Invalid(err)
 		}
 	}
-	return CheckOwner(g.Owner)
+	return nil
 }
 
 func (s *State) hasAdmin() bool {
