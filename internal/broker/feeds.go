@@ -86,7 +86,7 @@ func (s *Session) beginRead(ctx context.Context, request ReadRequest) (_ *readin
 	}
 	view := s.broker.ledger.View()
 	if !r.fromOldest {
-		if r.place, r.gap, err = parseCursor(view, request.After); err == nil && r.place.Step > view.Step {
+		if r.place, r.gap, err = placeOf(view, &r.channel, request.After); err == nil && r.place.Step > view.Step {
 			// Another node may have given it out.
 			if view, err = s.broker.ledger.CatchUp(ctx); err == nil && r.place.Step > view.Step {
 				err = refusal.New(ErrInvalid, "the cursor %s is past the end of the log", request.After)

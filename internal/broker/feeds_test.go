@@ -96,6 +96,32 @@ func TestCursors(t *testing.T) {
 	refused(t, errorOf(r.Read(t.Context(), ReadRequest{Channel: "c", Limit: MaxLimit + 1})), ErrInvalid)
 }
 
+func TestCursorsAreAChannelsOwn(t *testing.T) {
+	t.Parallel()
+	r, ctx := newRig(t, Config{}), t.Context()
+	r.subscribe("a", "FROM #")
+	r.subscribe("b", "FROM #")
+	r.publish("t", "{}", "{}")
+	ofA, ofB := r.read("a", "").Notifications[0].ID, r.read("b", "").Cursor
+	refused(t, errorOf(r.Read(ctx, ReadRequest{Channel: "b", After: ofA})), ErrInvalid)
+	refused(t, errorOf(r.Read(ctx, ReadRequest{Channel: "a", After: ofB})), ErrInvalid)
+	var backup bytes.Buffer
+	check(t, r.Backup(ctx, &backup))
+
+	check(t, r.DeleteChannel(ctx, "b"))
+	r.subscribe("b", "FROM #")
+	r.publish("t", "{}")
+	again := r.read("b", ofB)
+	equal(t, fmt.Sprint(brief(again.Notifications), again.Gap), "b:3false")
+
+	config := Config{Storage: Storage{Dir: t.TempDir()}}
+	check(t, Restore(ctx, config, &backup))
+	restored := newRig(t, config)
+	refused(t, errorOf(restored.Read(ctx, ReadRequest{Channel: "b", After: ofA})), ErrInvalid)
+	page := restored.read("b", again.Cursor)
+	equal(t, fmt.Sprint(brief(page.Notifications), page.Gap), "b:1 b:2true")
+}
+
 func TestCursorPastRetentionIsToldOfTheGap(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, Config{Partitions: 1, RetentionAge: 200 * time.Millisecond, UpkeepInterval: 10 * time.Millisecond, SnapshotInterval: 20 * time.Millisecond})

@@ -69,7 +69,7 @@ func appendNumber(dst []byte, number float64) []byte {
 	return strconv.AppendFloat(dst, number, 'f', -1, 64)
 }
 
-// formatCursor spells a place as epoch-step-ordinal-feed. The feed is there only to make ids unique across channels.
+// formatCursor spells a place as epoch-step-ordinal-feed. The feed makes ids unique across channels.
 func formatCursor(epochs []ledger.Epoch, feed catalog.Feed, place output.Place) string {
 	epoch := len(epochs) - 1
 	for epochs[epoch].Step > place.Step {
@@ -105,4 +105,17 @@ func parseCursor(view *ledger.View, cursor string) (place output.Place, lost boo
 		return place, false, nil
 	}
 	return output.Place{}, true, nil
+}
+
+// placeOf is parseCursor for a channel, which must not take another's cursor to skip its own notifications.
+func placeOf(view *ledger.View, channel *Channel, cursor string) (place output.Place, lost bool, err error) {
+	place, lost, err = parseCursor(view, cursor)
+	if err != nil || strings.HasSuffix(cursor, "-"+strconv.FormatUint(uint64(channel.Feed), 10)) {
+		return place, lost, err
+	}
+	// One from a lost history, or from before the channel was made, may be of an earlier channel with this id.
+	if lost || place.Step < channel.Step {
+		return output.Place{}, lost, nil
+	}
+	return place, false, refusal.New(ErrInvalid, "the cursor %.80s is of another channel than %s; each channel has its own", cursor, channel.ID)
 }
