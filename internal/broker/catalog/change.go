@@ -188,9 +188,16 @@ func (s *State) fileSubscription(sub Subscription, present bool, now time.Time) 
 	s.use(sub.Owner, Quota{Subscriptions: 1, Cost: sub.Cost}, present)
 
 	channel, _ := s.Channel(sub.Owner, sub.Channel)
+	s.fileLeftover(&channel, false)
+	hasOthers := channel.Subscriptions > 1 || present && channel.Subscriptions > 0
+	// This follows isCounted without its look-up: only the namesake, or else a lone member, makes a difference.
+	if isNamesake := sub.ID == sub.Channel; !channel.Declared && isNamesake == hasOthers {
+		s.use(sub.Owner, Quota{Channels: 1}, present != isNamesake)
+	}
 	if channel.Subscriptions, channel.emptied = adjusted(channel.Subscriptions, 1, present), 0; !present {
 		channel.emptied = uint64(now.Unix())
 	}
+	s.fileLeftover(&channel, true)
 	s.file(channelKeys+sub.Owner+"/"+sub.Channel, true, nil, channel.encode)
 }
 
@@ -201,9 +208,10 @@ func (s *State) fileChannel(channel Channel, present bool, step uint64) {
 		channel.Step = step
 		s.feeds++
 	}
-	if declared := present && channel.Declared; declared != before.Declared {
-		s.use(channel.Owner, Quota{Channels: 1}, declared)
+	if counted := present && s.isCounted(&channel); counted != s.isCounted(&before) {
+		s.use(channel.Owner, Quota{Channels: 1}, counted)
 	}
+	s.fileLeftover(&before, false)
 	if pushed := present && channel.Push.Kind != NoPush; pushed != (before.Push.Kind != NoPush) {
 		s.file(pushKeys+numberKey(uint64(channel.Feed)), pushed, nil, func(e *wire.Encoder) { e.Data = append(e.Data, key...) })
 	}

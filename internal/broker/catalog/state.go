@@ -27,6 +27,7 @@ const (
 	memberKeys       = "m" // feed, id: the subscriptions whose id is not their channel's
 	pushKeys         = "p" // feed → owner/id
 	expiryKeys       = "x" // time, owner/id
+	leftoverKeys     = "e" // owner/time, feed → id: the implied channels that have lost their last subscription
 	usageKeys        = "o" // owner → Quota
 	termKeys         = "t"
 	functionKeys     = "f"
@@ -127,7 +128,7 @@ func (s *State) Owners(after string) iter.Seq[Owner] {
 	return scan(s, usageKeys, after, func(d *wire.Decoder, name string) Owner { return Owner{name, decodeQuota(d)} })
 }
 
-// Usage returns what an owner has. Of channels, only the declared ones count.
+// Usage returns what an owner has. An implied channel does not count while it is empty, or has the subscription of its name.
 func (s *State) Usage(owner string) Quota {
 	value, _ := s.entries.Get(usageKeys + owner)
 	return decodeQuota(decoder(value))
