@@ -121,6 +121,9 @@ func (e *Engine) Compact() { e.index.Compact() }
 type Stats struct {
 	// FunctionCalls leaves out retries and cache hits. FunctionFailures counts the calls that stayed without a result.
 	FunctionCalls, FunctionFailures uint64
+	// FunctionRefusals are the failures that are not among FunctionCalls, as no call was
+	// made: the function was resting or jammed, or an equal call under way failed.
+	FunctionRefusals uint64
 	// These count what was given up at the Limits.
 	DroppedCandidates, ForgottenKeys uint64
 }

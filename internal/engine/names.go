@@ -128,6 +128,7 @@ func (r *retirement) stats() Stats {
 func (s *Stats) add(f *function.Function) {
 	own := f.Stats()
 	s.FunctionCalls, s.FunctionFailures = s.FunctionCalls+own.Calls, s.FunctionFailures+own.Failures
+	s.FunctionRefusals += own.Refusals
 }
 
 // closeFunctions closes all at once, as each may wait for a child to end.

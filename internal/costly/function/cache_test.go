@@ -66,7 +66,7 @@ func TestFailuresAreSharedButNotKept(t *testing.T) {
 		for range 2 {
 			together(5, func(int) { callOnce(t, f, "[1]") })
 		}
-		wantStats(t, f, Stats{Calls: 2, Retries: 4, Failures: 10})
+		wantStats(t, f, Stats{Calls: 2, Retries: 4, Failures: 10, Refusals: 8})
 	})
 }
 

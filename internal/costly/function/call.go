@@ -19,6 +19,7 @@ func (e TimeoutError) Error() string { return fmt.Sprintf("no reply within %v", 
 type call struct {
 	function *Function
 	took     time.Duration
+	made     bool
 	// overdue is set while the call's slot is taken by an attempt that it has
 	// stopped waiting for, and yields when that attempt ends.
 	overdue <-chan response
@@ -53,6 +54,7 @@ func (c *call) run(ctx context.Context, args []byte) ([]byte, error) {
 		return nil, err
 	}
 	f.calls.Add(1)
+	c.made = true
 	request := requestOf(args)
 	for attempt := 1; ; attempt++ {
 		result, err := c.attempt(ctx, request)

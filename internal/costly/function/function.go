@@ -61,6 +61,7 @@ type Stats struct {
 	Calls     uint64 // Without retries, cache hits and refusals.
 	Retries   uint64
 	Failures  uint64 // Outcomes without a result, refusals among them.
+	Refusals  uint64 // Failures for which no call was made. The other failures are among the Calls.
 	CacheHits uint64 // Calls answered by the cache, or by an equal call under way.
 	Resting   bool
 }
@@ -81,8 +82,8 @@ type Function struct {
 	closed         atomic.Bool
 	closeTransport func() error
 
-	calls, retries, failures, cacheHits atomic.Uint64
-	meanCost                            atomic.Int64
+	calls, retries, failedCalls, refusals, cacheHits atomic.Uint64
+	meanCost                                         atomic.Int64
 }
 
 // New returns a function that owns the definition's transport. Report, which
@@ -113,10 +114,13 @@ func (f *Function) MeanCost() time.Duration { return time.Duration(f.meanCost.Lo
 
 // Stats returns the counts so far.
 func (f *Function) Stats() Stats {
+	// Read before the calls, so that they never exceed those.
+	failedCalls, refusals := f.failedCalls.Load(), f.refusals.Load()
 	return Stats{
 		Calls:     f.calls.Load(),
 		Retries:   f.retries.Load(),
-		Failures:  f.failures.Load(),
+		Failures:  failedCalls + refusals,
+		Refusals:  refusals,
 		CacheHits: f.cacheHits.Load(),
 		Resting:   f.health.resting.Load(),
 	}
@@ -167,7 +171,7 @@ func (f *Function) Call(ctx context.Context, args []byte, now time.Time) (Outcom
 			result = shared.result
 		}
 		if result == nil {
-			f.failures.Add(1)
+			f.refusals.Add(1)
 		} else {
 			f.cacheHits.Add(1)
 		}
@@ -186,7 +190,11 @@ func (f *Function) call(ctx context.Context, args []byte) (Outcome, error) {
 		f.observeCost(c.took)
 	}
 	if err != nil {
-		f.failures.Add(1)
+		if c.made {
+			f.failedCalls.Add(1)
+		} else {
+			f.refusals.Add(1)
+		}
 		f.reporter.fail(err)
 	}
 	return Outcome{Result: result, Took: c.took}, nil

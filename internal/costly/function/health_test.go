@@ -28,7 +28,7 @@ func TestRestGrowsAndEndsWithOneProbe(t *testing.T) {
 		for range 25 {
 			callOnce(t, f, "[]")
 		}
-		wantStats(t, f, Stats{Calls: 20, Retries: 40, Failures: 25, Resting: true})
+		wantStats(t, f, Stats{Calls: 20, Retries: 40, Failures: 25, Refusals: 5, Resting: true})
 		for _, seconds := range []int{1, 2, 4, 8, 16, 30, 30} {
 			reached.Store(0)
 			time.Sleep(time.Duration(seconds)*time.Second - time.Nanosecond)
