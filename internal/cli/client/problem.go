@@ -1,6 +1,7 @@
 package client
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"io"
@@ -36,6 +37,10 @@ func problemOf(response *http.Response) *Problem {
 	// A proxy's answer, or one that broke off, still has its status to show.
 	p.Body, _ = io.ReadAll(io.LimitReader(response.Body, maxProblemBytes))
 	_ = json.Unmarshal(p.Body, p)
+	// A TLS listener of Go's or nginx's says so in words.
+	if p.Detail == "" && p.Status == http.StatusBadRequest && response.TLS == nil && bytes.Contains(p.Body, []byte("HTTPS")) {
+		p.Detail = "the server speaks TLS; start its URL with https://, in --server or HARK_SERVER"
+	}
 	p.Detail = cmp.Or(p.Detail, "the server answered "+response.Status)
 	if seconds, err := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 16); err == nil {
 		p.RetryAfter = time.Duration(seconds) * time.Second
