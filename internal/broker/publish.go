@@ -41,7 +41,7 @@ func (s *Session) Publish(ctx context.Context, events []Event, options PublishOp
 	if err != nil {
 		return Receipt{}, err
 	}
-	if len(events) == 0 {
+	if len(events) == 0 && options.IdempotencyKey == "" {
 		return Receipt{LastSeq: b.ledger.View().Seq}, nil
 	}
 	batch := ledger.Batch{Events: events, Quiet: options.Quiet, Owner: s.grant.Owner, Key: options.IdempotencyKey, Queued: options.Queued}
@@ -57,6 +57,11 @@ func (s *Session) Publish(ctx context.Context, events []Event, options PublishOp
 		b.counters.full.Add(1)
 	}
 	return receipt, err
+}
+
+// MayPublish says why the session cannot publish on a topic. Publish checks only the topics of its events, which may be none.
+func (s *Session) MayPublish(topic string) error {
+	return cmp.Or(s.may(Publisher), s.checkTopic(topic))
 }
 
 // checkEvents returns the events, each on one line.

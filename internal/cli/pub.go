@@ -123,7 +123,7 @@ func (p *pubRun) publish(ctx context.Context, server *remote.Server, paths []str
 	defer func() { _ = checker.Close() }() // It has no work under way.
 	reading, stopReading := context.WithCancel(ctx)
 	defer stopReading()
-	publisher, err := server.Publish(ctx, p.flags.topic, p.backfill(), stopReading)
+	publisher, err := server.Publish(ctx, p.flags.topic, p.flags.topicField != "", p.backfill(), stopReading)
 	if err != nil {
 		return err
 	}

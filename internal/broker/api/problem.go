@@ -83,10 +83,10 @@ var refusals = []struct {
 	{context.DeadlineExceeded, http.StatusServiceUnavailable, ""},
 }
 
-// problemOf logs an error that it does not know, and keeps its text from the client.
-func (c *call) problemOf(err error) *Problem {
+// ProblemOf words a broker's refusal for a client. Any other error is not known, and passes for unavailable.
+func ProblemOf(err error) (_ *Problem, known bool) {
 	if problem, ok := errors.AsType[*Problem](err); ok {
-		return problem
+		return problem, true
 	}
 	for _, r := range refusals {
 		if !errors.Is(err, r.reason) {
@@ -99,6 +99,14 @@ func (c *call) problemOf(err error) *Problem {
 		if d, ok := errors.AsType[*lang.Diagnostic](err); ok {
 			problem.Detail, problem.Line, problem.Column, problem.Excerpt = d.Message, d.Line, d.Column, d.Excerpt
 		}
+		return problem, true
+	}
+	return refuse(http.StatusServiceUnavailable, "%v", err), false
+}
+
+// problemOf logs an error that it does not know, and keeps its text from the client.
+func (c *call) problemOf(err error) *Problem {
+	if problem, known := ProblemOf(err); known {
 		return problem
 	}
 	c.Logger.Error("a request failed", "route", c.route.name, "error", err)

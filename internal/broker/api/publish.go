@@ -12,7 +12,6 @@ import (
 	"github.com/hark/hark/internal/broker"
 	"github.com/hark/hark/internal/event"
 	"github.com/hark/hark/internal/input"
-	"github.com/hark/hark/internal/topic"
 )
 
 // A Receipt says that events are on disk.
@@ -47,8 +46,8 @@ type batch struct {
 
 func publish(c *call) error {
 	b := batch{topic: c.request.PathValue("topic")}
-	if err := topic.Check(b.topic); err != nil {
-		return invalid("%v", err)
+	if err := c.session.MayPublish(b.topic); err != nil {
+		return err
 	}
 	options, err := c.inputOptions()
 	if err != nil {

@@ -142,7 +142,7 @@ func (in *intake) store(a arrival, queued *bool, placed chan<- struct{}) (api.Re
 	if a.Reply != "" && time.Since(a.time) > maxWait {
 		return api.Receipt{}, errCrowded
 	}
-	body, err := readBody(a.Msg)
+	body, err := readBody(in.tenant.session, a.Msg)
 	if err != nil {
 		return api.Receipt{}, err
 	}

@@ -40,6 +40,7 @@ func TestAnswers(t *testing.T) {
 		{"a", `[{"n": 6}]`, key, answer{Accepted: 1, LastSeq: 6}},
 		{"a", `[{"n": 6}]`, nats.Header{nats.MsgIdHdr: {"a"}}, answer{Accepted: 1, LastSeq: 6}},
 		{"a", `{"n": 7}`, key, answer{Status: 422}},
+		{"a", `[]`, key, answer{Status: 422}},
 		{"a", "{\"n\": 7}\n\n{\"n\": x}\n", nil, answer{Status: 400, Line: 3}},
 		{"a,b", `{"n": 7}`, nil, answer{Status: 400}},
 		{"a", largest, nil, answer{Accepted: 1, LastSeq: 7}},

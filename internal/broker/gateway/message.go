@@ -19,7 +19,6 @@ import (
 	"github.com/hark/hark/internal/broker/refusal"
 	"github.com/hark/hark/internal/event"
 	"github.com/hark/hark/internal/input"
-	"github.com/hark/hark/internal/topic"
 )
 
 const maxWarnings = 100
@@ -40,10 +39,10 @@ type lineError struct {
 func (e lineError) Error() string { return fmt.Sprintf("line %d: %v", e.line, e.error) }
 func (e lineError) Unwrap() error { return e.error }
 
-func readBody(message *nats.Msg) (b body, err error) {
+func readBody(session *broker.Session, message *nats.Msg) (b body, err error) {
 	name := message.Subject[len(publishPrefix):]
-	if err := topic.Check(name); err != nil {
-		return b, refusal.Invalid(err)
+	if err := session.MayPublish(name); err != nil {
+		return b, err
 	}
 	if isPlainEvent(message.Data) {
 		return body{events: []broker.Event{{Topic: name, Data: message.Data}}, lines: []int{1}}, nil
@@ -88,37 +87,15 @@ func (b *body) publish(ctx context.Context, session *broker.Session, options bro
 	return api.Receipt{Accepted: receipt.Accepted, LastSeq: receipt.LastSeq, Warnings: b.warnings}, err
 }
 
-// problemOf knows the ways in which publishing fails.
-func problemOf(err error) *api.Problem {
-	problem := func(status int, code string) *api.Problem {
-		at, _ := errors.AsType[lineError](err)
-		return &api.Problem{Type: "about:blank", Title: http.StatusText(status), Status: status, Code: code, Detail: err.Error(), Line: at.line}
-	}
-	switch {
-	case errors.Is(err, broker.ErrTooLarge):
-		return problem(http.StatusRequestEntityTooLarge, "too_large")
-	case errors.Is(err, broker.ErrInvalid):
-		return problem(http.StatusBadRequest, "invalid")
-	case errors.Is(err, broker.ErrUnauthorized):
-		return problem(http.StatusUnauthorized, "unauthorized")
-	case errors.Is(err, broker.ErrForbidden):
-		return problem(http.StatusForbidden, "forbidden")
-	case errors.Is(err, broker.ErrKeyReused):
-		return problem(http.StatusUnprocessableEntity, "key_reused")
-	case errors.Is(err, broker.ErrBusy):
-		return problem(http.StatusTooManyRequests, "busy")
-	case errors.Is(err, broker.ErrFull):
-		return problem(http.StatusServiceUnavailable, "full")
-	}
-	return problem(http.StatusServiceUnavailable, "unavailable")
-}
-
 // answerOf marks a problem as NATS services do, so that a client need not parse the body to see it.
 func answerOf(receipt api.Receipt, failure error) (answer *nats.Msg, status int) {
 	var content any = receipt
 	answer, status = new(nats.Msg), http.StatusOK
 	if failure != nil {
-		problem := problemOf(failure)
+		problem, _ := api.ProblemOf(failure)
+		if at, ok := errors.AsType[lineError](failure); ok {
+			problem.Line = at.line
+		}
 		content, status = problem, problem.Status
 		answer.Header = nats.Header{micro.ErrorHeader: {problem.Code}, micro.ErrorCodeHeader: {strconv.Itoa(status)}}
 		if wait, helps := broker.RetryAfter(failure); helps {

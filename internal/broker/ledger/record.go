@@ -155,10 +155,13 @@ func (p *passage) addRequest(r *request, d *wire.Decoder) {
 
 func encodeEvents(batch *Batch) []byte {
 	size := 64
+	if len(batch.Events) > 0 {
+		size += len(batch.Events[0].Topic)
+	}
 	for i := range batch.Events {
 		size += len(batch.Events[i].Data) + 4
 	}
-	e := wire.Encoder{Data: make([]byte, 0, size+len(batch.Events[0].Topic))}
+	e := wire.Encoder{Data: make([]byte, 0, size)}
 	e.Uint(eventsRequest)
 	if batch.Key == "" {
 		e.Bytes(nil)

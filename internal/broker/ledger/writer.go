@@ -69,7 +69,7 @@ func newWriter() writer {
 	return writer{requests: make(chan *submission, maxWaitingRequests), plans: make(chan *submission, maxWaitingRequests), stopped: make(chan struct{})}
 }
 
-// Publish stores a batch of at least one valid event. Unless the key is in use,
+// Publish stores a batch of valid events. An empty one only uses up its key. Unless the key is in use,
 // it first asks admit about the size. If ctx ends first, or with
 // refusal.ErrUnavailable, the batch may or may not be stored.
 func (l *Ledger) Publish(ctx context.Context, batch *Batch, admit func(bytes int) error) (Receipt, error) {

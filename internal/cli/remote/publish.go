@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/hark/hark/internal/broker/api"
+	"github.com/hark/hark/internal/cli/client"
 	"github.com/hark/hark/internal/cli/console"
 )
 
@@ -61,8 +62,8 @@ type outgoing struct {
 }
 
 // Publish checks that the server would take events, and returns a Publisher that must be closed.
-// If sending fails for good it calls failed.
-func (s *Server) Publish(ctx context.Context, topic string, backfill Backfill, failed func()) (*Publisher, error) {
+// If sending fails for good it calls failed. A topic that is only a fallback need not be among the token's.
+func (s *Server) Publish(ctx context.Context, topic string, isFallback bool, backfill Backfill, failed func()) (*Publisher, error) {
 	p := &Publisher{
 		server: s, query: url.Values{"input": {"json"}, "encoding": {"utf-8"}},
 		arrived: make(chan struct{}, 1), filled: make(chan struct{}, 1), taken: make(chan struct{}, 1),
@@ -72,7 +73,8 @@ func (s *Server) Publish(ctx context.Context, topic string, backfill Backfill, f
 		maps.Copy(p.query, url.Values{"quiet": {"true"}, "time": {backfill.Time}, "time_format": {backfill.TimeFormat}, "date_order": {backfill.DateOrder}})
 	}
 	// Otherwise a wrong address or token would show only at a pipe's first event.
-	if _, err := p.post(ctx, topic, nil, []byte("[]")); err != nil {
+	_, err := p.post(ctx, topic, nil, []byte("[]"))
+	if problem, refused := errors.AsType[*client.Problem](err); err != nil && (!isFallback || !refused || problem.Status != http.StatusForbidden) {
 		return nil, err
 	}
 	go func() {
