@@ -132,3 +132,32 @@ func TestListenerClientsDoNotReachTheJournal(t *testing.T) {
 	refused(t, errorOf(client.Request("hark.journal.log", nil, time.Minute)), nats.ErrNoResponders)
 	equal(t, r.publish("a", "{}"), 1)
 }
+
+func TestQuotaBoundsImpliedChannels(t *testing.T) {
+	t.Parallel()
+	r, ctx := newRig(t, Config{}), t.Context()
+	ann, _ := r.token(Grant{Owner: "ann", Role: Subscriber, Quota: Quota{Subscriptions: 2, Channels: 1}})
+	put := func(id, channel string) error {
+		return errorOf(ann.PutSubscription(ctx, SubscriptionSpec{ID: id, Query: "FROM #", Channel: channel}))
+	}
+	channels := func() (ids []string) {
+		for _, channel := range must(ann.Channels(Paging{}))(t).Items {
+			ids = append(ids, channel.ID)
+		}
+		return ids
+	}
+	for _, channel := range []string{"z1", "z2", "z3", "z4"} {
+		check(t, put("a", channel))
+	}
+	refused(t, put("b", "z5"), ErrQuota)
+	equal(t, channels(), []string{"z2", "z3", "z4"})
+	for _, id := range []string{"b", "c", "d", "e"} {
+		check(t, put(id, ""))
+		r.publish("t", "{}")
+		check(t, ann.DeleteSubscription(ctx, id))
+	}
+	check(t, r.broker.Snapshot(ctx))
+	check(t, put("c", ""))
+	equal(t, channels(), []string{"c", "d", "e", "z4"})
+	equal(t, brief(must(ann.Read(ctx, ReadRequest{Channel: "c", Settle: time.Minute}))(t).Notifications), "c:2")
+}

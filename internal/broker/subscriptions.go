@@ -26,6 +26,8 @@ type Saved struct {
 func (s *Session) PutSubscription(ctx context.Context, spec SubscriptionSpec) (Saved, error) {
 	return change(ctx, s, Subscriber, func(d *catalog.Draft) (saved Saved, err error) {
 		saved.Outcome, saved.Warnings, err = d.PutSubscription(&s.grant, spec)
+		saved.Warnings = append(saved.Warnings, s.callWarnings(d, spec.ID)...)
+		d.DropLeftovers(&s.grant)
 		saved.Subscription, _ = d.Subscription(s.grant.Owner, spec.ID)
 		return saved, err
 	})
@@ -33,7 +35,8 @@ func (s *Session) PutSubscription(ctx context.Context, spec SubscriptionSpec) (S
 
 // A Bulk is many things to put at once, in the order of its fields.
 type Bulk struct {
-	// Terms and Functions need an admin. A function is the text after the word FUNCTION.
+	// Settings, Terms and Functions need an admin. A function is the text after the word FUNCTION.
+	Settings      *Settings
 	Terms         []Term
 	Functions     []string
 	Channels      []ChannelSpec
@@ -47,8 +50,8 @@ type Bulk struct {
 // Applied is the answer to a Bulk.
 type Applied struct {
 	// These have an outcome for each item.
-	Terms, Functions, Channels, Subscriptions []Outcome
-	Deleted                                   int
+	Settings, Terms, Functions, Channels, Subscriptions []Outcome
+	Deleted                                             int
 	// Warnings are by the index of the subscription, for the first 100 that have any.
 	Warnings map[int][]*lang.Diagnostic
 }
@@ -58,7 +61,7 @@ const maxWarned = 100
 // Apply stores all of a bulk, between one event and the next, or nothing. Its first mistake is an *ItemError.
 func (s *Session) Apply(ctx context.Context, bulk Bulk) (Applied, error) {
 	role := Subscriber
-	if len(bulk.Terms)+len(bulk.Functions) > 0 {
+	if len(bulk.Terms)+len(bulk.Functions) > 0 || bulk.Settings != nil {
 		role = Admin
 	}
 	plan := func(d *catalog.Draft) (Applied, error) { return s.draftBulk(d, &bulk) }
@@ -78,6 +81,14 @@ func (s *Session) Apply(ctx context.Context, bulk Bulk) (Applied, error) {
 }
 
 func (s *Session) draftBulk(d *catalog.Draft, bulk *Bulk) (applied Applied, err error) {
+	if bulk.Settings != nil {
+		if applied.Settings = []Outcome{Replaced}; bulk.Settings.MinDegree == d.MinDegree {
+			applied.Settings[0] = Unchanged
+		}
+		if err := d.SetMinDegree(bulk.Settings.MinDegree); err != nil {
+			return Applied{}, &ItemError{Kind: "settings", Err: err}
+		}
+	}
 	if applied.Terms, err = putEach("term", bulk.Terms, func(_ int, term Term) (Outcome, error) { return d.PutTerm(term) }); err != nil {
 		return Applied{}, err
 	}
@@ -92,6 +103,7 @@ func (s *Session) draftBulk(d *catalog.Draft, bulk *Bulk) (applied Applied, err 
 	applied.Warnings = make(map[int][]*lang.Diagnostic)
 	applied.Subscriptions, err = putEach("subscription", bulk.Subscriptions, func(i int, spec SubscriptionSpec) (Outcome, error) {
 		outcome, warnings, err := d.PutSubscription(&s.grant, spec)
+		warnings = append(warnings, s.callWarnings(d, spec.ID)...)
 		if warnings != nil && len(applied.Warnings) < maxWarned {
 			applied.Warnings[i] = warnings
 		}
@@ -105,6 +117,7 @@ func (s *Session) draftBulk(d *catalog.Draft, bulk *Bulk) (applied Applied, err 
 			applied.Deleted++
 		}
 	}
+	d.DropLeftovers(&s.grant)
 	return applied, nil
 }
 
@@ -147,7 +160,7 @@ func (s *Session) Subscriptions(channelID string, paging Paging) (page Page[Subs
 }
 
 // DeleteSubscription removes a subscription. What it delivered stays in its
-// channel's feed. An implied channel goes once it has been empty for RetentionAge.
+// channel's feed. An implied channel goes once it has been empty for RetentionAge, or sooner under a quota.
 func (s *Session) DeleteSubscription(ctx context.Context, id string) error {
 	return s.edit(ctx, Subscriber, func(d *catalog.Draft) error { return d.DeleteSubscription(s.grant.Owner, id) })
 }

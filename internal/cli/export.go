@@ -15,7 +15,7 @@ func newExportCommand(env environment) *cobra.Command {
 		Use:   "export",
 		Short: "Print a server's subscriptions, as hark apply reads them",
 		Long: `Print an owner's subscriptions and channels as JSON Lines, which hark apply reads back.
-An admin's export has the terms and functions too. It holds the secrets of webhooks.`,
+An admin's export has the settings, terms and functions too. It holds the secrets of webhooks.`,
 		Example: `  hark export > saved.jsonl
   hark export --owner alice | hark apply --owner bob -`,
 		Args: cobra.NoArgs,

@@ -43,11 +43,16 @@ type running struct {
 	ready     chan struct{}
 	stop      func() error
 	client    *http.Client
+	// warnings are those about running without NATS.
+	warnings []string
 }
 
 func (r *running) Write(line []byte) (int, error) {
-	var record struct{ Msg, URL, Address string }
+	var record struct{ Level, Msg, URL, Address string }
 	err := json.Unmarshal(line, &record)
+	if record.Level == "WARN" && strings.Contains(record.Msg, "--nats-listen") {
+		r.warnings = append(r.warnings, record.Msg)
+	}
 	switch record.Msg {
 	case "taking NATS clients":
 		r.nats = record.Address

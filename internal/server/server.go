@@ -84,6 +84,7 @@ func (s *server) start(ctx context.Context) (err error) {
 			c.Broker.Logger.Info("taking NATS clients", "address", address.String())
 		}
 	}
+	s.broker.WarnOfUnreachable()
 	if s.tls == nil && (isPublic(c.Listen) || isPublic(c.NATSListen)) {
 		c.Broker.Logger.Warn("tokens cross the network in the clear; set tls-cert and tls-key, unless a proxy in front has TLS")
 	}

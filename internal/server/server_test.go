@@ -100,7 +100,7 @@ func TestStopFinishesRequestsAndEndsStreams(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	s := start(t, dir, map[string]string{"stop-timeout": "1h"})
-	s.expect(201, "PUT /v1/subscriptions/a", "", `{"query": "n > 0"}`)
+	s.expect(200, "PUT /v1/subscriptions/a", "", `{"query": "n > 0"}`)
 	request := must(http.NewRequest(http.MethodGet, s.url+"/v1/channels/a/notifications", nil))(t)
 	request.Header.Set("Accept", "text/event-stream")
 	stream, err := s.client.Do(request)
@@ -141,14 +141,37 @@ func TestFolderAndPortsInUse(t *testing.T) {
 	s.expect(200, "GET /readyz", "", "")
 }
 
+func TestRunningWithoutNATSIsWarnedOf(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	put := func(s *running, want bool) {
+		for _, request := range [][2]string{
+			{"PUT /v1/functions/f", `{"declaration": "f(x) = nats('f')"}`}, {"POST /v1/subscriptions", "FUNCTION f(x) = nats('f')"},
+			{"PUT /v1/channels/c", `{"nats": {}}`}, {"POST /v1/subscriptions", `{"declare_channel": {"id": "c", "nats": {}}}`},
+			{"PUT /v1/subscriptions/a", `{"query": "f(x) > 1"}`}, {"POST /v1/subscriptions", "SUBSCRIBE a f(x) > 1"},
+		} {
+			if answer := s.expect(200, request[0], "", request[1]); strings.Contains(answer, "--nats-listen") != want {
+				t.Errorf("%s: got %s", request, answer)
+			}
+		}
+	}
+	with := start(t, dir, map[string]string{"nats-listen": "localhost:0"})
+	put(with, false)
+	check(t, with.stop())
+	without := start(t, dir, nil)
+	if put(without, true); len(without.warnings) != 2 {
+		t.Errorf("at the start: %q", without.warnings)
+	}
+}
+
 func TestTLS(t *testing.T) {
 	t.Parallel()
 	const secret = "a-secret-of-the-right-length"
 	path, pool := writeCertificate(t, t.TempDir())
 	s := start(t, t.TempDir(), map[string]string{"tls-cert": path, "tls-key": path, "nats-listen": "localhost:0", "admin-token": secret})
 	s.client.Transport = &http.Transport{TLSClientConfig: &tls.Config{RootCAs: pool}, ForceAttemptHTTP2: true}
-	s.expect(201, "PUT /v1/channels/a", secret, `{"nats": {}}`)
-	s.expect(201, "PUT /v1/subscriptions/a", secret, `{"query": "n > 0"}`)
+	s.expect(200, "PUT /v1/channels/a", secret, `{"nats": {}}`)
+	s.expect(200, "PUT /v1/subscriptions/a", secret, `{"query": "n > 0"}`)
 
 	if _, err := nats.Connect(s.nats, nats.Token(secret)); !errors.As(err, new(*tls.CertificateVerificationError)) {
 		t.Errorf("a client that does not know the certificate: %v", err)

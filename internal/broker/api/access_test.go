@@ -106,7 +106,7 @@ func TestOwnersTopicsAndQuotas(t *testing.T) {
 	ann.do(403, bulk, "TERM low = falling(1, 2)")
 	equal(t, ann.stored(0), []string{`{"a":1}`})
 	ann.do(200, "GET /v1/me", "").is(`{"role":"subscriber","owner":"ann","topics":["listings"],"quota":{"subscriptions":1},"usage":{"subscriptions":1,…"tokens":true,…`)
-	admin.do(200, "GET /v1/subscriptions?owner=ann&format=jsonl", "").is(`{"id":"all","query":"FROM 'listings' WHERE a > 0"}`)
+	admin.do(200, "GET /v1/subscriptions?owner=ann&format=jsonl", "").is(`{"settings":…{"id":"all","query":"a > 0","topics":["listings"]}`)
 	admin.do(200, "GET /v1/owners", "").is(`{"items":[{"name":"ann",…{"name":"default",…`)
 	if listed := admin.do(200, "GET /v1/tokens", "").body; strings.Contains(listed, ann.token) || strings.Count(listed, `"role"`) != 3 {
 		t.Errorf("the tokens are listed as %s", listed)
@@ -156,4 +156,47 @@ func TestPublicMetricsWithAnotherCollector(t *testing.T) {
 	r := newRig(t, broker.Config{}, Options{PublicMetrics: true, Collectors: []prometheus.Collector{extra}})
 	r.with(`{"role":"admin"}`)
 	equal(t, r.metric("extra "), 7)
+}
+
+func TestNothingDoesNotPassForEverything(t *testing.T) {
+	admin, _ := plainRig(t).with(`{"role":"admin"}`)
+	for _, limit := range []string{`"topics":[]`, `"quota":{"subscriptions":0}`, `"quota":{"cost":0}`, `"quota":{"cost":5,"channels":0}`} {
+		admin.do(400, "POST /v1/tokens", `{"role":"subscriber",`+limit+`}`).is(`…leave it out for no limit…`)
+	}
+	admin.do(400, "PUT /v1/subscriptions/a", `{"query":"x = 1","topics":[]}`).is(`…leave it out for no limit…`)
+}
+
+func TestAnExportKeepsTopicsAndSettings(t *testing.T) {
+	admin, _ := plainRig(t).with(`{"role":"admin"}`)
+	ann, _ := admin.with(`{"role":"subscriber","owner":"ann","topics":["listings"]}`)
+	ann.do(200, bulk, `{"id":"p","pattern":{"x":[1]}} {"id":"q","query":"x = 1"}`)
+	const export, records = "GET /v1/subscriptions?format=jsonl", `{"id":"p","pattern":{"x":[1]},"topics":["listings"]}` + "\n" + `{"id":"q","query":"x = 1","topics":["listings"]}`
+	ann.do(200, bulk, ann.do(200, export, "").is(records).body).is(`{"created":0,"replaced":0,"unchanged":2,…`)
+	ann.do(403, bulk, `{"id":"p","pattern":{"x":[1]},"topics":["#"]}`)
+	ann.do(403, bulk, `{"settings":{"min_degree":0.1}}`)
+	admin.do(400, bulk, `{"id":"q","query":"FROM other","topics":["listings"]}`)
+	admin.do(400, bulk, `{"settings":{"min_degree":2}}`).is(`…"line":1}`)
+
+	admin.do(200, "PUT /v1/settings", `{"min_degree":0.7}`)
+	exported := admin.do(200, export+"&owner=ann", "").is(`{"settings":{"min_degree":0.7}}` + "\n" + records).body
+	admin.do(200, bulk+"?owner=ann", exported).is(`{"created":0,"replaced":0,"unchanged":3,…`)
+	other := plainRig(t)
+	other.do(200, bulk, exported).is(`{"created":2,"replaced":1,…`)
+	equal(t, other.do(200, export, "").body, exported)
+	other.do(200, "POST /v1/topics/secrets/events", `{"x":1}`)
+	other.do(200, events, `{"x":1}`)
+	equal(t, convert(decode[Feed](other.do(200, "GET /v1/channels/p/notifications", "")).Notifications, func(n Notification) uint64 { return n.Seq }), []uint64{2})
+}
+
+func TestAnEmptyBatchIsCheckedLikeAnyOther(t *testing.T) {
+	admin, _ := plainRig(t).with(`{"role":"admin"}`)
+	r, _ := admin.with(`{"role":"publisher","topics":["listings"]}`)
+	r.do(403, "POST /v1/topics/secrets/events", `[]`)
+	r.do(200, events, `{}`, "Idempotency-Key: full")
+	r.do(422, events, `[]`, "Idempotency-Key: full")
+	r.do(200, events, `[]`, "Idempotency-Key: empty").is(`{"accepted":0,"last_seq":1}`)
+	r.do(422, events, `{}`, "Idempotency-Key: empty")
+	r.do(200, events, `{}`)
+	r.do(200, events, `[]`, "Idempotency-Key: empty").is(`{"accepted":0,"last_seq":1}`)
+	equal(t, admin.stored(0), []string{`{}`, `{}`})
 }

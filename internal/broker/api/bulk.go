@@ -7,12 +7,13 @@ import (
 
 	"github.com/hark/hark/internal/broker"
 	"github.com/hark/hark/internal/input"
+	"github.com/hark/hark/internal/lang"
 )
 
 // Applied says what a bulk did, or would do.
 type Applied struct {
 	DryRun    bool     `json:"dry_run,omitzero"`
-	Created   int      `json:"created" doc:"This and the next two count subscriptions, channels, terms and functions together."`
+	Created   int      `json:"created" doc:"This and the next two count subscriptions, channels, terms, functions and settings together."`
 	Replaced  int      `json:"replaced"`
 	Unchanged int      `json:"unchanged"`
 	Deleted   int      `json:"deleted" doc:"The subscriptions that were pruned."`
@@ -22,7 +23,7 @@ type Applied struct {
 
 // A Change is one thing that a bulk changed.
 type Change struct {
-	Kind    string `json:"kind" enum:"term,function,channel,subscription"`
+	Kind    string `json:"kind" enum:"settings,term,function,channel,subscription"`
 	ID      string `json:"id"`
 	Outcome string `json:"outcome" enum:"created,replaced,deleted"`
 }
@@ -82,6 +83,7 @@ func apply(c *call) error {
 	}
 
 	applied := Applied{DryRun: source.DryRun, Deleted: done.Deleted}
+	applied.count(kindSettings, source.origins[kindSettings], done.Settings)
 	applied.count(kindTerm, source.origins[kindTerm], done.Terms)
 	applied.count(kindFunction, source.origins[kindFunction], done.Functions)
 	applied.count(kindChannel, source.origins[kindChannel], done.Channels)
@@ -89,12 +91,19 @@ func apply(c *call) error {
 	for _, id := range source.Delete {
 		applied.note(kindSubscription, id, "deleted")
 	}
-	for i, from := range source.origins[kindSubscription] {
-		for _, warning := range done.Warnings[i] {
-			if len(applied.Warnings) < maxRemarks {
-				applied.Warnings = append(applied.Warnings, source.place(from, remarkOf(warning)))
-			}
+	warn := func(from origin, warnings []*lang.Diagnostic) {
+		for _, warning := range warnings[:min(len(warnings), maxRemarks-len(applied.Warnings))] {
+			applied.Warnings = append(applied.Warnings, source.place(from, remarkOf(warning)))
 		}
+	}
+	for _, from := range source.origins[kindFunction] {
+		warn(from, c.broker.FunctionWarnings(lang.Normalized(from.id)))
+	}
+	for i, from := range source.origins[kindChannel] {
+		warn(from, c.broker.PushWarnings(source.Channels[i].Push))
+	}
+	for i, from := range source.origins[kindSubscription] {
+		warn(from, done.Warnings[i])
 	}
 	return c.answer(applied)
 }

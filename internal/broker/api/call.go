@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/hark/hark/internal/broker"
+	"github.com/hark/hark/internal/lang"
 )
 
 // The media types.
@@ -95,11 +96,14 @@ func (c *call) send(status int, mediaType string, data []byte) error {
 	return err
 }
 
-func (c *call) answerPut(outcome broker.Outcome, body any) error {
-	if outcome == broker.Created {
-		return c.answerWith(http.StatusCreated, typeJSON, body)
-	}
-	return c.answer(body)
+// Saved ends the answer to a PUT, whose status is 200 whatever it did.
+type Saved struct {
+	Outcome  string   `json:"outcome" enum:"created,replaced,unchanged"`
+	Warnings []Remark `json:"warnings,omitempty" doc:"Likely slips, and what this server cannot do for it."`
+}
+
+func savedOf(outcome broker.Outcome, warnings []*lang.Diagnostic) Saved {
+	return Saved{outcome.String(), convert(warnings, remarkOf)}
 }
 
 // deleting makes the handler that deletes what the path's wildcard names.

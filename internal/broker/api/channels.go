@@ -102,6 +102,12 @@ func channelOf(c broker.Channel) Channel {
 	return Channel{c.ID, pushOf(c.Push), c.Paused, c.Feed.Calls(), c.Declared, c.Subscriptions}
 }
 
+// A SavedChannel answers a PUT.
+type SavedChannel struct {
+	Channel
+	Saved
+}
+
 func putChannel(c *call) error {
 	// What a GET gave can be put back.
 	request, err := readJSON[struct {
@@ -124,5 +130,5 @@ func putChannel(c *call) error {
 	if err != nil {
 		return err
 	}
-	return c.answerPut(outcome, channelOf(channel))
+	return c.answer(SavedChannel{channelOf(channel), savedOf(outcome, c.broker.PushWarnings(channel.Push))})
 }

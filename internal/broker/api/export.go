@@ -10,7 +10,7 @@ import (
 	"github.com/hark/hark/internal/broker"
 )
 
-// export writes the records that a bulk reads back. An admin's has the vocabulary, which only an admin can apply.
+// export writes the records that a bulk reads back. An admin's has the settings and the vocabulary, which only an admin can apply.
 func export(c *call) error {
 	if c.query.Has("after") || c.query.Has("limit") {
 		return invalid("an export is whole, and takes no after or limit")
@@ -22,6 +22,13 @@ func export(c *call) error {
 	buffer := bufio.NewWriterSize(c, chunkBytes)
 	encoder := jsontext.NewEncoder(buffer, asSpelled)
 	if c.session.Grant().Role == broker.Admin {
+		settings, err := c.session.Settings()
+		if err != nil {
+			return err
+		}
+		if err := json.MarshalEncode(encoder, Record{Settings: &Settings{&settings.MinDegree}}); err != nil {
+			return err
+		}
 		if err := exportAll(encoder, c.session.Terms, termRecord); err != nil {
 			return err
 		}
@@ -80,9 +87,9 @@ func (c *call) isOwnChannel(id string) bool {
 	return err == nil && sub.Channel == id
 }
 
-// subscriptionRecord spells out the topics that a token gave a query, so that it keeps them whoever applies it.
+// subscriptionRecord has the topics that a token gave a search, so that it keeps them whoever applies it.
 func subscriptionRecord(sub broker.Subscription) *Record {
-	record := &Record{ID: sub.ID, SubscriptionRequest: SubscriptionRequest{Search: searchOf(sub.Source(), sub.IsPattern), Paused: sub.Paused, Expires: sub.Expires.UTC()}}
+	record := &Record{ID: sub.ID, SubscriptionRequest: SubscriptionRequest{Search: searchOf(sub.Query, sub.IsPattern), Paused: sub.Paused, Expires: sub.Expires.UTC(), Topics: sub.Topics}}
 	if sub.Channel != sub.ID {
 		record.Channel = sub.Channel
 	}

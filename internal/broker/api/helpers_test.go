@@ -174,7 +174,7 @@ const events = "POST /v1/topics/listings/events"
 
 func (r rig) subscribe(id, query string) {
 	r.t.Helper()
-	r.do(201, "PUT /v1/subscriptions/"+id, `{"query":`+strconv.Quote(query)+`}`)
+	r.do(200, "PUT /v1/subscriptions/"+id, `{"query":`+strconv.Quote(query)+`}`)
 }
 
 // stored returns the data of the events after a number.

@@ -79,9 +79,7 @@ func (r *route) operation(schemas huma.Registry) *huma.Operation {
 	if r.takes != nil {
 		operation.RequestBody = &huma.RequestBody{Description: fmt.Sprintf("At most %d MiB.", r.maxBody>>20), Required: true, Content: r.takes.describe(schemas)}
 	}
-	for _, status := range r.statuses {
-		operation.Responses[strconv.Itoa(status)] = &huma.Response{Description: http.StatusText(status), Content: r.gives.describe(schemas)}
-	}
+	operation.Responses[strconv.Itoa(r.status)] = &huma.Response{Description: http.StatusText(r.status), Content: r.gives.describe(schemas)}
 	return operation
 }
 

@@ -19,9 +19,9 @@ type route struct {
 	headers      []parameter
 	takes, gives content
 	maxBody      int
-	// statuses are those of success.
-	statuses []int
-	handle   func(*call) error
+	// status is that of success.
+	status int
+	handle func(*call) error
 }
 
 // A content has an example of a body's Go type for each media type. Text stands for itself.
@@ -58,13 +58,11 @@ func (r *route) complete() {
 		r.maxBody = MaxJSONBytes
 	}
 	switch {
-	case r.statuses != nil:
+	case r.status != 0:
 	case r.method == http.MethodDelete:
-		r.statuses = []int{http.StatusNoContent}
-	case r.method == http.MethodPut:
-		r.statuses = []int{http.StatusOK, http.StatusCreated}
+		r.status = http.StatusNoContent
 	default:
-		r.statuses = []int{http.StatusOK}
+		r.status = http.StatusOK
 	}
 }
 
@@ -118,7 +116,7 @@ func subscriptionRoutes() []route {
 func channelRoutes() []route {
 	const one = " /v1/channels/{id}"
 	return forRole(subscribers, []route{
-		{path: "PUT" + one, name: "putChannel", summary: "Make a channel, or replace its settings", takes: asJSON[ChannelRequest](), gives: asJSON[Channel](), handle: putChannel},
+		{path: "PUT" + one, name: "putChannel", summary: "Make a channel, or replace its settings", takes: asJSON[ChannelRequest](), gives: asJSON[SavedChannel](), handle: putChannel},
 		{path: "GET" + one, name: "getChannel", summary: "Show a channel", gives: asJSON[Channel](), handle: getting("id", (*broker.Session).Channel, channelOf)},
 		{path: "DELETE" + one, name: "deleteChannel", summary: "Erase a channel, its subscriptions and its feed", handle: deleting("id", (*broker.Session).DeleteChannel)},
 		{path: "GET /v1/channels", name: "listChannels", summary: "List the channels", parameters: paging, gives: asJSON[Page[Channel]](), handle: listing((*broker.Session).Channels, channelOf)},
@@ -154,17 +152,17 @@ func vocabularyRoutes() []route {
 		{path: "GET" + function, name: "getFunction", summary: "Show a function", gives: asJSON[Function](), handle: getting("name", (*broker.Session).Function, functionOf)},
 		{path: "GET /v1/settings", name: "getSettings", summary: "Show the settings", gives: asJSON[Settings](), handle: getSettings},
 	}), forRole(admins, []route{
-		{path: "PUT" + term, name: "putTerm", summary: "Define a term, or change it for every subscription", takes: asJSON[TermRequest](), gives: asJSON[Term](), handle: putTerm},
+		{path: "PUT" + term, name: "putTerm", summary: "Define a term, or change it for every subscription", takes: asJSON[TermRequest](), gives: asJSON[SavedTerm](), handle: putTerm},
 		{path: "DELETE" + term, name: "deleteTerm", summary: "Delete a term that is not in use", handle: deleting("name", (*broker.Session).DeleteTerm)},
-		{path: "PUT" + function, name: "putFunction", summary: "Declare a function, or change it", takes: asJSON[FunctionRequest](), gives: asJSON[Function](), handle: putFunction},
+		{path: "PUT" + function, name: "putFunction", summary: "Declare a function, or change it", takes: asJSON[FunctionRequest](), gives: asJSON[SavedFunction](), handle: putFunction},
 		{path: "DELETE" + function, name: "deleteFunction", summary: "Delete a function that is not in use", handle: deleting("name", (*broker.Session).DeleteFunction)},
-		{path: "PUT /v1/settings", name: "putSettings", summary: "Replace the settings", takes: asJSON[Settings](), gives: asJSON[Settings](), statuses: []int{http.StatusOK}, handle: putSettings},
+		{path: "PUT /v1/settings", name: "putSettings", summary: "Replace the settings", takes: asJSON[Settings](), gives: asJSON[Settings](), handle: putSettings},
 	})...)
 }
 
 func accessRoutes() []route {
 	return append(forRole(admins, []route{
-		{path: "POST /v1/tokens", name: "createToken", summary: "Make a token; the first must be an admin's", takes: asJSON[TokenRequest](), gives: asJSON[Token](), statuses: []int{http.StatusCreated}, handle: createToken},
+		{path: "POST /v1/tokens", name: "createToken", summary: "Make a token; the first must be an admin's", takes: asJSON[TokenRequest](), gives: asJSON[Token](), status: http.StatusCreated, handle: createToken},
 		{path: "GET /v1/tokens", name: "listTokens", summary: "List the tokens of all owners", parameters: paging, gives: asJSON[Page[Token]](), handle: listing((*broker.Session).Tokens, tokenOf)},
 		{path: "DELETE /v1/tokens/{id}", name: "revokeToken", summary: "Revoke a token, and end its streams", handle: deleting("id", (*broker.Session).RevokeToken)},
 		{path: "GET /v1/owners", name: "listOwners", summary: "List the owners, with what they use", parameters: paging, gives: asJSON[Page[Owner]](), handle: listing((*broker.Session).Owners, ownerOf)},

@@ -17,16 +17,21 @@ import (
 
 // The kinds of item in a bulk, as a broker.ItemError names them.
 const (
+	kindSettings     = "settings"
 	kindTerm         = "term"
 	kindFunction     = "function"
 	kindChannel      = "channel"
 	kindSubscription = "subscription"
 )
 
-// A Record is a line of a bulk or an export: a subscription, or else one of the other three.
+// SettingsID is the id of a Change of the settings.
+const SettingsID = "min_degree"
+
+// A Record is a line of a bulk or an export: a subscription, or else one of the other four.
 type Record struct {
 	ID string `json:"id,omitzero"`
 	SubscriptionRequest
+	Settings *Settings      `json:"settings,omitzero"`
 	Term     *Term          `json:"term,omitzero"`
 	Function string         `json:"function,omitzero" doc:"A declaration, without the word FUNCTION."`
 	Declare  *ChannelRecord `json:"declare_channel,omitzero"`
@@ -145,26 +150,30 @@ func (s *source) addRecord(raw []byte) (kind, id string, err error) {
 	if err := json.Unmarshal(raw, &r, json.RejectUnknownMembers(true)); err != nil {
 		return "", "", jsonProblem(err)
 	}
-	isSubscription := r.ID != "" || r.Query != nil || r.Pattern != nil || r.Channel != "" || r.Paused || !r.Expires.IsZero()
-	switch [...]bool{isSubscription, r.Term != nil, r.Function != "", r.Declare != nil} {
-	case [...]bool{true, false, false, false}:
+	isSubscription := r.ID != "" || r.Query != nil || r.Pattern != nil || r.Channel != "" || r.Paused || !r.Expires.IsZero() || r.Topics != nil
+	switch [...]bool{isSubscription, r.Term != nil, r.Function != "", r.Declare != nil, r.Settings != nil} {
+	case [...]bool{true, false, false, false, false}:
 		r.Channel = cmp.Or(r.Channel, s.channel)
 		spec, err := r.spec(r.ID)
 		s.Subscriptions = append(s.Subscriptions, spec)
 		return kindSubscription, r.ID, err
-	case [...]bool{false, true, false, false}:
+	case [...]bool{false, true, false, false, false}:
 		s.Terms = append(s.Terms, broker.Term(*r.Term))
 		return kindTerm, r.Term.Name, nil
-	case [...]bool{false, false, true, false}:
+	case [...]bool{false, false, true, false, false}:
 		s.Functions = append(s.Functions, r.Function)
 		name, _, _ := strings.Cut(r.Function, "(")
 		return kindFunction, strings.TrimSpace(name), nil
-	case [...]bool{false, false, false, true}:
+	case [...]bool{false, false, false, true, false}:
 		spec, err := r.Declare.spec(r.Declare.ID)
 		s.Channels = append(s.Channels, spec)
 		return kindChannel, r.Declare.ID, err
+	case [...]bool{false, false, false, false, true}:
+		settings, err := r.Settings.stored()
+		s.Settings = &settings
+		return kindSettings, SettingsID, err
 	}
-	return "", "", errors.New(`a record has an "id" with a "query" or a "pattern", or else one of "term", "function" and "declare_channel"`)
+	return "", "", errors.New(`a record has an "id" with a "query" or a "pattern", or else one of "settings", "term", "function" and "declare_channel"`)
 }
 
 // place moves a remark about an item's own text to its place in the source.

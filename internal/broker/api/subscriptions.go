@@ -40,11 +40,12 @@ type SubscriptionRequest struct {
 	Channel string    `json:"channel,omitzero" doc:"It is made if need be. The default is one with the subscription's id."`
 	Paused  bool      `json:"paused,omitzero"`
 	Expires time.Time `json:"expires,omitzero"`
+	Topics  []string  `json:"topics,omitzero" doc:"Limits a pattern, or a query without FROM. The default is the token's topics."`
 }
 
 func (r SubscriptionRequest) spec(id string) (broker.SubscriptionSpec, error) {
 	text, isPattern, err := r.text()
-	return broker.SubscriptionSpec{ID: id, Query: text, IsPattern: isPattern, Channel: r.Channel, Paused: r.Paused, Expires: r.Expires}, err
+	return broker.SubscriptionSpec{ID: id, Query: text, IsPattern: isPattern, Channel: r.Channel, Paused: r.Paused, Expires: r.Expires, Topics: r.Topics}, err
 }
 
 // A Subscription is a saved search.
@@ -54,7 +55,7 @@ type Subscription struct {
 	Channel string    `json:"channel"`
 	Paused  bool      `json:"paused"`
 	Expires time.Time `json:"expires,omitzero"`
-	Topics  []string  `json:"topics,omitempty" doc:"Those of the token that saved it without FROM. It sees no others."`
+	Topics  []string  `json:"topics,omitempty" doc:"What limits a pattern, or a query without FROM. It sees no others."`
 	Cost    uint64    `json:"cost" doc:"What it counts against a quota."`
 }
 
@@ -65,17 +66,15 @@ func subscriptionOf(s broker.Subscription) Subscription {
 // A SavedSubscription answers a PUT.
 type SavedSubscription struct {
 	Subscription
-	Outcome  string   `json:"outcome" enum:"created,replaced,unchanged"`
-	Warnings []Remark `json:"warnings,omitempty" doc:"Likely slips in the query."`
+	Saved
 }
 
 func putSubscription(c *call) error {
 	// What a GET gave can be put back.
 	request, err := readJSON[struct {
 		SubscriptionRequest
-		ID     string   `json:"id"`
-		Topics []string `json:"topics"`
-		Cost   uint64   `json:"cost"`
+		ID   string `json:"id"`
+		Cost uint64 `json:"cost"`
 	}](c)
 	if err != nil {
 		return err
@@ -91,7 +90,7 @@ func putSubscription(c *call) error {
 	if err != nil {
 		return err
 	}
-	return c.answerPut(saved.Outcome, SavedSubscription{subscriptionOf(saved.Subscription), saved.Outcome.String(), convert(saved.Warnings, remarkOf)})
+	return c.answer(SavedSubscription{subscriptionOf(saved.Subscription), savedOf(saved.Outcome, saved.Warnings)})
 }
 
 func checkSameID(inBody, inPath string) error {

@@ -15,7 +15,7 @@ const bulk = "POST /v1/subscriptions"
 func TestASubscriptionsLife(t *testing.T) {
 	r := plainRig(t)
 	const one = " /v1/subscriptions/a@b"
-	r.do(201, "PUT"+one, `{"query":"ref LIKE 'refs/*'","channel":"c","expires":"2999-01-01T01:00:00+01:00"}`).is(`…"outcome":"created","warnings":[{"message":…`)
+	r.do(200, "PUT"+one, `{"query":"ref LIKE 'refs/*'","channel":"c","expires":"2999-01-01T01:00:00+01:00"}`).is(`…"outcome":"created","warnings":[{"message":…`)
 	shown := r.do(200, "GET"+one, "").is(`{"id":"a@b","query":"ref LIKE 'refs/*'","channel":"c","paused":false,"expires":"2999-01-01T00:00:00Z","cost":1}`)
 	r.do(200, "PUT"+one, shown.body).is(`…"outcome":"unchanged"…`)
 	r.do(200, "PUT"+one, "{\"pattern\":{\n\"a\": [1]},\"paused\":true}").is(`{"id":"a@b","pattern":{"a":[1]},"channel":"a@b","paused":true,…"replaced"}`)
@@ -38,10 +38,10 @@ func TestASubscriptionsLife(t *testing.T) {
 
 func TestChannelsKeepTheirPushSettings(t *testing.T) {
 	r := plainRig(t)
-	r.do(201, "PUT /v1/channels/c", `{"calls":true}`)
+	r.do(200, "PUT /v1/channels/c", `{"calls":true}`).is(`…"outcome":"created"}`)
 	for _, push := range []string{`"webhook":{"url":"http://127.0.0.1/in","secret":"s"}`, `"email":{"to":"a@example.com"}`, `"nats":{}`, `"mqtt":{"topic":"a/b"}`} {
 		want := `{"id":"c",` + push + `,"paused":true,"calls":true,"declared":true,"subscriptions":0}`
-		r.do(200, "PUT /v1/channels/c", `{`+push+`,"paused":true}`).is(want)
+		r.do(200, "PUT /v1/channels/c", `{`+push+`,"paused":true}`).is(strings.TrimSuffix(want, "}") + `,"outcome":"replaced"…}`)
 		r.do(200, "PUT /v1/channels/c", r.do(200, "GET /v1/channels/c", "").is(want).body)
 		r.do(200, "GET /v1/channels", "").is(`{"items":[` + want + `]}`)
 	}
@@ -83,7 +83,7 @@ func TestPruneAndPages(t *testing.T) {
 	for _, dry := range []string{"true", "false"} {
 		r.do(200, bulk+"?prune&dry_run="+dry, "SUBSCRIBE a x = 1; SUBSCRIBE b x = 0").is(`{…"created":0,"replaced":1,"unchanged":1,"deleted":2,…`)
 	}
-	r.do(200, "GET /v1/subscriptions?format=jsonl", "").is(`{"id":"a","query":"x = 1"}` + "\n" + `{"id":"b","query":"x = 0"}`)
+	r.do(200, "GET /v1/subscriptions?format=jsonl", "").is(`{"settings":{"min_degree":0.5}}` + "\n" + `{"id":"a","query":"x = 1"}` + "\n" + `{"id":"b","query":"x = 0"}`)
 }
 
 // doubler serves a function whose result is spread over lines, and counts its calls.
@@ -100,16 +100,16 @@ func doubler(t *testing.T) (declaration string, calls *atomic.Int32) {
 func TestAnExportAppliesToAnEmptyServer(t *testing.T) {
 	r := plainRig(t)
 	declaration, _ := doubler(t)
-	r.do(201, "PUT /v1/channels/team", `{"calls":true,"email":{"to":"a@example.com"}}`)
+	r.do(200, "PUT /v1/channels/team", `{"calls":true,"email":{"to":"a@example.com"}}`)
 	r.do(200, bulk+"?channel=team", "SUBSCRIBE a double(x).twice = 2 AND x IS low;\nTERM low = falling(1, 2);\nFUNCTION "+declaration).is(`{"created":3,…`)
 	r.do(200, bulk, "SUBSCRIBE z double(x).twice = 2")
 	r.do(200, bulk, `{"id":"b","pattern":{"x":[1]},"paused":true,"channel":"z","expires":"2999-01-01T00:00:00Z"}`)
 	exported := r.do(200, "GET /v1/subscriptions", "", "Accept: "+typeJSONLines).body
-	equal(t, strings.Count(exported, "\n"), 7)
+	equal(t, strings.Count(exported, "\n"), 8)
 
 	other := plainRig(t)
 	other.do(200, bulk, exported).is(`{"created":7,…`)
-	other.do(200, bulk+"?prune", exported).is(`{"created":0,"replaced":0,"unchanged":7,"deleted":0,"changes":[]}`)
+	other.do(200, bulk+"?prune", exported).is(`{"created":0,"replaced":0,"unchanged":8,"deleted":0,"changes":[]}`)
 	equal(t, other.do(200, "GET /v1/subscriptions?format=jsonl", "").body, exported)
 	equal(t, other.do(200, "GET /v1/subscriptions", "").body, r.do(200, "GET /v1/subscriptions", "").body)
 }
@@ -118,11 +118,11 @@ func TestDryRunsCallFunctionsOnlyWhenAsked(t *testing.T) {
 	r := plainRig(t)
 	declaration, calls := doubler(t)
 	r.do(400, "PUT /v1/functions/other", `{"declaration":"`+declaration+`"}`)
-	r.do(201, "PUT /v1/functions/double", `{"declaration":"`+declaration+`"}`).is(`{"name":"double",…"arguments":1,"configured":false}`)
+	r.do(200, "PUT /v1/functions/double", `{"declaration":"`+declaration+`"}`).is(`{"name":"double",…"arguments":1,"configured":false,"outcome":"created"}`)
 	r.do(200, "GET /v1/functions", "").is(`{"items":[{"name":"double",…`)
 	r.do(200, events, `{"x":1}`)
 	const query = `"query":"double(x).twice = 2"`
-	r.do(201, "PUT /v1/subscriptions/a", `{`+query+`}`)
+	r.do(200, "PUT /v1/subscriptions/a", `{`+query+`}`)
 	runs := [][4]string{
 		{"match", `{"topic":"t","event":{"x":1}}`, `{"count":0,…`, `{"count":1,"matches":[{"subscription":"a","channel":"a","degree":1}]}`},
 		{"explain", `{` + query + `,"seq":1}`, `{"matches":false,…"unknown":true…`, `{"matches":true,…`},
@@ -144,7 +144,7 @@ func TestDryRunsCallFunctionsOnlyWhenAsked(t *testing.T) {
 func TestTermsTopAndWhy(t *testing.T) {
 	r := plainRig(t)
 	r.do(400, "PUT /v1/terms/low", `{"shape":"falling(1,"}`).is(`…"line":1,…`)
-	r.do(201, "PUT /v1/terms/low", `{"shape":"falling(0, 10)"}`)
+	r.do(200, "PUT /v1/terms/low", `{"shape":"falling(0, 10)"}`)
 	r.do(200, "GET /v1/terms", "").is(`{"items":[` + strings.TrimSpace(r.do(200, "GET /v1/terms/low", "").body) + `]}`)
 	r.do(400, "PUT /v1/settings", `{}`)
 	r.do(200, "PUT /v1/settings", `{"min_degree":0.4}`)
@@ -184,4 +184,20 @@ func FuzzSource(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestFunctionMetricsAddUp(t *testing.T) {
+	r := plainRig(t)
+	broken := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
+	t.Cleanup(broken.Close)
+	r.do(200, bulk, "FUNCTION f(x) = http('"+broken.URL+"'); SUBSCRIBE a f(x) = 1")
+	var body strings.Builder
+	for i := range 300 {
+		fmt.Fprintf(&body, `{"x":%d}`, i)
+	}
+	r.do(200, events, body.String())
+	check(t, r.broker.Sync(t.Context()))
+	count := func(name string) float64 { return r.metric("hark_partition_function_" + name) }
+	equal(t, []float64{count("failures"), count("refusals")}, []float64{count("calls"), 300 - count("calls")})
+	equal(t, count("refusals") > 0, true)
 }

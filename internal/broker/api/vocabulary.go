@@ -19,6 +19,12 @@ type TermRequest struct {
 
 func termOf(term broker.Term) Term { return Term(term) }
 
+// A SavedTerm answers a PUT.
+type SavedTerm struct {
+	Term
+	Saved
+}
+
 func putTerm(c *call) error {
 	request, err := readJSON[TermRequest](c)
 	if err != nil {
@@ -32,7 +38,7 @@ func putTerm(c *call) error {
 	if err != nil {
 		return err
 	}
-	return c.answerPut(outcome, Term{name, request.Shape})
+	return c.answer(SavedTerm{Term{name, request.Shape}, savedOf(outcome, nil)})
 }
 
 // A Function is a costly function.
@@ -49,6 +55,12 @@ type FunctionRequest struct {
 }
 
 func functionOf(function broker.Function) Function { return Function(function) }
+
+// A SavedFunction answers a PUT.
+type SavedFunction struct {
+	Function
+	Saved
+}
 
 func putFunction(c *call) error {
 	request, err := readJSON[FunctionRequest](c)
@@ -70,12 +82,19 @@ func putFunction(c *call) error {
 	if err != nil {
 		return err
 	}
-	return c.answerPut(outcome, functionOf(function))
+	return c.answer(SavedFunction{functionOf(function), savedOf(outcome, c.broker.FunctionWarnings(name))})
 }
 
 // Settings hold for all owners.
 type Settings struct {
 	MinDegree *float64 `json:"min_degree" doc:"The default of MIN DEGREE."`
+}
+
+func (s Settings) stored() (broker.Settings, error) {
+	if s.MinDegree == nil {
+		return broker.Settings{}, invalid(`the settings need "min_degree"`)
+	}
+	return broker.Settings{MinDegree: *s.MinDegree}, nil
 }
 
 func getSettings(c *call) error {
@@ -91,10 +110,11 @@ func putSettings(c *call) error {
 	if err != nil {
 		return err
 	}
-	if settings.MinDegree == nil {
-		return invalid(`the settings need "min_degree"`)
+	stored, err := settings.stored()
+	if err != nil {
+		return err
 	}
-	if err := c.session.PutSettings(c.context(), broker.Settings{MinDegree: *settings.MinDegree}); err != nil {
+	if err := c.session.PutSettings(c.context(), stored); err != nil {
 		return err
 	}
 	return c.answer(settings)

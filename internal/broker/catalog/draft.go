@@ -3,6 +3,7 @@ package catalog
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -74,6 +75,8 @@ type SubscriptionSpec struct {
 	Paused  bool
 	// Expires is zero for never.
 	Expires time.Time
+	// Topics, unless nil, bind it as a token's would. They must be within the token's.
+	Topics []string
 }
 
 // PutSubscription adds or replaces a subscription, and returns the query's warnings.
@@ -85,7 +88,7 @@ func (d *Draft) PutSubscription(grant *Grant, spec SubscriptionSpec) (Outcome, [
 	if err := lang.CheckID(spec.Channel); err != nil {
 		return 0, nil, refusal.New(refusal.ErrInvalid, "the channel: %w", err)
 	}
-	after, query, err := d.Compile(grant, spec.Query, spec.IsPattern)
+	after, query, err := d.compileSpec(grant, &spec)
 	if err != nil {
 		return 0, nil, err
 	}
@@ -113,6 +116,25 @@ func (d *Draft) PutSubscription(grant *Grant, spec SubscriptionSpec) (Outcome, [
 		before.Expires.Equal(after.Expires) && slices.Equal(before.Topics, after.Topics) && slices.Equal(before.needs, after.needs)
 	outcome := d.put(change, existed && !before.ExpiredAt(d.now), same)
 	return outcome, query.Warnings, d.checkQuota(grant, usage)
+}
+
+func (d *Draft) compileSpec(grant *Grant, spec *SubscriptionSpec) (Subscription, *lang.Query, error) {
+	if spec.Topics == nil {
+		return d.Compile(grant, spec.Query, spec.IsPattern)
+	}
+	if err := checkTopics(spec.Topics); err != nil {
+		return Subscription{}, nil, err
+	}
+	for _, pattern := range spec.Topics {
+		if !grant.Covers(pattern) {
+			return Subscription{}, nil, refusal.New(refusal.ErrForbidden, "%s goes beyond the token's topics: %s", pattern, strings.Join(grant.Topics, ", "))
+		}
+	}
+	sub, query, err := d.Compile(&Grant{Owner: grant.Owner, Topics: spec.Topics}, spec.Query, spec.IsPattern)
+	if errors.Is(err, refusal.ErrForbidden) {
+		err = refusal.New(refusal.ErrInvalid, `the query's FROM goes beyond "topics"; leave one of them out`)
+	}
+	return sub, query, err
 }
 
 func (d *Draft) newChannel(owner, id string, calls bool) Channel {

@@ -42,7 +42,7 @@ func Invalid(err error) error {
 
 // An ItemError says which item of a request was refused.
 type ItemError struct {
-	// Kind is "event", "subscription", "channel", "term" or "function".
+	// Kind is "event", "subscription", "channel", "term", "function" or "settings".
 	Kind string
 	// Index counts the items of that kind from 0.
 	Index int

@@ -21,6 +21,7 @@ import (
 
 // The kinds of item, as the API names them.
 const (
+	kindSettings     = "settings"
 	kindTerm         = "term"
 	kindFunction     = "function"
 	kindChannel      = "channel"
@@ -28,7 +29,7 @@ const (
 )
 
 // kinds is in the order in which items are applied.
-var kinds = []string{kindTerm, kindFunction, kindChannel, kindSubscription}
+var kinds = []string{kindSettings, kindTerm, kindFunction, kindChannel, kindSubscription}
 
 type key struct{ kind, id string }
 
@@ -164,6 +165,8 @@ func (r *itemReader) readRecord(it *item, raw []byte) {
 	switch it.kind = kindSubscription; {
 	case err != nil:
 		err = nil
+	case record.Settings != nil:
+		it.key = key{kindSettings, api.SettingsID}
 	case record.Term != nil:
 		it.key = keyOf(kindTerm, record.Term.Name)
 		_, _, err = lang.ParseTerm(record.Term.Name, record.Term.Shape)
