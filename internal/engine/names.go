@@ -11,6 +11,7 @@ import (
 
 	"github.com/hark/hark/internal/costly/function"
 	"github.com/hark/hark/internal/eval"
+	"github.com/hark/hark/internal/event"
 	"github.com/hark/hark/internal/lang"
 )
 
@@ -88,6 +89,9 @@ func (e *Engine) DeleteFunction(name string) (found bool, err error) {
 
 // Functions yields the functions by name.
 func (e *Engine) Functions() iter.Seq[*function.Function] { return e.index.Catalog().Functions() }
+
+// Paths returns the paths that subscriptions use, and those on the way to them. A removed subscription's may linger for a while.
+func (e *Engine) Paths() []event.Path { return e.index.Paths() }
 
 // A retirement holds the functions that have been replaced or deleted, for as long
 // as an event that started before might still be calling them.

@@ -58,6 +58,9 @@ func (c *Catalog) CheckRoom() error {
 	return nil
 }
 
+// Paths returns the paths in use, and those on the way to them.
+func (c *Catalog) Paths() []event.Path { return c.schema.Paths() }
+
 // A View is the readers' side of a Catalog. It serves all Code that was in use
 // when it was taken, for as long as it is held.
 type View struct {

@@ -132,6 +132,17 @@ func (s *Schema) Release(from, field Field) {
 // Len returns the number of fields, those on the way to others included.
 func (s *Schema) Len() int { return s.nodes.Len() }
 
+// Paths returns the path of each field in use.
+func (s *Schema) Paths() (paths []Path) {
+	fields := s.Fields()
+	for field := Root + 1; int(field) < fields.nodes.Capacity(); field++ {
+		if s.nodes.Uses(field) > 0 {
+			paths = append(paths, fields.Path(field))
+		}
+	}
+	return paths
+}
+
 // Fields returns the readers' view of the paths now in use.
 func (s *Schema) Fields() Fields { return Fields{s.root, s.nodes.Current()} }
 

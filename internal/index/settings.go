@@ -3,6 +3,7 @@ package index
 import (
 	"github.com/hark/hark/internal/costly/function"
 	"github.com/hark/hark/internal/eval"
+	"github.com/hark/hark/internal/event"
 	"github.com/hark/hark/internal/fuzzy"
 	"github.com/hark/hark/internal/index/segment"
 	"github.com/hark/hark/internal/lang"
@@ -30,6 +31,13 @@ func (x *Index) SetFunction(f *function.Function) (err error) {
 func (x *Index) DeleteFunction(name string) (found bool, err error) {
 	x.change(func() { found, err = x.catalog.DeleteFunction(name) })
 	return found, err
+}
+
+// Paths returns the paths in use, and those on the way to them.
+func (x *Index) Paths() []event.Path {
+	x.mutex.Lock()
+	defer x.mutex.Unlock()
+	return x.catalog.Paths()
 }
 
 // Catalog returns the terms, the functions and the default cut now in force.

@@ -60,7 +60,7 @@ type reading struct {
 }
 
 // readHead returns nil if no row is left after skipping some lines.
-func readHead(text []byte, delimiter byte, skip int, fields fieldSet) *reading {
+func readHead(text []byte, delimiter byte, skip int, fields FieldSet) *reading {
 	r := &reading{delimiter: delimiter}
 	rows := newRowScanner(&buffer{data: text, err: io.EOF}, delimiter)
 	for afterBlank := false; rows.scan(nil) && rows.fault != tooLong; {
@@ -90,7 +90,7 @@ func readHead(text []byte, delimiter byte, skip int, fields fieldSet) *reading {
 	return r
 }
 
-func outline(rows *rowScanner, afterBlank bool, fields fieldSet) headRow {
+func outline(rows *rowScanner, afterBlank bool, fields FieldSet) headRow {
 	row := headRow{line: rows.line, afterBlank: afterBlank, kinds: make([]cellKind, len(rows.cells))}
 	seen := map[string]bool{}
 	for i := range rows.cells {

@@ -118,7 +118,7 @@ func (h *head) layout(options Options) (tableLayout, error) {
 	case isBinary(h.in.data[:min(len(h.in.data), max(h.size, 1))]):
 		return tableLayout{}, errors.New("this is not text: give CSV or JSON, or name its character set with --encoding")
 	}
-	fields := newFieldSet(options.Fields)
+	fields := NewFieldSet(options.Fields)
 	var best *reading
 	for _, delimiter := range delimiters {
 		if candidate := readHead(text, delimiter, statedLine, fields); candidate != nil && (best == nil || candidate.beats(best)) {

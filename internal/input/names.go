@@ -2,9 +2,11 @@ package input
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 )
@@ -21,7 +23,11 @@ func nameColumns(header *rowScanner, options Options, warn func(format string, a
 		names[i] = string(text)
 		spelled[names[i]] = true
 	}
-	fields := newFieldSet(options.Fields)
+	fields := NewFieldSet(options.Fields)
+	var aliases FieldSet
+	if options.Aliases != nil {
+		aliases = options.Aliases()
+	}
 	taken, repeats := map[string]bool{}, map[string]int{}
 	var columns []column
 	for index, name := range names {
@@ -42,12 +48,36 @@ func nameColumns(header *rowScanner, options Options, warn func(format string, a
 			}
 			keys, used = []string{key}, used || slices.Contains(options.Fields, key)
 		}
+		keys = append(keys, aliases.aliasesOf(name, func(key string) bool { return taken[key] || spelled[key] || slices.Contains(keys, key) })...)
 		for _, key := range keys {
 			taken[key] = true
 			columns = append(columns, newColumn(index, key, used, options))
 		}
 	}
 	return columns
+}
+
+// maxAliases bounds how much larger a row can be made by spelling a field in many ways.
+const maxAliases = 4
+
+// aliasesOf returns a column's other spellings. Where they are too many, the usual ones come first, so that odd ones cannot crowd them out.
+func (f FieldSet) aliasesOf(name string, isTaken func(string) bool) []string {
+	if len(f) == 0 {
+		return nil
+	}
+	oddness := func(key string) int {
+		_, first := utf8.DecodeRuneInString(key)
+		switch {
+		case key != strings.Trim(key, padding):
+			return 2
+		case key == strings.ToLower(key) || key == strings.ToUpper(key) || key[first:] == strings.ToLower(key[first:]):
+			return 0
+		}
+		return 1
+	}
+	keys := slices.DeleteFunc(f.spellings(name), isTaken)
+	slices.SortFunc(keys, func(a, b string) int { return cmp.Or(oddness(a)-oddness(b), strings.Compare(b, a)) })
+	return keys[:min(len(keys), maxAliases)]
 }
 
 func newColumn(index int, name string, used bool, options Options) column {
@@ -69,14 +99,16 @@ func newColumn(index int, name string, used bool, options Options) column {
 	return c
 }
 
-// A fieldSet holds the fields in use under their folded names.
-type fieldSet map[string][]string
+// A FieldSet holds the fields in use under their folded names.
+type FieldSet map[string][]string
 
-func newFieldSet(fields []string) fieldSet {
-	set := fieldSet{}
+// NewFieldSet returns the set of some names, which may repeat.
+func NewFieldSet(fields []string) FieldSet {
+	set := FieldSet{}
+	seen := make(map[string]bool)
 	for _, field := range fields {
-		if key := foldName(field); !slices.Contains(set[key], field) {
-			set[key] = append(set[key], field)
+		if key := foldName(field); !seen[field] {
+			seen[field], set[key] = true, append(set[key], field)
 		}
 	}
 	return set
@@ -87,7 +119,7 @@ func foldName(name string) string {
 }
 
 // spellings returns the keys under which the fields in use would find a column.
-func (f fieldSet) spellings(name string) []string {
+func (f FieldSet) spellings(name string) []string {
 	if keys := f[foldName(name)]; len(keys) > 0 {
 		return slices.Clone(keys)
 	}

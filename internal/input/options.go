@@ -22,6 +22,9 @@ type Options struct {
 	// in case or surrounding spaces becomes that name. If there are any, a doubt
 	// about another column never costs a row.
 	Fields []string
+	// Aliases, if set, is asked once for a table. A column keeps its header, and is repeated
+	// under those of these names that would claim it as Fields. They change nothing else.
+	Aliases func() FieldSet
 	// DateFields are those that are compared with a date or a time. Only there
 	// can 45322 be told to be a spreadsheet's 31 January 2024.
 	DateFields []string

@@ -57,6 +57,14 @@ func (r *Reader) Next() (Record, error) {
 	return r.records.next()
 }
 
+// Columns returns how many columns a table's header names. It is 0 for JSON, and before the first Next.
+func (r *Reader) Columns() int {
+	if table, ok := r.records.(*tableReader); ok {
+		return table.named
+	}
+	return 0
+}
+
 func (r *Reader) open() error {
 	if delimiter := r.options.Delimiter; delimiter != 0 && !canDelimit(delimiter) {
 		return delimiterError(string(delimiter))
