@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/hark/hark/internal/cli/console"
 	"github.com/hark/hark/internal/lang"
+	"github.com/hark/hark/internal/spelling"
 )
 
 // longestList is how many warnings of one kind are spelled out.
@@ -39,6 +39,9 @@ func (a *Audit) Observe(topic string, data []byte) {
 	a.topics.observe(topic)
 }
 
+// InDoubt reports whether more events could still settle something.
+func (a *Audit) InDoubt() bool { return a.fields.doubts > 0 || a.topics.unfitted > 0 }
+
 // Warnings returns what is still in doubt, in the order of the subscriptions.
 func (a *Audit) Warnings() []string {
 	missing, unreadable := list{noun: "missing field"}, list{noun: "unreadable field"}
@@ -67,7 +70,7 @@ func (l *list) add(spell func() string) {
 func (l *list) appendTo(warnings []string) []string {
 	warnings = append(warnings, l.warnings...)
 	if l.more > 0 {
-		warnings = append(warnings, "and "+console.Count(l.more, "more "+l.noun))
+		warnings = append(warnings, "and "+spelling.Count(l.more, "more "+l.noun))
 	}
 	return warnings
 }
@@ -88,7 +91,7 @@ func (u users) String() string {
 	if u.count == 1 {
 		return u.first
 	}
-	return fmt.Sprintf("%s and %s", u.first, console.Count(u.count-1, "other"))
+	return fmt.Sprintf("%s and %s", u.first, spelling.Count(u.count-1, "other"))
 }
 
 // shortened cuts a user's text to a length that suits a message.

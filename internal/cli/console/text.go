@@ -4,9 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"strconv"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/hark/hark/internal/spelling"
 )
 
 // AppendPrintable appends text with an escape for each character that a terminal
@@ -29,17 +30,8 @@ func AppendPrintable(dst, text []byte) []byte {
 	return dst
 }
 
-// Count spells a number of things, such as "1 event" or "12,000 events".
-func Count[N int | uint64](n N, noun string) string {
-	digits := strconv.FormatUint(uint64(n), 10)
-	for at := len(digits) - 3; at > 0; at -= 3 {
-		digits = digits[:at] + "," + digits[at:]
-	}
-	if n != 1 {
-		noun += "s"
-	}
-	return digits + " " + noun
-}
+// Count is spelling.Count, which nearly every message needs.
+func Count[N int | uint64](n N, noun string) string { return spelling.Count(n, noun) }
 
 // Cause strips the system call and the path from an error, for a message that
 // names the file itself.
