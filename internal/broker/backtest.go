@@ -10,6 +10,7 @@ import (
 
 	"github.com/hark/hark/internal/broker/ledger"
 	"github.com/hark/hark/internal/broker/output"
+	"github.com/hark/hark/internal/broker/refusal"
 	"github.com/hark/hark/internal/lang"
 )
 
@@ -27,8 +28,8 @@ type BacktestRequest struct {
 	Events uint64
 	// Since and Until, unless zero, leave out the events before the one, and from the other on.
 	Since, Until time.Time
-	// Samples is how many of the last notifications to return, at most MaxLimit. 0 is DefaultLimit.
-	Samples int
+	// Samples is how many of the last notifications to return, at most MaxLimit. Nil is DefaultLimit.
+	Samples *int
 }
 
 // A Backtest is what a query would have delivered, had it been made before the first event.
@@ -68,9 +69,12 @@ type backtesting struct {
 // A query with TOP or ONCE PER gets them in order of time, and its open digest ends with them.
 func (s *Session) Backtest(ctx context.Context, request BacktestRequest) (_ Backtest, err error) {
 	b, view := s.broker, s.broker.ledger.View()
-	t := &backtesting{days: make(map[time.Time]uint64)}
-	if t.samples, err = checkLimit(request.Samples); err != nil {
-		return Backtest{}, err
+	t := &backtesting{days: make(map[time.Time]uint64), samples: DefaultLimit}
+	if request.Samples != nil {
+		t.samples = *request.Samples
+	}
+	if t.samples < 0 || t.samples > MaxLimit {
+		return Backtest{}, refusal.New(ErrInvalid, "samples is from 0 to %d", MaxLimit)
 	}
 	if t.scratch, err = s.try(view.Catalog, request.Trial); err != nil {
 		return Backtest{}, err
@@ -83,14 +87,21 @@ func (s *Session) Backtest(ctx context.Context, request BacktestRequest) (_ Back
 	defer end()
 
 	after := view.Seq - min(view.Seq, cmp.Or(request.Events, DefaultBacktestEvents))
-	t.result = Backtest{Partial: after > b.ledger.Start().Seq, Warnings: t.query.Warnings}
+	t.result = Backtest{Partial: after > b.ledger.Start().Seq, Warnings: t.warnings()}
+	inquiry := newInquiry(unsaved, t.query)
 	var held []Event
 	heldBytes := 0
 	err = b.eachEvent(ctx, after, view.Seq, func(event Event) error {
-		if !t.sees(event.Topic) || event.Time.Before(request.Since) || !request.Until.IsZero() && !event.Time.Before(request.Until) {
+		if event.Time.Before(request.Since) || !request.Until.IsZero() && !event.Time.Before(request.Until) {
 			return nil
 		}
-		if !t.query.IsStateful() {
+		if !t.sees(event.Topic) {
+			if s.grant.Covers(event.Topic) {
+				inquiry.passOver(event.Topic)
+			}
+			return nil
+		}
+		if inquiry.observe(event.Topic, event.Data); !t.query.IsStateful() {
 			return t.take(ctx, &event)
 		}
 		const eventBytes = 80
@@ -107,6 +118,7 @@ func (s *Session) Backtest(ctx context.Context, request BacktestRequest) (_ Back
 	if err != nil {
 		return Backtest{}, err
 	}
+	t.result.Warnings = append(t.result.Warnings, inquiry.warnings("")...)
 	return t.finish()
 }
 
@@ -170,7 +182,9 @@ func (t *backtesting) finish() (Backtest, error) {
 	for _, day := range slices.SortedFunc(maps.Keys(t.days), time.Time.Compare) {
 		r.Days = append(r.Days, DayCount{day, t.days[day]})
 	}
-	if days := r.Last.Sub(r.First).Hours() / 24; days > 0 {
+	// A Duration ends at 292 years.
+	seconds := float64(r.Last.Unix()-r.First.Unix()) + float64(r.Last.Nanosecond()-r.First.Nanosecond())/1e9
+	if days := seconds / (24 * 60 * 60); days > 0 {
 		r.PerDay = float64(r.Notifications) / days
 	}
 	return *r, nil

@@ -42,6 +42,8 @@ type Broker struct {
 	upkeep    upkeep
 	listeners listeners
 	counters  counters
+	recent    recent
+	spellings spellings
 	// Each of these has a place for each dry run or watch under way.
 	dryRuns, watches chan struct{}
 }
@@ -58,6 +60,7 @@ func Open(ctx context.Context, config Config) (_ *Broker, err error) {
 		config: config, clock: clock{changed: newNudge()}, upkeep: upkeep{needed: newNudge(), turn: make(chan struct{}, 1)},
 		dryRuns: make(chan struct{}, maxDryRuns), watches: make(chan struct{}, config.MaxWatches),
 	}
+	b.recent.topics = make(map[string]*topicSample)
 	if b.journal, err = journal.Open(ctx, config.Storage, config.Logger); err != nil {
 		return nil, err
 	}
@@ -110,6 +113,7 @@ func (b *Broker) start(ctx context.Context) (err error) {
 	}
 	b.work("keeping time", b.keepTime)
 	b.work("upkeep", b.keepUp)
+	b.work("sampling events", b.keepSampling)
 	return nil
 }
 

@@ -27,7 +27,7 @@ func TestMatchByCandidatesEqualsTryingAll(t *testing.T) {
 		event := Event{Topic: []string{"a", "b", "c"}[n%3], Time: time.Now(), Data: fmt.Appendf(nil, `{"n":%d,"x":%d,"key":%d}`, n, random.IntN(100), random.IntN(3))}
 		view := r.broker.ledger.View()
 		want := must(r.matchAmong(ctx, view.Catalog, view.Catalog.Subscriptions(DefaultOwner, ""), event, n%2 == 0))(t)
-		if equal(t, must(r.Match(ctx, event, n%2 == 0))(t), want); len(want) == 0 {
+		if equal(t, must(r.Match(ctx, event, n%2 == 0))(t).Matches, want); len(want) == 0 {
 			t.Error("nothing matches")
 		}
 		must(r.Publish(ctx, []Event{event}, PublishOptions{}))(t)
@@ -53,7 +53,7 @@ func TestMatchSeesWhatAStuckPartitionHasNot(t *testing.T) {
 	must(r.Apply(t.Context(), bulk))(t)
 	r.publish("a", `{"x":1}`)
 	r.put(SubscriptionSpec{ID: "late", Query: "x = 7", Channel: "stuck"})
-	equal(t, must(r.Match(t.Context(), eventsOn("b", `{"x":7}`)[0], false))(t), []Match{{"late", "stuck", 1, false, 0, ""}, {"s7", "s7", 1, false, 0, ""}})
+	equal(t, must(r.Match(t.Context(), eventsOn("b", `{"x":7}`)[0], false))(t).Matches, []Match{{"late", "stuck", 1, false, 0, ""}, {"s7", "s7", 1, false, 0, ""}})
 }
 
 func TestLagCountsARecordUntilItsLastEventIsMatched(t *testing.T) {

@@ -13,6 +13,8 @@ import (
 	"github.com/hark/hark/internal/broker/ledger"
 	"github.com/hark/hark/internal/broker/output"
 	"github.com/hark/hark/internal/eval"
+	"github.com/hark/hark/internal/lang"
+	"github.com/hark/hark/internal/topic"
 )
 
 // A Match is a subscription that an event passes.
@@ -26,19 +28,47 @@ type Match struct {
 	Bindings string
 }
 
+// Matched is the answer to Match.
+type Matched struct {
+	Matches []Match
+	// Warnings names a subscription on the event's topic whose functions were not called, if there is one.
+	Warnings []*lang.Diagnostic
+}
+
+// DefaultTopic is for the event of a dry run that names none: one that the trial, if any, and the token both allow.
+func (s *Session) DefaultTopic(trial *Trial) string {
+	const usual = "events"
+	patterns := s.grant.Topics
+	if trial != nil {
+		if query, err := s.broker.catalog().Parse(trial.Query, trial.IsPattern); err == nil && query.From != nil {
+			patterns = query.From
+		}
+	}
+	if len(patterns) == 0 || fitsAny(patterns, usual) {
+		return usual
+	}
+	words := strings.Split(patterns[0], ".")
+	for i, word := range words {
+		if word == topic.AnyWord || word == topic.OneOrMore || word == topic.ZeroOrMore {
+			words[i] = usual
+		}
+	}
+	return strings.Join(words, ".")
+}
+
 func (s *Session) checkEvent(event Event) error {
 	return cmp.Or(s.may(Subscriber), s.checkTopic(event.Topic), checkData(event.Data))
 }
 
 // Match returns who of the owner's would get an event, best degree first and then by id, as if
 // no window or repeat key held anything yet.
-func (s *Session) Match(ctx context.Context, event Event, calls bool) ([]Match, error) {
+func (s *Session) Match(ctx context.Context, event Event, calls bool) (matched Matched, err error) {
 	if err := s.checkEvent(event); err != nil {
-		return nil, err
+		return matched, err
 	}
 	ctx, end, err := s.broker.beginDryRun(ctx)
 	if err != nil {
-		return nil, err
+		return matched, err
 	}
 	defer end()
 	event.Time = time.Now()
@@ -49,7 +79,18 @@ func (s *Session) Match(ctx context.Context, event Event, calls bool) ([]Match, 
 	if view.Catalog.Usage(s.grant.Owner).Subscriptions > few {
 		candidates = s.candidates(ctx, view, event)
 	}
-	return s.matchAmong(ctx, view.Catalog, candidates, event, calls)
+	noted := func(yield func(Subscription) bool) {
+		candidates(func(sub Subscription) bool {
+			if !calls && matched.Warnings == nil && !sub.Paused && !sub.ExpiredAt(event.Time) && sub.Functions() != nil {
+				if query, err := view.Catalog.Parse(sub.Source(), false); err == nil && fitsAny(query.From, event.Topic) {
+					matched.Warnings = append(matched.Warnings, uncalled(query.Functions[0], sub.ID))
+				}
+			}
+			return yield(sub)
+		})
+	}
+	matched.Matches, err = s.matchAmong(ctx, view.Catalog, noted, event, calls)
+	return matched, err
 }
 
 // candidates asks the partitions which of the owner's subscriptions an event may pass. Of one that is behind, all may.

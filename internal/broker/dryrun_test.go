@@ -61,8 +61,8 @@ func TestMatchAndExplainChangeNothing(t *testing.T) {
 	}}))(t)
 	event := eventsOn("a", `{"x":5}`)[0]
 	want := []Match{{"calling", "calling", 1, false, 0, `{"y":true}`}, {"digest", "c", 1, true, 5, ""}, {"once", "once", 1, false, 0, ""}, {"about", "about", 0.75, false, 0, ""}}
-	equal(t, must(r.Match(t.Context(), event, true))(t), want)
-	equal(t, must(r.Match(t.Context(), event, false))(t), want[1:])
+	equal(t, must(r.Match(t.Context(), event, true))(t).Matches, want)
+	equal(t, must(r.Match(t.Context(), event, false))(t).Matches, want[1:])
 	for calls, degree := range map[bool]float64{true: 1, false: 0} {
 		equal(t, must(r.Explain(t.Context(), Trial{Query: "f(x)", Calls: calls}, event))(t).Degree, degree)
 	}
@@ -86,7 +86,7 @@ func TestBacktestEqualsLiveMatching(t *testing.T) {
 	result := must(r.Backtest(t.Context(), BacktestRequest{Trial: Trial{Query: query}}))(t)
 	equal(t, result.Samples, live)
 	equal(t, []uint64{result.Events, result.Notifications}, []uint64{67, uint64(len(live))})
-	recent := must(r.Backtest(t.Context(), BacktestRequest{Trial: Trial{Query: "FROM #"}, Events: 10, Samples: 2}))(t)
+	recent := must(r.Backtest(t.Context(), BacktestRequest{Trial: Trial{Query: "FROM #"}, Events: 10, Samples: new(2)}))(t)
 	equal(t, fmt.Sprintln(recent.Events, recent.Partial, brief(recent.Samples)), "10 true :99 :100\n")
 }
 

@@ -26,6 +26,9 @@ type PublishOptions struct {
 	// IdempotencyKey makes the same events count once, however often they come within
 	// 24 hours. Other events with the same key get ErrKeyReused.
 	IdempotencyKey string
+	// Source, unless nil, is what events of one topic were made from, and is compared in their place:
+	// the same table may give other events once the subscriptions have changed.
+	Source [][]byte
 	// Quiet stores a backfill that only backtests see. Each event keeps its Time, which it must have.
 	Quiet bool
 	// Queued, unless nil, is called from Publish once no later call can be stored ahead of this
@@ -44,7 +47,7 @@ func (s *Session) Publish(ctx context.Context, events []Event, options PublishOp
 	if len(events) == 0 && options.IdempotencyKey == "" {
 		return Receipt{LastSeq: b.ledger.View().Seq}, nil
 	}
-	batch := ledger.Batch{Events: events, Quiet: options.Quiet, Owner: s.grant.Owner, Key: options.IdempotencyKey, Queued: options.Queued}
+	batch := ledger.Batch{Events: events, Quiet: options.Quiet, Owner: s.grant.Owner, Key: options.IdempotencyKey, Source: options.Source, Queued: options.Queued}
 	receipt, err := b.ledger.Publish(ctx, &batch, func(bytes int) error { return b.admit(ctx, bytes) })
 	switch {
 	case receipt.Repeated:

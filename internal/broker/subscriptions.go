@@ -14,7 +14,7 @@ import (
 type Saved struct {
 	Subscription Subscription
 	Outcome      Outcome
-	// Warnings point out likely slips in the query.
+	// Warnings point out likely slips in the query, and what it asks for that recent events did not have.
 	Warnings []*lang.Diagnostic
 }
 
@@ -24,13 +24,17 @@ type Saved struct {
 // Under a token with topics, a FROM that goes beyond them is ErrForbidden, and a
 // query without FROM gets them as its FROM.
 func (s *Session) PutSubscription(ctx context.Context, spec SubscriptionSpec) (Saved, error) {
-	return change(ctx, s, Subscriber, func(d *catalog.Draft) (saved Saved, err error) {
+	saved, err := change(ctx, s, Subscriber, func(d *catalog.Draft) (saved Saved, err error) {
 		saved.Outcome, saved.Warnings, err = d.PutSubscription(&s.grant, spec)
 		saved.Warnings = append(saved.Warnings, s.callWarnings(d, spec.ID)...)
 		d.DropLeftovers(&s.grant)
 		saved.Subscription, _ = d.Subscription(s.grant.Owner, spec.ID)
 		return saved, err
 	})
+	if err == nil {
+		s.doubts(ctx, []SubscriptionSpec{spec}, func(_ int, warnings []*lang.Diagnostic) { saved.Warnings = append(saved.Warnings, warnings...) })
+	}
+	return saved, err
 }
 
 // A Bulk is many things to put at once, in the order of its fields.
@@ -60,6 +64,16 @@ const maxWarned = 100
 
 // Apply stores all of a bulk, between one event and the next, or nothing. Its first mistake is an *ItemError.
 func (s *Session) Apply(ctx context.Context, bulk Bulk) (Applied, error) {
+	applied, err := s.apply(ctx, bulk)
+	if err == nil {
+		s.doubts(ctx, bulk.Subscriptions, func(i int, warnings []*lang.Diagnostic) {
+			applied.Warnings[i] = append(applied.Warnings[i], warnings...)
+		})
+	}
+	return applied, err
+}
+
+func (s *Session) apply(ctx context.Context, bulk Bulk) (Applied, error) {
 	role := Subscriber
 	if len(bulk.Terms)+len(bulk.Functions) > 0 || bulk.Settings != nil {
 		role = Admin

@@ -95,10 +95,14 @@ func (s *Session) try(state *catalog.State, trial Trial) (*scratch, error) {
 
 // sees reports whether a topic is one of the trial's.
 func (x *scratch) sees(name string) bool {
-	patterns := x.query.From
-	if patterns == nil {
-		patterns = x.subscription.Topics
+	if x.query.From == nil {
+		return fitsAny(x.subscription.Topics, name)
 	}
+	return fitsAny(x.query.From, name)
+}
+
+// fitsAny takes nil for every topic.
+func fitsAny(patterns []string, name string) bool {
 	return patterns == nil || slices.ContainsFunc(patterns, func(pattern string) bool { return topic.Fits(pattern, name) })
 }
 

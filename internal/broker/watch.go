@@ -15,7 +15,7 @@ import (
 // A Watch is a subscription that is stored nowhere, for one goroutine. It reads
 // the log at its own pace, and follows changes of terms and of the default cut.
 type Watch struct {
-	// Warnings point out likely slips in the query.
+	// Warnings are as for a subscription.
 	Warnings []*lang.Diagnostic
 
 	session *Session
@@ -32,7 +32,10 @@ func (s *Session) Watch(trial Trial) (*Watch, error) {
 	}
 	select {
 	case b.watches <- struct{}{}:
-		return &Watch{x.query.Warnings, s, x, b.ledger.ReadFrom(view.Point)}, nil
+		w := &Watch{x.warnings(), s, x, b.ledger.ReadFrom(view.Point)}
+		spec := SubscriptionSpec{ID: unsaved, Query: trial.Query, IsPattern: trial.IsPattern}
+		s.doubts(b.life, []SubscriptionSpec{spec}, func(_ int, warnings []*lang.Diagnostic) { w.Warnings = append(w.Warnings, warnings...) })
+		return w, nil
 	default:
 		return nil, cmp.Or(x.Engine.Close(), refusal.New(ErrBusy, "%d watches are open, which is the limit; save a subscription instead", cap(b.watches)))
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/hark/hark/internal/broker/ledger"
 	"github.com/hark/hark/internal/broker/output"
 	"github.com/hark/hark/internal/eval"
+	"github.com/hark/hark/internal/lang"
 	"github.com/hark/hark/internal/notice"
 )
 
@@ -35,7 +36,9 @@ const (
 	// Outranked is for one that has not been among the best so far. With TOP and ONCE PER
 	// together, one that was a member and held back as a repeat looks the same once it has left.
 	Outranked Reason = "rank"
-	Repeated  Reason = "repeat"
+	// NoScore is for one that passed, and had nothing to be ranked by.
+	NoScore  Reason = "score"
+	Repeated Reason = "repeat"
 	// Unknown is for one that may have passed, where the feed is trimmed or too long, or a term has changed.
 	Unknown Reason = "unknown"
 )
@@ -43,12 +46,15 @@ const (
 // A Verdict says why an event was or was not delivered.
 type Verdict struct {
 	Reason Reason
+	// Detail is a sentence for NoScore and Unknown.
+	Detail string
 	Event  StoredEvent
 	// Subscription is as it was at the event, or as it is now if NotSubscribed.
 	Subscription Subscription
 	// Explanation uses the answers that the functions gave at the time, and calls none.
 	Explanation eval.Explanation
-	// VocabularyChanged says that a term or the default cut has changed since. The Explanation uses today's.
+	// VocabularyChanged says that its terms or the default cut may have changed since, and that
+	// those of the time cannot be had. The Explanation then uses today's.
 	VocabularyChanged bool
 	// Notification is set if Delivered.
 	Notification *Notification
@@ -72,9 +78,13 @@ func (s *Session) Why(ctx context.Context, id string, seq uint64) (_ Verdict, er
 		return Verdict{}, err
 	}
 	state := b.catalog()
-	v := Verdict{Event: StoredEvent{step.Event, step.Kind == ledger.Quiet}, Subscription: sub, VocabularyChanged: state.VocabularyStep > step.Number}
+	trial, exact, err := b.trialAt(ctx, state, &sub, step.Number)
+	if err != nil {
+		return Verdict{}, err
+	}
+	v := Verdict{Event: StoredEvent{step.Event, step.Kind == ledger.Quiet}, Subscription: sub, VocabularyChanged: !exact}
 	asSaved := &Session{broker: b, grant: Grant{Owner: sub.Owner, Role: Admin, Topics: sub.Topics}, trusted: true}
-	x, err := asSaved.try(state, Trial{Query: sub.Query, IsPattern: sub.IsPattern})
+	x, err := asSaved.try(state, trial)
 	if err != nil {
 		return Verdict{}, err
 	}
@@ -102,7 +112,7 @@ func (s *Session) Why(ctx context.Context, id string, seq uint64) (_ Verdict, er
 	case !matched:
 		v.Reason = NotMatchedYet
 	default:
-		err = b.judge(ctx, &v, x, step)
+		err = b.judge(ctx, &v, x, step, answers)
 	}
 	return v, err
 }
@@ -132,7 +142,7 @@ func (b *Broker) versionAt(ctx context.Context, current Subscription, at *ledger
 }
 
 // judge finds the reason for an event that the subscription saw.
-func (b *Broker) judge(ctx context.Context, v *Verdict, x *scratch, step *ledger.Step) error {
+func (b *Broker) judge(ctx context.Context, v *Verdict, x *scratch, step *ledger.Step, answers []byte) error {
 	ranking := x.query.Ranking
 	if ranking != nil {
 		b.catchUp(ctx, v.Subscription.Feed, b.ledger.View().Step, settleTime)
@@ -142,27 +152,61 @@ func (b *Broker) judge(ctx context.Context, v *Verdict, x *scratch, step *ledger
 		}
 	}
 	sure, err := b.findDelivery(ctx, v, x, step)
+	if err != nil {
+		return err
+	}
+	ranks, err := x.ranks(ctx, &step.Event, answers)
+	const unsearched = "the feed of that time is trimmed, erased or too long to search"
 	switch degree := v.Explanation.Degree; {
 	case v.Notification != nil:
 		v.Reason = Delivered
+	case v.Rank > 0 && ranking.Digest:
+		v.Reason = InDigest
+	case v.VocabularyChanged:
+		v.Reason, v.Detail = Unknown, "a term or the default cut has changed since, and those of the event's time are trimmed or too far from it in the log"
 	case !sure && x.query.Functions != nil:
-		v.Reason = Unknown // The answers may be gone too.
+		v.Reason, v.Detail = Unknown, unsearched // The answers may be gone too.
 	case degree == 0:
 		v.Reason = FailedTest
 	case degree < v.Explanation.MinDegree:
 		v.Reason = BelowCut
+	case !ranks:
+		v.Reason, v.Detail = NoScore, lackOf(ranking)
 	case !sure:
-		v.Reason = Unknown
-	case v.Rank > 0 && ranking.Digest:
-		v.Reason = InDigest
+		v.Reason, v.Detail = Unknown, unsearched
 	case x.query.Repeats != nil && (ranking == nil || v.Rank > 0):
 		v.Reason = Repeated
 	case ranking != nil:
 		v.Reason = Outranked
 	default:
-		v.Reason = Unknown
+		v.Reason, v.Detail = Unknown, "the event passes, but is not in the feed"
 	}
 	return err
+}
+
+// ranks reports whether an event would take a place in an empty window, or true if there is no TOP. It uses the scratch up.
+func (x *scratch) ranks(ctx context.Context, event *Event, answers []byte) (bool, error) {
+	if x.query.Ranking == nil {
+		return true, nil
+	}
+	x.Advance(1, event.Time)
+	prepared, err := x.Engine.Replay(*event, answers)
+	if err == nil {
+		err = x.Commit(ctx, 1, event, prepared)
+	}
+	x.Flush(1, event.Time)
+	return x.Output.Len() > 0, err
+}
+
+func lackOf(ranking *lang.Ranking) string {
+	lack := "the event had no score"
+	if ranking.HalfLife != 0 {
+		lack += " above 0"
+	}
+	if ranking.Key != nil {
+		lack += ", or no single value for the key " + ranking.Key.Path.String()
+	}
+	return lack + ", so it was not ranked"
 }
 
 // findDelivery looks in the feed for as long as the event could have waited. It reports whether it saw all of that.

@@ -10,17 +10,20 @@ import (
 
 // A Sample is the event of a dry run.
 type Sample struct {
-	Topic string `json:"topic,omitzero" doc:"The default is events."`
+	Topic string `json:"topic,omitzero" doc:"The default is events, or else one that fits the first pattern of FROM or of the token."`
 	Event Object `json:"event,omitzero"`
 	Seq   uint64 `json:"seq,omitzero" doc:"A stored event, in place of topic and event."`
 }
 
-func (c *call) eventOf(sample Sample) (broker.Event, error) {
+func (c *call) eventOf(sample Sample, trial *broker.Trial) (broker.Event, error) {
 	if (sample.Seq == 0) == (sample.Event == nil) || sample.Seq != 0 && sample.Topic != "" {
 		return broker.Event{}, invalid(`give either "topic" and "event", or the "seq" of a stored event`)
 	}
 	if sample.Seq == 0 {
-		return broker.Event{Topic: cmp.Or(sample.Topic, "events"), Data: sample.Event}, nil
+		if sample.Topic == "" {
+			sample.Topic = c.session.DefaultTopic(trial)
+		}
+		return broker.Event{Topic: sample.Topic, Data: sample.Event}, nil
 	}
 	stored, err := c.session.Event(c.context(), sample.Seq)
 	return stored.Event, err
@@ -41,8 +44,9 @@ func (c *call) trialOf(t Trial) (broker.Trial, error) {
 
 // Matches says who would get an event.
 type Matches struct {
-	Count   int     `json:"count" doc:"All that match, beyond the limit too."`
-	Matches []Match `json:"matches" doc:"Best degree first, then by id."`
+	Count    int      `json:"count" doc:"All that match, beyond the limit too."`
+	Matches  []Match  `json:"matches" doc:"Best degree first, then by id."`
+	Warnings []Remark `json:"warnings,omitempty"`
 }
 
 // A Match is a subscription that an event passes.
@@ -59,21 +63,22 @@ func match(c *call) error {
 	if err != nil {
 		return err
 	}
-	event, err := c.eventOf(sample)
+	event, err := c.eventOf(sample, nil)
 	if err != nil {
 		return err
 	}
-	all, err := c.session.Match(c.context(), event, c.isSet("calls"))
+	matched, err := c.session.Match(c.context(), event, c.isSet("calls"))
 	if err != nil {
 		return err
 	}
+	all := matched.Matches
 	return c.answer(Matches{len(all), convert(all[:min(len(all), cmp.Or(c.limit(), broker.DefaultLimit))], func(m broker.Match) Match {
 		shown := Match{m.Subscription, m.Channel, m.Degree, nil, objectOf(m.Bindings)}
 		if m.Ranked {
 			shown.Score = &m.Score
 		}
 		return shown
-	})})
+	}), convert(matched.Warnings, remarkOf)})
 }
 
 // An ExplainRequest is a search and an event.
@@ -122,7 +127,7 @@ func explain(c *call) error {
 	if err != nil {
 		return err
 	}
-	event, err := c.eventOf(request.Sample)
+	event, err := c.eventOf(request.Sample, &trial)
 	if err != nil {
 		return err
 	}
@@ -139,7 +144,7 @@ type BacktestRequest struct {
 	Events  uint64    `json:"events,omitzero" doc:"How many of the latest stored events to go through. The default is 1,000,000."`
 	Since   time.Time `json:"since,omitzero"`
 	Until   time.Time `json:"until,omitzero"`
-	Samples int       `json:"samples,omitzero" maximum:"10000" doc:"How many of the last notifications to show. The default is 100."`
+	Samples *int      `json:"samples,omitzero" maximum:"10000" doc:"How many of the last notifications to show. The default is 100."`
 }
 
 // A Backtest is what a search would have delivered.

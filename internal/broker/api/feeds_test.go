@@ -72,6 +72,7 @@ func TestAStreamGoesOnLiveAndResumes(t *testing.T) {
 
 	watching := r.listen("/v1/watch?query=" + url.QueryEscape("n > 4 OR ref LIKE 'refs/*'"))
 	watching.next(`event: warning…"line":1…`)
+	watching.next(`event: warning…no event had the field ref…`)
 	r.do(200, events, `{"n":4}{"n":5}`)
 	watching.next(`data: {…"seq":5,…{"n":5}}`)
 	r.do(400, "GET /v1/watch?query=n+%3E", "").is(`…"line":1,"column":4…`)

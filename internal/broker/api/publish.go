@@ -42,6 +42,8 @@ type batch struct {
 	events   []broker.Event
 	lines    []int
 	warnings []Remark
+	// source is set for a table.
+	source [][]byte
 }
 
 func publish(c *call) error {
@@ -65,7 +67,7 @@ func publish(c *call) error {
 			return err
 		}
 	}
-	receipt, err := c.session.Publish(c.context(), b.events, broker.PublishOptions{IdempotencyKey: c.request.Header.Get("Idempotency-Key"), Quiet: times != nil})
+	receipt, err := c.session.Publish(c.context(), b.events, broker.PublishOptions{IdempotencyKey: c.request.Header.Get("Idempotency-Key"), Source: b.source, Quiet: times != nil})
 	if item, ok := errors.AsType[*broker.ItemError](err); ok {
 		if errors.Is(err, broker.ErrForbidden) {
 			return item.Err
@@ -133,6 +135,14 @@ func isEmptyList(body []byte) bool {
 	return jsontext.Value(body).IsValid() && bytes.IndexAny(bytes.TrimSpace(body), "[{") == 0
 }
 
+func namesTable(contentType string) bool {
+	switch mediaTypeOf(contentType) {
+	case "text/csv", "application/csv", "text/tsv", "text/tab-separated-values":
+		return true
+	}
+	return false
+}
+
 func (b *batch) add(data []byte, line int) {
 	b.events, b.lines = append(b.events, broker.Event{Topic: b.topic, Data: data}), append(b.lines, line)
 }
@@ -145,10 +155,18 @@ func (b *batch) warn(line int, message string) {
 
 func (c *call) readRecords(b *batch, body []byte, options input.Options) error {
 	options.Warn = b.warn
+	options.Aliases = func() input.FieldSet {
+		b.source = [][]byte{[]byte(c.query.Encode()), body}
+		return c.broker.FieldsInUse(c.context())
+	}
 	reader := input.NewReader(bytes.NewReader(body), options)
+	isGuess := options.Format == input.Auto && options.Delimiter == 0
 	var block []byte
 	for total := 0; ; {
 		record, err := reader.Next()
+		if isGuess && reader.Columns() == 1 && !errors.Is(err, io.EOF) && !namesTable(c.request.Header.Get("Content-Type")) {
+			return invalid("the body is neither JSON nor a table of several columns (YAML and XML are not read); for a table of one column, add ?input=csv or Content-Type: text/csv")
+		}
 		if bad, ok := errors.AsType[*input.LineError](err); ok {
 			return invalid("%s", asParameters.Replace(bad.Cause)).onLine(bad.Line)
 		}

@@ -27,7 +27,7 @@ func TestEveryFormatGivesTheSameEvents(t *testing.T) {
 	const lines = "{\"rent\":950}\n{\"rent\":1200.5}\n"
 	for i, body := range []string{
 		lines, "\ufeff" + lines, `[{"rent":950},{"rent":1200.5}]`, `{"rent":950}{"rent":1200.5}`, "{\"rent\":950}\r\n\r\n{\"rent\":1200.5}",
-		"rent\n950\n1200.5\n", "sep=;\nrent;note\n950;\n1200,5;\n", zipped(t, lines), zipped(t, "rent\n950\n1200.5"),
+		"rent,note\n950,\n1200.5,\n", "sep=;\nrent;note\n950;\n1200,5;\n", zipped(t, lines), zipped(t, "rent,note\n950,\n1200.5,"),
 	} {
 		r.do(200, events, body).is(fmt.Sprintf(`{"accepted":2,"last_seq":%d…}`, 2*i+2))
 		equal(t, r.stored(uint64(2*i)), strings.Fields(lines))

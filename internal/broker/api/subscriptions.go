@@ -133,11 +133,12 @@ func top(c *call) error {
 // A Verdict says why an event was or was not delivered.
 type Verdict struct {
 	Delivered         bool          `json:"delivered"`
-	Reason            string        `json:"reason" enum:"delivered,not_subscribed,paused,quiet,topic,pending,test,degree,digest,rank,repeat,unknown"`
+	Reason            string        `json:"reason" enum:"delivered,not_subscribed,paused,quiet,topic,pending,test,degree,digest,score,rank,repeat,unknown"`
+	Detail            string        `json:"detail,omitzero" doc:"A sentence, for score and unknown."`
 	Event             Event         `json:"event"`
 	Subscription      Subscription  `json:"subscription" doc:"As it was at the event, or as it is now if it did not exist."`
 	Explanation       Explanation   `json:"explanation"`
-	VocabularyChanged bool          `json:"vocabulary_changed,omitzero" doc:"A term or the default cut has changed since, and the explanation uses today's."`
+	VocabularyChanged bool          `json:"vocabulary_changed,omitzero" doc:"The terms or the default cut of the event's time cannot be had, and the explanation uses today's."`
 	Notification      *Notification `json:"notification,omitzero"`
 	Rank              int           `json:"rank,omitzero" doc:"The event's place among the members now."`
 }
@@ -148,7 +149,7 @@ func why(c *call) error {
 		return err
 	}
 	verdict := Verdict{
-		Delivered: v.Reason == broker.Delivered, Reason: string(v.Reason), Event: eventOf(v.Event), Subscription: subscriptionOf(v.Subscription),
+		Delivered: v.Reason == broker.Delivered, Reason: string(v.Reason), Detail: v.Detail, Event: eventOf(v.Event), Subscription: subscriptionOf(v.Subscription),
 		Explanation: explanationOf(v.Explanation), VocabularyChanged: v.VocabularyChanged, Rank: v.Rank,
 	}
 	if v.Notification != nil {

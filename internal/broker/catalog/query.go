@@ -51,15 +51,18 @@ func (s *State) declared(name string) (arguments int, found bool) {
 	return function.Arguments, found
 }
 
+// Parse reads a query or pattern, whether or not its terms exist.
+func (s *State) Parse(text string, isPattern bool) (*lang.Query, error) {
+	if isPattern {
+		return eventbridge.Parse([]byte(text))
+	}
+	return lang.ParseQuery(text, s.declared)
+}
+
 // Compile checks a query or pattern, and binds it to the grant's topics. It
 // returns a subscription that lacks only its id and its channel.
 func (s *State) Compile(grant *Grant, text string, isPattern bool) (sub Subscription, query *lang.Query, err error) {
-	if isPattern {
-		query, err = eventbridge.Parse([]byte(text))
-	} else {
-		query, err = lang.ParseQuery(text, s.declared)
-	}
-	if err != nil {
+	if query, err = s.Parse(text, isPattern); err != nil {
 		return sub, nil, refusal.Invalid(err)
 	}
 	sub = Subscription{Owner: grant.Owner, Query: text, IsPattern: isPattern, Cost: costOf(text, query)}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hark/hark/internal/broker/frame"
 	"github.com/hark/hark/internal/broker/refusal"
+	"github.com/hark/hark/internal/notice"
 	"github.com/hark/hark/internal/wire"
 )
 
@@ -19,8 +20,17 @@ func (b *Batch) digests() (key, fingerprint digest) {
 	sum := sha256.Sum256([]byte(b.Owner + "/" + b.Key))
 	body := sha256.New()
 	var head wire.Encoder
-	for i := range b.Events {
-		event := &b.Events[i]
+	events := b.Events
+	if b.Source != nil {
+		head.Text("") // No topic is empty, so no list of events starts so.
+		body.Write(head.Data)
+		events = nil
+		for _, part := range b.Source {
+			events = append(events, notice.Event{Topic: b.Events[0].Topic, Data: part})
+		}
+	}
+	for i := range events {
+		event := &events[i]
 		head.Data = head.Data[:0]
 		head.Text(event.Topic)
 		if head.Bool(b.Quiet); b.Quiet {

@@ -33,6 +33,8 @@ type Batch struct {
 	Quiet  bool
 	// Key is an idempotency key of the Owner's, or "".
 	Owner, Key string
+	// Source, unless nil, is what the events were made from. It stands in for their data in telling a repeat.
+	Source [][]byte
 	// Queued, unless nil, is called once the batch has its place in the order of writing.
 	Queued func()
 }
