@@ -46,7 +46,7 @@ func (e *Engine) put(id, text string, query *lang.Query) error {
 	if old.Role.Handle != 0 && old.Text == text {
 		return nil
 	}
-	return e.replace(id, text, query, old.Role.Paused, old.Role.Handle, false)
+	return e.replace(id, text, query, old.Role.Paused, old.Role.Handle, 0)
 }
 
 // findUnlessPlain spares an engine whose subscriptions have no role the search.
@@ -59,19 +59,17 @@ func (e *Engine) findUnlessPlain(id string) index.Subscription {
 	return index.Subscription{}
 }
 
-func (e *Engine) replace(id, text string, query *lang.Query, paused bool, old uint32, keepsKeys bool) (err error) {
+// replace frees the state of the handle old. The repeat keys of heir go on, unless that is 0.
+func (e *Engine) replace(id, text string, query *lang.Query, paused bool, old, heir uint32) (err error) {
 	if old != 0 || query.IsStateful() {
 		e.state.Lock()
 		defer e.state.Unlock()
 		e.catchUp()
 	}
-	switch {
-	case !query.IsStateful():
+	if query.IsStateful() {
+		err = e.stage.Put(id, text, query, paused, heir)
+	} else {
 		_, err = e.index.Put(id, text, query, index.Role{Paused: paused})
-	case keepsKeys:
-		err = e.stage.Put(id, text, query, paused, old)
-	default:
-		err = e.stage.Put(id, text, query, paused, 0)
 	}
 	if err == nil && old != 0 {
 		e.stage.Release(old)
@@ -107,7 +105,9 @@ func (e *Engine) SetPaused(id string, paused bool) (found bool, err error) {
 	if !found || old.Role.Paused == paused {
 		return found, nil
 	}
-	err = withQuery(&old, func(query *lang.Query) error { return e.replace(id, old.Text, query, paused, old.Role.Handle, true) })
+	err = withQuery(&old, func(query *lang.Query) error {
+		return e.replace(id, old.Text, query, paused, old.Role.Handle, old.Role.Handle)
+	})
 	if err == nil && paused {
 		e.paused++
 	} else if err == nil {

@@ -68,6 +68,14 @@ func (s *Stage) leaveShelf(number uint32) {
 	}
 }
 
+// outgrow goes on with the window in a slot, in place of its own on the shelf.
+func (s *Stage) outgrow(handle uint32) {
+	at := &s.slots[handle]
+	at.kind = slidingKind
+	s.wake(handle, at.sliding.Due())
+	s.leaveShelf(at.onShelf)
+}
+
 // hitShelf takes the hits that are on the shelf, and returns the others.
 func (s *Stage) hitShelf(hits []index.Hit) []index.Hit {
 	numbers, others := s.owners[:0], hits[:0]
@@ -124,9 +132,8 @@ func (s *Stage) open(book *shelf.Book) bool {
 func (s *Stage) closeBooks() {
 	for _, handle := range s.outgrown {
 		at := &s.slots[handle]
-		at.kind, at.sliding = slidingKind, s.shelf.Export(at.onShelf, s.position(at))
-		s.wake(handle, at.sliding.Due())
-		s.leaveShelf(at.onShelf)
+		at.sliding = s.shelf.Export(at.onShelf, s.position(at))
+		s.outgrow(handle)
 	}
 	for _, handle := range s.opened {
 		if s.slots[handle].kind == bookKind {
@@ -154,9 +161,7 @@ func (s *Stage) stepBook(handle uint32, now uint64) {
 func (s *Stage) restoreBooks() {
 	for handle := range s.slots {
 		if at := &s.slots[handle]; at.kind == shelfKind && at.sliding.Reserve() > shelf.MostHeld {
-			at.kind = slidingKind
-			s.wake(uint32(handle), at.sliding.Due())
-			s.leaveShelf(at.onShelf)
+			s.outgrow(uint32(handle))
 		}
 	}
 	for _, handle := range s.books {
