@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 
 	"github.com/hark/hark/internal/broker/catalog"
+	"github.com/hark/hark/internal/broker/cluster"
 	"github.com/hark/hark/internal/broker/feed"
 	"github.com/hark/hark/internal/broker/journal"
 	"github.com/hark/hark/internal/broker/ledger"
@@ -29,6 +30,7 @@ type Broker struct {
 	layout     ledger.Layout
 	partitions []*matcher.Partition
 	feeds      *feed.Index
+	member     *cluster.Member
 
 	// life ends with ledger.ErrStopped, or with what went wrong.
 	life    context.Context
@@ -86,6 +88,7 @@ func (b *Broker) start(ctx context.Context) (err error) {
 		return fmt.Errorf("this broker was made with %d partitions, and %d more for functions; those numbers cannot change",
 			b.layout.Partitions, b.layout.CallPartitions)
 	}
+	b.member = cluster.Alone(b.layout.Total())
 	if err := b.openPartitions(ctx); err != nil {
 		return err
 	}
@@ -96,7 +99,7 @@ func (b *Broker) start(ctx context.Context) (err error) {
 		b.work("matching "+p.Name, p.Run)
 		b.work("indexing "+p.Name, func(ctx context.Context) error { return b.feeds.Follow(ctx, number) })
 	}
-	if err := b.configureFunctions(ctx); err != nil {
+	if err := errors.Join(b.ensureSecret(ctx), b.configureFunctions(ctx)); err != nil {
 		return err
 	}
 	step := b.ledger.View().Step
@@ -144,11 +147,15 @@ func (b *Broker) openPartitions(ctx context.Context) error {
 // work runs a job for the broker's life. A job that ends sooner ends the broker.
 func (b *Broker) work(name string, job func(context.Context) error) {
 	b.workers.Go(func() {
-		if err := job(b.life); b.life.Err() == nil {
-			b.config.Logger.Error("the broker cannot go on", "doing", name, "error", err)
-			b.end(fmt.Errorf("%s: %w", name, err))
-		}
+		b.fail(name, job(b.life))
 	})
+}
+
+func (b *Broker) fail(doing string, err error) {
+	if b.life.Err() == nil {
+		b.config.Logger.Error("the broker cannot go on", "doing", doing, "error", err)
+		b.end(fmt.Errorf("%s: %w", doing, err))
+	}
 }
 
 // during returns a context that also ends with the broker.

@@ -77,14 +77,17 @@ func FuzzFile(f *testing.F) {
 
 func TestSampleAndManualAgreeWithTheSettings(t *testing.T) {
 	must(Load("../../deploy/hark.toml", nil, noEnvironment))(t)
-	manual := string(must(os.ReadFile("../../docs/server.md"))(t))
+	manual := ""
+	for _, page := range must(filepath.Glob("../../docs/*.md"))(t) {
+		manual += string(must(os.ReadFile(page))(t))
+	}
 	for _, s := range Settings() {
 		row := "| `" + s.Name + "` | "
 		if s.Default != "" {
 			row += "`" + s.Default + "` |"
 		}
 		if !strings.Contains(manual, row) {
-			t.Errorf("docs/server.md has no row %s", row)
+			t.Errorf("the manual has no row %s", row)
 		}
 	}
 }

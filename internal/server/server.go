@@ -12,6 +12,7 @@ import (
 
 	"github.com/hark/hark/internal/broker"
 	"github.com/hark/hark/internal/broker/api"
+	"github.com/hark/hark/internal/broker/deliver"
 	"github.com/hark/hark/internal/broker/gateway"
 )
 
@@ -25,11 +26,15 @@ type server struct {
 	// gateway is nil without NATS clients.
 	gateway *gateway.Gateway
 	broker  *broker.Broker
+
+	senders map[broker.PushKind]deliver.Sender
+	api     api.Options
+	stops   []func(context.Context)
 }
 
 // Run serves until ctx is done, and then stops cleanly and returns nil. The configuration must have its logger.
 func Run(ctx context.Context, config *Config) (err error) {
-	s := &server{config: config, front: newFront(config)}
+	s := &server{config: config, front: newFront(config), senders: make(map[broker.PushKind]deliver.Sender)}
 	defer func() { err = errors.Join(err, s.close()) }()
 	began := time.Now()
 	if err := s.start(ctx); err != nil {
@@ -74,9 +79,9 @@ func (s *server) start(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	options := api.Options{Logger: c.Broker.Logger, Version: c.Version, Hosts: c.Hosts, PublicMetrics: c.Metrics == "public", Stopping: s.front.streams}
+	s.api = api.Options{Logger: c.Broker.Logger, Version: c.Version, Hosts: c.Hosts, PublicMetrics: c.Metrics == "public", Stopping: s.front.streams}
 	if s.gateway != nil {
-		options.Collectors = s.gateway.Collectors()
+		s.api.Collectors = s.gateway.Collectors()
 		if err := s.gateway.Start(s.broker); err != nil {
 			return err
 		}
@@ -84,11 +89,16 @@ func (s *server) start(ctx context.Context) (err error) {
 			c.Broker.Logger.Info("taking NATS clients", "address", address.String())
 		}
 	}
+	for _, p := range c.parts() {
+		if err := p.start(s); err != nil {
+			return err
+		}
+	}
 	s.broker.WarnOfUnreachable()
 	if s.tls == nil && (isPublic(c.Listen) || isPublic(c.NATSListen)) {
 		c.Broker.Logger.Warn("tokens cross the network in the clear; set tls-cert and tls-key, unless a proxy in front has TLS")
 	}
-	s.front.open(api.New(s.broker, options))
+	s.front.open(api.New(s.broker, s.api))
 	return nil
 }
 
@@ -116,6 +126,7 @@ func (s *server) drain() {
 	}
 	s.front.drain(ctx)
 	draining.Wait()
+	s.stopParts(ctx)
 	if s.broker.Err() != nil {
 		return
 	}
@@ -128,6 +139,9 @@ func (s *server) drain() {
 
 func (s *server) close() (err error) {
 	s.front.close()
+	over, cancel := context.WithCancel(context.Background())
+	cancel()
+	s.stopParts(over)
 	if s.broker != nil {
 		err = s.broker.Close()
 	}

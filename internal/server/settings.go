@@ -27,6 +27,12 @@ type Config struct {
 
 	LogLevel  slog.Level
 	LogFormat string
+
+	webhooks   webhookPart
+	mail       mailPart
+	mqtt       mqttPart
+	deliveries deliveryPart
+	sites      sitePart
 }
 
 // A Setting is at once a flag, an environment variable and a key of the configuration file.
@@ -57,7 +63,7 @@ func Settings() []Setting { return new(Config).settings() }
 
 func (c *Config) settings() []Setting {
 	b := &c.Broker
-	return []Setting{
+	all := []Setting{
 		{Name: "listen", Default: "127.0.0.1:7070", Help: "serve HTTP on `ADDR`; port 0 picks a free one", set: address(&c.Listen)},
 		{Name: "data", Default: "hark-data", Help: "keep everything in `DIR`", Storage: true, path: true, set: text(&b.Storage.Dir)},
 		{Name: "tls-cert", Help: "serve HTTP and NATS over TLS, with the certificates in `FILE`", path: true, set: text(&c.TLSCert)},
@@ -96,4 +102,8 @@ func (c *Config) settings() []Setting {
 		{Name: "log-level", Default: "info", Help: "log from `LEVEL` up: debug, info, warn or error", set: level(&c.LogLevel)},
 		{Name: "log-format", Default: "text", Help: "log in `FORMAT`: text or json", set: choice(&c.LogFormat, "text", "json")},
 	}
+	for _, p := range c.parts() {
+		all = append(all, p.settings()...)
+	}
+	return all
 }

@@ -24,6 +24,9 @@ import (
 
 // Options set up the handler. The zero value works.
 type Options struct {
+	DeliveryOptions
+	MailOptions
+	SiteOptions
 	// Logger defaults to slog's. It hears of failures, and at debug level of every request.
 	Logger *slog.Logger
 	// Version is the program's.

@@ -1,17 +1,6 @@
 package api
 
-import (
-	_ "embed"
-	"net/http"
-)
-
-//go:embed index.html
-var indexPage []byte
-
-func index(c *call) error {
-	c.writer.Header().Set("Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'")
-	return c.send(http.StatusOK, "text/html; charset=utf-8", indexPage)
-}
+import "net/http"
 
 func health(c *call) error {
 	if c.broker.Err() != nil {

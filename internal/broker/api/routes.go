@@ -34,12 +34,11 @@ func (s *server) routes() []route {
 	if s.PublicMetrics {
 		metricsAccess = anyone
 	}
-	routes := slices.Concat(eventRoutes(), subscriptionRoutes(), channelRoutes(), dryRunRoutes(), vocabularyRoutes(), accessRoutes(), []route{
+	routes := slices.Concat(eventRoutes(), subscriptionRoutes(), channelRoutes(), deliveryRoutes(), mailRoutes(), dryRunRoutes(), vocabularyRoutes(), accessRoutes(), siteRoutes(), consoleRoutes(), []route{
 		{path: "GET /v1/backup", name: "backup", summary: "Download all that the broker keeps", access: admins, gives: content{typeBinary: ""}, handle: backup},
 		{path: "GET /metrics", name: "metrics", summary: "Figures for Prometheus", access: metricsAccess, gives: content{typeText: ""}, handle: serveMetrics},
 		{path: "GET /healthz", name: "health", summary: "Whether the broker runs", access: anyone, gives: content{typeText: ""}, handle: health},
 		{path: "GET /readyz", name: "readiness", summary: "Whether it would take events now", access: anyone, gives: content{typeText: ""}, handle: readiness},
-		{path: "GET /", name: "index", summary: "The front page", access: anyone, gives: content{"text/html": ""}, handle: index},
 		{path: "GET /openapi.json", name: "openapi", summary: "This document", access: anyone, gives: asJSON[Object](), handle: serveOpenAPI},
 	})
 	for i := range routes {

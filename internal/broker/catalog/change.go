@@ -23,6 +23,7 @@ const (
 	SetMinDegree
 	PutToken
 	DeleteToken
+	SetSecret
 )
 
 // A Change is one effect of a request. Its Kind says which field counts.
@@ -35,6 +36,7 @@ type Change struct {
 	Function      Function
 	MinDegree     float64
 	Token         Token
+	Secret        string
 }
 
 func (c *Change) encode(e *wire.Encoder) {
@@ -72,6 +74,8 @@ func (c *Change) encode(e *wire.Encoder) {
 	case PutToken, DeleteToken:
 		e.Text(c.Token.ID)
 		c.Token.encode(e)
+	case SetSecret:
+		e.Text(c.Secret)
 	}
 }
 
@@ -83,7 +87,7 @@ func Concerns(data []byte, owns func(Feed) bool) bool {
 	case SetSubscription:
 		before, after := Feed(d.Uint()), Feed(d.Uint())
 		return before != 0 && owns(before) || after != 0 && owns(after)
-	case PutChannel, PutToken, DeleteToken:
+	case PutChannel, PutToken, DeleteToken, SetSecret:
 		return false
 	}
 	return true
@@ -112,6 +116,8 @@ func DecodeChange(data []byte) (Change, error) {
 		c.MinDegree = d.Float()
 	case PutToken, DeleteToken:
 		c.Token = decodeToken(d, d.Text())
+	case SetSecret:
+		c.Secret = d.Text()
 	default:
 		d.Check(false)
 	}
@@ -143,6 +149,8 @@ func (s *State) Apply(c *Change, step uint64, now time.Time) {
 	case PutToken, DeleteToken:
 		s.TokenStep = step
 		s.file(tokenKeys+c.Token.ID, c.Kind == PutToken, &s.Counts.Tokens, c.Token.encode)
+	case SetSecret:
+		s.entries.Set(secretKey, []byte(c.Secret))
 	}
 }
 

@@ -33,6 +33,7 @@ const (
 	functionKeys     = "f"
 	needKeys         = "n" // a term's or function's key → how many subscriptions use it
 	tokenKeys        = "k"
+	secretKey        = "z"
 )
 
 // A State is safe for concurrent use once it is no longer applied to.

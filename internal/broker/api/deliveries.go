@@ -1,0 +1,6 @@
+package api
+
+// DeliveryOptions are a part of Options.
+type DeliveryOptions struct{}
+
+func deliveryRoutes() []route { return nil }

@@ -1,0 +1,7 @@
+package server
+
+type deliveryPart struct{}
+
+func (p *deliveryPart) settings() []Setting { return nil }
+
+func (p *deliveryPart) start(*server) error { return nil }
