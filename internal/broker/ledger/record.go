@@ -70,6 +70,18 @@ type Step struct {
 	Number uint64
 	Kind   StepKind
 	notice.Event
+	// Origin is nil but for an Event from another site, whose Seq and Time are this log's like any other's.
+	Origin *Origin
+}
+
+// An Origin is where an event from another site was first stored.
+type Origin struct {
+	Site string
+	// Seq and Time are the event's in that site's log.
+	Seq  uint64
+	Time time.Time
+	// Late marks an event that was sent only because a threshold loosened. Only ranked subscriptions may see it.
+	Late bool
 }
 
 // A passage is what one message of the log adds.
@@ -82,7 +94,7 @@ type passage struct {
 
 func (p *passage) add(kind StepKind, event notice.Event) {
 	p.end.Step++
-	p.steps = append(p.steps, Step{p.end.Step, kind, event})
+	p.steps = append(p.steps, Step{Number: p.end.Step, Kind: kind, Event: event})
 }
 
 // A request is the head of one in a record.
