@@ -1,7 +1,6 @@
 package api
 
 import (
-	"net/mail"
 	"net/url"
 	"strings"
 
@@ -24,9 +23,6 @@ type (
 		URL    string `json:"url"`
 		Secret string `json:"secret,omitzero"`
 	}
-	Email struct {
-		To string `json:"to"`
-	}
 	NATS struct{}
 	MQTT struct {
 		Topic string `json:"topic"`
@@ -40,8 +36,8 @@ func (p Push) check() error {
 		}
 	}
 	if p.Email != nil {
-		if _, err := mail.ParseAddress(p.Email.To); err != nil || strings.ContainsAny(p.Email.To, "\r\n") {
-			return invalid(`an e-mail channel needs one address in "to"`)
+		if err := p.Email.check(); err != nil {
+			return err
 		}
 	}
 	if p.MQTT != nil && (p.MQTT.Topic == "" || strings.ContainsAny(p.MQTT.Topic, "+#\x00")) {

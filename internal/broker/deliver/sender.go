@@ -22,6 +22,16 @@ type Sender interface {
 	Send(ctx context.Context, batch *Batch) error
 }
 
+// A Bounded sender says how many batches of healthy channels it may have under way. As
+// many again may be under way for channels that are failing or slow. The default is 32.
+type Bounded interface{ Places() int }
+
+// A Wary sender can tell from stored settings that they are unlikely to work.
+type Wary interface {
+	// Warning is "" if all seems well.
+	Warning(settings string) string
+}
+
 // A Request puts a channel's settings, which are JSON objects.
 type Request struct {
 	Grant   broker.Grant
@@ -34,10 +44,14 @@ type Request struct {
 type Plan struct {
 	// Hold, unless "", says why nothing may be sent until the settings change. The queue is kept.
 	Hold string
+	// Absent says that Hold lasts only while the receiver is away, so Plan is asked again soon.
+	Absent bool
 	// Invitation, unless "", has Send called with an empty batch, despite Hold, until that succeeds once for this text.
 	Invitation string
 	// A batch ends at Notifications or at Bytes of events, but not among those that fell due together, as a digest's do.
 	Notifications, Bytes int
+	// Divisible lets a batch end anywhere but within one subscription's digest.
+	Divisible bool
 	// Spacing is the least time from one batch that was sent to the next.
 	Spacing time.Duration
 }
@@ -62,6 +76,8 @@ const (
 	Bury
 	// Stop keeps the queue, and sends nothing until the channel is put again or replayed.
 	Stop
+	// Wait is for a receiver that is away. It counts as no attempt, and the batch is offered again soon, or After.
+	Wait
 )
 
 // A Failure is an attempt whose sender knows what should follow.
