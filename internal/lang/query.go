@@ -58,6 +58,7 @@ func (p *parser) query() *Query {
 	wanted := "AND, OR or the end of the query"
 	if p.token.isWord(wordFrom) {
 		query.From = p.patterns()
+		query.FromEnd = p.end
 	}
 	switch {
 	case p.acceptWord(wordWhere) || query.From == nil && !p.startsClause(p.token):

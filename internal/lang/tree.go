@@ -21,6 +21,8 @@ const (
 type Query struct {
 	// From holds topic patterns. None means every topic.
 	From []string
+	// FromEnd is where in the source they end.
+	FromEnd int
 	// Where is nil if every event on those topics matches.
 	Where Condition
 	// Graded says that Where can have a degree between 0 and 1.

@@ -24,6 +24,7 @@ const (
 	PutToken
 	DeleteToken
 	SetSecret
+	SetLinkDelay
 )
 
 // A Change is one effect of a request. Its Kind says which field counts.
@@ -37,6 +38,7 @@ type Change struct {
 	MinDegree     float64
 	Token         Token
 	Secret        string
+	LinkDelay     time.Duration
 }
 
 func (c *Change) encode(e *wire.Encoder) {
@@ -76,6 +78,8 @@ func (c *Change) encode(e *wire.Encoder) {
 		c.Token.encode(e)
 	case SetSecret:
 		e.Text(c.Secret)
+	case SetLinkDelay:
+		e.Uint(uint64(c.LinkDelay))
 	}
 }
 
@@ -118,6 +122,8 @@ func DecodeChange(data []byte) (Change, error) {
 		c.Token = decodeToken(d, d.Text())
 	case SetSecret:
 		c.Secret = d.Text()
+	case SetLinkDelay:
+		c.LinkDelay = time.Duration(d.Uint())
 	default:
 		d.Check(false)
 	}
@@ -134,7 +140,7 @@ func (s *State) Apply(c *Change, step uint64, now time.Time) {
 		}
 		if c.After != nil {
 			after := *c.After
-			after.Step = step
+			after.TakeEffect(step, now)
 			s.fileSubscription(after, true, now)
 		}
 	case PutChannel, DeleteChannel:
@@ -151,6 +157,8 @@ func (s *State) Apply(c *Change, step uint64, now time.Time) {
 		s.file(tokenKeys+c.Token.ID, c.Kind == PutToken, &s.Counts.Tokens, c.Token.encode)
 	case SetSecret:
 		s.entries.Set(secretKey, []byte(c.Secret))
+	case SetLinkDelay:
+		s.fileNumber(linkDelayKey, uint64(c.LinkDelay))
 	}
 }
 
@@ -188,6 +196,9 @@ func (s *State) fileSubscription(sub Subscription, present bool, now time.Time) 
 	}
 	if !sub.Expires.IsZero() {
 		s.file(expiryKeys+numberKey(uint64(sub.Expires.Unix()))+key, present, nil, nil)
+	}
+	if sub.Travels {
+		s.fileNumber(travellersKey, adjusted(s.number(travellersKey), 1, present))
 	}
 	for _, need := range sub.needs {
 		users := adjusted(s.users(need), 1, present)

@@ -33,6 +33,9 @@ type Subscription struct {
 	Feed Feed
 	// Step is where in the log this version took effect.
 	Step uint64
+	// Travels says that other sites rank for it, and send only their own best. Its window then began at Since.
+	Travels bool
+	Since   time.Time
 
 	// bare says that Query starts with its condition, without WHERE.
 	bare bool
@@ -70,9 +73,12 @@ func (s *Subscription) encode(e *wire.Encoder) {
 	} else {
 		e.Text(s.Channel)
 	}
-	e.Uint(flags(s.IsPattern, s.Paused, s.bare, !s.Expires.IsZero()))
+	e.Uint(flags(s.IsPattern, s.Paused, s.bare, !s.Expires.IsZero(), s.Travels))
 	if !s.Expires.IsZero() {
 		e.Time(s.Expires)
+	}
+	if s.Travels {
+		e.Time(s.Since)
 	}
 	e.Uint(s.Cost)
 	e.Uint(uint64(s.Feed))
@@ -89,6 +95,9 @@ func decodeSubscription(d *wire.Decoder, owner, id string) Subscription {
 	bits := d.Uint()
 	if s.IsPattern, s.Paused, s.bare = bits&1 != 0, bits&2 != 0, bits&4 != 0; bits&8 != 0 {
 		s.Expires = d.Time()
+	}
+	if s.Travels = bits&16 != 0; s.Travels {
+		s.Since = d.Time()
 	}
 	s.Cost, s.Feed, s.Step, s.Topics, s.needs = d.Uint(), Feed(d.Uint()), d.Uint(), DecodeTexts(d), DecodeTexts(d)
 	return s

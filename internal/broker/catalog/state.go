@@ -34,6 +34,8 @@ const (
 	needKeys         = "n" // a term's or function's key → how many subscriptions use it
 	tokenKeys        = "k"
 	secretKey        = "z"
+	linkDelayKey     = "Ld"
+	travellersKey    = "Lt" // how many subscriptions travel
 )
 
 // A State is safe for concurrent use once it is no longer applied to.
