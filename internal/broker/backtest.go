@@ -91,8 +91,12 @@ func (s *Session) Backtest(ctx context.Context, request BacktestRequest) (_ Back
 	inquiry := newInquiry(unsaved, t.query)
 	var held []Event
 	heldBytes := 0
-	err = b.eachEvent(ctx, after, view.Seq, func(event Event) error {
-		if event.Time.Before(request.Since) || !request.Until.IsZero() && !event.Time.Before(request.Until) {
+	err = b.eachEvent(ctx, after, view.Seq, func(step *ledger.Step) error {
+		event := step.Event
+		if step.Origin != nil && t.query.Ranking != nil {
+			event.Time = step.Origin.Time
+		}
+		if !t.takes(step) || event.Time.Before(request.Since) || !request.Until.IsZero() && !event.Time.Before(request.Until) {
 			return nil
 		}
 		if !t.sees(event.Topic) {
@@ -123,7 +127,7 @@ func (s *Session) Backtest(ctx context.Context, request BacktestRequest) (_ Back
 }
 
 // eachEvent visits the events later than after, up to last, but for those that retention takes first.
-func (b *Broker) eachEvent(ctx context.Context, after, last uint64, visit func(Event) error) error {
+func (b *Broker) eachEvent(ctx context.Context, after, last uint64, visit func(*ledger.Step) error) error {
 	reader, _ := b.readEventsAfter(after)
 	for after < last {
 		step, err := reader.Next(ctx)
@@ -135,7 +139,7 @@ func (b *Broker) eachEvent(ctx context.Context, after, last uint64, visit func(E
 			return err
 		}
 		if (step.Kind == ledger.Event || step.Kind == ledger.Quiet) && step.Seq > after {
-			if after, err = step.Seq, visit(step.Event); err != nil {
+			if after, err = step.Seq, visit(step); err != nil {
 				return err
 			}
 		}

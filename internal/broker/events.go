@@ -13,6 +13,12 @@ type StoredEvent struct {
 	Event
 	// Quiet marks a backfill, whose Time is its own. Any other has the log's.
 	Quiet bool
+	// Origin is nil unless it came from another site.
+	Origin *ledger.Origin
+}
+
+func storedEventOf(step *ledger.Step) StoredEvent {
+	return StoredEvent{step.Event, step.Kind == ledger.Quiet, step.Origin}
 }
 
 // Event returns the event with a number, if it is on the token's topics.
@@ -21,7 +27,7 @@ func (s *Session) Event(ctx context.Context, seq uint64) (StoredEvent, error) {
 	if err != nil {
 		return StoredEvent{}, err
 	}
-	return StoredEvent{step.Event, step.Kind == ledger.Quiet}, nil
+	return storedEventOf(step), nil
 }
 
 func (s *Session) stepOf(ctx context.Context, seq uint64) (*ledger.Step, error) {
@@ -100,7 +106,7 @@ func (s *Session) Events(ctx context.Context, request EventsRequest) (page Event
 			}
 		case step.Seq > page.Next:
 			if page.Next = step.Seq; s.grant.Covers(step.Topic) {
-				page.Events, bytes = append(page.Events, StoredEvent{step.Event, step.Kind == ledger.Quiet}), bytes+len(step.Data)
+				page.Events, bytes = append(page.Events, storedEventOf(step)), bytes+len(step.Data)
 			}
 		}
 	}

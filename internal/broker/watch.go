@@ -82,7 +82,7 @@ func (w *Watch) take(ctx context.Context, step *ledger.Step) error {
 	switch {
 	case step.Kind == ledger.Clock:
 		x.Advance(step.Number, step.Time)
-	case step.Kind == ledger.Event && x.sees(step.Topic):
+	case step.Kind == ledger.Event && x.sees(step.Topic) && x.takes(step):
 		return x.publish(ctx, step.Number, &step.Event)
 	case step.Kind == ledger.Change && catalog.Concerns(step.Data, func(catalog.Feed) bool { return false }):
 		change, err := catalog.DecodeChange(step.Data)
@@ -100,3 +100,6 @@ func (w *Watch) Close() error {
 	<-w.session.broker.watches
 	return w.scratch.Engine.Close()
 }
+
+// takes reports whether the query may see a step's event at all.
+func (x *scratch) takes(step *ledger.Step) bool { return !step.IsLate() || x.query.Ranking != nil }

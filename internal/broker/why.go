@@ -82,7 +82,7 @@ func (s *Session) Why(ctx context.Context, id string, seq uint64) (_ Verdict, er
 	if err != nil {
 		return Verdict{}, err
 	}
-	v := Verdict{Event: StoredEvent{step.Event, step.Kind == ledger.Quiet}, Subscription: sub, VocabularyChanged: !exact}
+	v := Verdict{Event: storedEventOf(step), Subscription: sub, VocabularyChanged: !exact}
 	asSaved := &Session{broker: b, grant: Grant{Owner: sub.Owner, Role: Admin, Topics: sub.Topics}, trusted: true}
 	x, err := asSaved.try(state, trial)
 	if err != nil {

@@ -9,14 +9,29 @@ import (
 
 // An Event is one of the log.
 type Event struct {
-	Seq   uint64    `json:"seq"`
-	Topic string    `json:"topic"`
-	Time  time.Time `json:"time"`
-	Quiet bool      `json:"quiet,omitzero" doc:"It is from a backfill, and its time is its own."`
-	Event Object    `json:"event"`
+	Seq    uint64    `json:"seq"`
+	Topic  string    `json:"topic"`
+	Time   time.Time `json:"time"`
+	Quiet  bool      `json:"quiet,omitzero" doc:"It is from a backfill, and its time is its own."`
+	Origin *Origin   `json:"origin,omitzero" doc:"It came from another site."`
+	Event  Object    `json:"event"`
 }
 
-func eventOf(e broker.StoredEvent) Event { return Event{e.Seq, e.Topic, e.Time.UTC(), e.Quiet, e.Data} }
+// An Origin is the site where an event was published, with the event's number and time there.
+type Origin struct {
+	Site string    `json:"site"`
+	Seq  uint64    `json:"seq"`
+	Time time.Time `json:"time"`
+	Late bool      `json:"late,omitzero" doc:"It was sent only once better events had left a window, and only ranked subscriptions saw it."`
+}
+
+func eventOf(e broker.StoredEvent) Event {
+	event := Event{Seq: e.Seq, Topic: e.Topic, Time: e.Time.UTC(), Quiet: e.Quiet, Event: e.Data}
+	if o := e.Origin; o != nil {
+		event.Origin = &Origin{o.Site, o.Seq, o.Time.UTC(), o.Late}
+	}
+	return event
+}
 
 // Events is a stretch of the log.
 type Events struct {

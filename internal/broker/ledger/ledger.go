@@ -1,9 +1,10 @@
 // Package ledger is the one log of events and changes, and the rule by which every node reads it.
 //
 // A writer packs whatever is waiting into one record, and answers once it has
-// read that back. The rule drops a request whose idempotency key is in use, or
-// whose changes were drafted for an earlier catalog, and numbers the rest as
-// steps. The Ledger remembers what it dropped, so a Reader of any part of the
+// read that back. The rule drops a request whose idempotency key is in use, whose
+// changes were drafted for an earlier catalog, or whose events do not continue
+// those taken in from their site, and numbers the rest as steps.
+// The Ledger remembers what it dropped, so a Reader of any part of the
 // log, however far behind, needs neither keys nor catalog.
 package ledger
 
@@ -59,6 +60,8 @@ type View struct {
 	Catalog *catalog.State
 	Layout  Layout
 	Epochs  []Epoch
+	// Cursors say how far the logs of other sites are taken in.
+	Cursors map[Source]Cursor
 }
 
 // Options tune a Ledger.
@@ -259,6 +262,7 @@ func (l *Ledger) Snapshot() (journal.Snapshot, func(io.Writer) error) {
 		e.Uint(o.position)
 		e.Time(o.time)
 	}
+	encodeCursors(&e, view.Cursors)
 	return journal.Snapshot{Part: Part, Step: view.Step, Output: view.Position}, func(to io.Writer) error {
 		w := frame.NewWriter(to)
 		w.Data = e.Data
@@ -284,6 +288,7 @@ func (l *Ledger) read(from *bufio.Reader) (err error) {
 		writer := r.Uint()
 		l.open[writer] = opening{r.Uint(), r.Time()}
 	}
+	view.Cursors = decodeCursors(&r.Decoder)
 	r.Check(len(l.landmarks) > 0)
 	l.keys.read(r)
 	if view.Catalog, err = catalog.Read(r); err != nil {

@@ -63,7 +63,7 @@ func FuzzReaderAgreesWithRule(f *testing.F) {
 	if _, _, err := d.PutSubscription(&catalog.Grant{Owner: "ann"}, catalog.SubscriptionSpec{ID: "s", Query: "x"}); err != nil {
 		f.Fatal(err)
 	}
-	f.Add(recordOf(keyed("{}"), encodeChanges(0, d.Changes, d.Bytes), keyed("{}"), encodeEpoch(1, Layout{1, 1})))
+	f.Add(recordOf(keyed("{}"), encodeChanges(0, d.Changes, d.Bytes), keyed("{}"), encodeEpoch(1, Layout{1, 1}), arriving(Source{}, 0, 3), arriving(Source{}, 0, 1)))
 	f.Fuzz(func(t *testing.T, record []byte) {
 		l := bareLedger()
 		judged, _, err := l.judge(&View{Catalog: catalog.New()}, record)

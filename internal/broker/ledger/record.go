@@ -15,6 +15,7 @@ const (
 	eventsRequest  = iota + 1 // key, fingerprint, quiet, count, then topic ("" for the last again), time if quiet, data
 	changesRequest            // the catalog's version, count, then each change
 	epochRequest              // id, partitions, call partitions; the last two are 0 after a restore
+	arrivalRequest            // source, from, to, gaps, count, then topic ("" for the last again), seq, time, late, data
 )
 
 // A Point is a place in the log, after the message at Position.
@@ -74,16 +75,6 @@ type Step struct {
 	Origin *Origin
 }
 
-// An Origin is where an event from another site was first stored.
-type Origin struct {
-	Site string
-	// Seq and Time are the event's in that site's log.
-	Seq  uint64
-	Time time.Time
-	// Late marks an event that was sent only because a threshold loosened. Only ranked subscriptions may see it.
-	Late bool
-}
-
 // A passage is what one message of the log adds.
 type passage struct {
 	steps []Step
@@ -106,6 +97,8 @@ type request struct {
 	layout           Layout
 	quiet            bool
 	count            int
+	// arrival is without its events.
+	arrival Arrival
 }
 
 // unpack numbers the steps of those requests of a record that count. It asks
@@ -124,8 +117,8 @@ func unpack(at Point, record []byte, counts func(index int, r *request, sofar *p
 			return nil, d.Err
 		}
 	}
-	const stepBytes = 96
-	p.weight = len(record) + stepBytes*cap(p.steps)
+	const stepBytes = 104
+	p.weight += len(record) + stepBytes*cap(p.steps)
 	return p, all.Err
 }
 
@@ -139,6 +132,8 @@ func decodeRequest(d *wire.Decoder) request {
 		r.version, r.count = d.Uint(), d.Count()
 	case epochRequest:
 		r.epoch.ID, r.layout = uint32(d.Uint()), Layout{int(d.Uint()), int(d.Uint())}
+	case arrivalRequest:
+		r.arrival, r.count = Arrival{Source: decodeSource(d), From: DecodeMark(d), To: DecodeMark(d), Gaps: d.Uint()}, d.Count()
 	default:
 		d.Check(false)
 	}
@@ -147,6 +142,10 @@ func decodeRequest(d *wire.Decoder) request {
 
 func (p *passage) addRequest(r *request, d *wire.Decoder) {
 	p.steps = slices.Grow(p.steps, r.count)
+	if r.kind == arrivalRequest {
+		p.addArrival(r, d)
+		return
+	}
 	event := notice.Event{Time: p.end.Clock}
 	for range r.count {
 		kind := Change

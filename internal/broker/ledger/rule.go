@@ -98,6 +98,10 @@ func (l *Ledger) judge(view *View, record []byte) (*passage, []answer, error) {
 			} else {
 				a.err = errOutdated
 			}
+		case arrivalRequest:
+			if !view.admitArrival(r) {
+				a.err = ErrOutOfTurn
+			}
 		case epochRequest:
 			view.begin(r.epoch.ID, r.layout, sofar.end.Step)
 		}
