@@ -2,10 +2,10 @@ package main
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"runtime"
 	"slices"
 
+	"github.com/hark/hark/internal/gen/draw"
 	"github.com/hark/hark/internal/workload"
 )
 
@@ -96,10 +96,10 @@ func drawHotEvents(s settings, source *workload.Workload) []workload.Event {
 			names = append(names, name)
 		}
 	}
-	random, empty := rand.New(rand.NewPCG(s.seed, 0)), []byte("{}")
+	random, empty := draw.New(s.seed, 0), []byte("{}")
 	events := make([]workload.Event, s.events)
 	for i := range events {
-		events[i] = workload.Event{Topic: names[random.IntN(len(names))], Data: empty}
+		events[i] = workload.Event{Topic: names[random.Below(len(names))], Data: empty}
 	}
 	return events
 }

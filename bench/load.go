@@ -3,13 +3,13 @@ package main
 import (
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/hark/hark/internal/experiment"
+	"github.com/hark/hark/internal/gen/draw"
 	"github.com/hark/hark/internal/workload"
 )
 
@@ -106,9 +106,9 @@ func (c *benchCase) eachReplacement(count int, visit func(id int, query workload
 	if err != nil {
 		return err
 	}
-	random := rand.New(rand.NewPCG(c.seed, 0))
+	random := draw.New(c.seed, 0)
 	for range count {
-		visit(random.IntN(c.size), source.Query())
+		visit(random.Below(c.size), source.Query())
 	}
 	return nil
 }

@@ -4,10 +4,10 @@ package experiment
 import (
 	"fmt"
 	"math"
-	"math/rand/v2"
 	"slices"
 	"strings"
 
+	"github.com/hark/hark/internal/gen/draw"
 	"github.com/hark/hark/internal/topic"
 	"github.com/hark/hark/internal/topic/structure"
 )
@@ -53,11 +53,11 @@ func Topics(config Config) (Result, error) {
 	if err := config.check(); err != nil {
 		return Result{}, err
 	}
-	random := rand.New(rand.NewPCG(config.Seed, 0))
+	random := draw.New(config.Seed, 0)
 	topics := drawTopics(random, config.Topics)
-	patterns := draw(config.Subscriptions, func() string { return drawPattern(random, topics) })
-	even := draw(config.Messages, func() string { return topics[random.IntN(len(topics))] })
-	peaked := draw(config.Messages, func() string { return topics[drawNormal(random, len(topics))] })
+	patterns := several(config.Subscriptions, func() string { return drawPattern(random, topics) })
+	even := several(config.Messages, func() string { return topics[random.Below(len(topics))] })
+	peaked := several(config.Messages, func() string { return topics[drawNormal(random, len(topics))] })
 
 	var bare, bareAndCached []contender
 	for _, name := range structure.Names() {
@@ -81,7 +81,7 @@ func Topics(config Config) (Result, error) {
 	return result, nil
 }
 
-func draw(count int, one func() string) []string {
+func several(count int, one func() string) []string {
 	drawn := make([]string, count)
 	for i := range drawn {
 		drawn[i] = one()
@@ -90,11 +90,11 @@ func draw(count int, one func() string) []string {
 }
 
 // drawTopics gives distinct topics over few words, so that a wildcard pattern fits several.
-func drawTopics(random *rand.Rand, count int) []string {
+func drawTopics(random draw.Source, count int) []string {
 	const wordsAtEachPosition = 16
 	var topics []string
 	for seen := map[string]bool{}; len(topics) < count; {
-		words := draw(5, func() string { return fmt.Sprint("word", random.IntN(wordsAtEachPosition)) })
+		words := several(5, func() string { return fmt.Sprint("word", random.Below(wordsAtEachPosition)) })
 		if name := strings.Join(words, "."); !seen[name] {
 			seen[name] = true
 			topics = append(topics, name)
@@ -104,10 +104,10 @@ func drawTopics(random *rand.Rand, count int) []string {
 }
 
 // drawPattern takes one of the topics, and makes one word in five a wildcard.
-func drawPattern(random *rand.Rand, topics []string) string {
-	words := strings.Split(topics[random.IntN(len(topics))], ".")
+func drawPattern(random draw.Source, topics []string) string {
+	words := strings.Split(topics[random.Below(len(topics))], ".")
 	for i := range words {
-		if random.IntN(5) == 0 {
+		if random.Below(5) == 0 {
 			words[i] = topic.AnyWord
 		}
 	}
@@ -115,9 +115,9 @@ func drawPattern(random *rand.Rand, topics []string) string {
 }
 
 // drawNormal gives a number below count, from a bell curve that spans six standard deviations.
-func drawNormal(random *rand.Rand, count int) int {
+func drawNormal(random draw.Source, count int) int {
 	for {
-		if n := int(math.Floor(float64(count) * (0.5 + random.NormFloat64()/6))); n >= 0 && n < count {
+		if n := int(math.Floor(float64(count) * random.Normal(0.5, 1.0/6))); n >= 0 && n < count {
 			return n
 		}
 	}

@@ -1,14 +1,20 @@
 package workload
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/hark/hark/internal/gen/draw"
+)
 
 var (
 	orderTypes = evenLabels("order-ev", 40)
 	regions    = evenLabels("region-", 12)
 	severities = evenLabels("sev", 5)
+	// These weigh how many values a test names, from one up.
+	typeCounts, regionCounts = draw.Weighted(6, 1, 2, 1), draw.Weighted(5, 1, 1)
 )
 
-func amount(s source) float64 { return s.logNormal(50, 1) }
+func amount(s source) float64 { return s.LogNormal(50, 1) }
 
 // routing sends a tenant's orders, or a device's alerts, to those who asked for them.
 type routing struct{ tenants, devices labels }
@@ -21,15 +27,15 @@ func newRouting(subscriptions int) shape {
 }
 
 func (r routing) query(s source) Query {
-	severity := severities.test(s, "severity", s.whole(1, 3))
-	if s.happens(0.2) {
+	severity := severities.test(s, "severity", s.Whole(1, 3))
+	if s.Happens(0.2) {
 		return Query{Where: And{r.devices.test(s, "device", 1), severity}}
 	}
-	tests := And{r.tenants.test(s, "tenant", 1), orderTypes.test(s, "type", s.weighted(6, 1, 2, 1))}
-	if s.happens(0.6) {
-		tests = append(tests, regions.test(s, "region", s.weighted(5, 1, 1)))
+	tests := And{r.tenants.test(s, "tenant", 1), orderTypes.test(s, "type", 1+typeCounts.Draw(s))}
+	if s.Happens(0.6) {
+		tests = append(tests, regions.test(s, "region", 1+regionCounts.Draw(s)))
 	}
-	if s.happens(0.4) {
+	if s.Happens(0.4) {
 		tests = append(tests, severity)
 	}
 	return Query{Where: tests}
@@ -39,7 +45,7 @@ func (r routing) event(s source) Event {
 	return envelope(s, defaultTopic,
 		object{}.text("tenant", r.tenants.draw(s)).text("type", orderTypes.draw(s)),
 		object{}.text("region", regions.draw(s)).decimal("amount", amount(s), 2).text("device", r.devices.draw(s)),
-		object{}.text("severity", severities.draw(s)).flag("test", s.happens(0.1)).text("currency", "EUR"))
+		object{}.text("severity", severities.draw(s)).flag("test", s.Happens(0.1)).text("currency", "EUR"))
 }
 
 // topics describes each position of a topic. Events carry their topic in the field "topic" too.
@@ -71,7 +77,7 @@ func (t topics) words(s source) []string {
 func (t topics) query(s source) Query {
 	words := t.words(s)
 	for i, position := range t {
-		if s.happens(position.wildcard) {
+		if s.Happens(position.wildcard) {
 			words[i] = "*"
 		}
 	}

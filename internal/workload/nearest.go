@@ -8,7 +8,7 @@ type nearest struct{}
 func (nearest) query(s source) Query {
 	point := make([]float64, len(axes))
 	for i := range point {
-		point[i] = rounded(s.Float64(), 6)
+		point[i] = rounded(s.Fraction(), 6)
 	}
 	return Query{Nearest: &Nearest{Count: 9, Window: 40_000, Fields: axes, Point: point}}
 }
@@ -16,7 +16,7 @@ func (nearest) query(s source) Query {
 func (nearest) event(s source) Event {
 	var point object
 	for _, axis := range axes {
-		point = point.decimal(axis, s.Float64(), 6)
+		point = point.decimal(axis, s.Fraction(), 6)
 	}
 	return Event{Topic: defaultTopic, Data: point.closed()}
 }

@@ -33,13 +33,13 @@ func (o object) closed() []byte { return []byte("{" + string(o[:len(o)-1]) + "}"
 func envelope(s source, topic string, early, midway, late object) Event {
 	const firstMillisecond = 1_790_000_000_000
 	event := object{}.
-		text("id", fmt.Sprintf("%016x", s.Uint64())).
-		raw("ts", strconv.FormatInt(firstMillisecond+s.Int64N(1e9), 10))
+		text("id", fmt.Sprintf("%016x", s.Bits())).
+		raw("ts", strconv.FormatInt(firstMillisecond+int64(s.Below(1e9)), 10))
 	event = append(event, early...).text("source", services.draw(s)+".prod.internal")
 	event = append(event, midway...).
 		text("note", "checked by the morning shift and sent on to the depot with no changes made").
-		raw("meta", fmt.Sprintf(`{"trace":"%016x%016x","attempt":%d}`, s.Uint64(), s.Uint64(), s.IntN(4))).
+		raw("meta", fmt.Sprintf(`{"trace":"%016x%016x","attempt":%d}`, s.Bits(), s.Bits(), s.Below(4))).
 		raw("tags", `["`+tags.draw(s)+`","`+tags.draw(s)+`"]`)
-	event = append(event, late...).whole("version", s.whole(1, 3))
+	event = append(event, late...).whole("version", s.Whole(1, 3))
 	return Event{Topic: topic, Data: event.closed()}
 }

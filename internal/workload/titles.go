@@ -26,12 +26,12 @@ func (words) event(s source) Event {
 
 func (words) query(s source) Query {
 	first, second := vocabulary().draw(s), vocabulary().draw(s)
-	if s.happens(1.0 / 3) {
+	if s.Happens(1.0 / 3) {
 		return Query{Where: Phrase{Field: "title", Text: first + " " + second}}
 	}
 	return Query{Where: And{
 		Phrase{Field: "title", Text: first},
-		Phrase{Field: "title", Text: second, Absent: s.happens(0.5)},
+		Phrase{Field: "title", Text: second, Absent: s.Happens(0.5)},
 	}}
 }
 
@@ -44,8 +44,8 @@ type infix struct {
 
 func (x infix) query(s source) Query {
 	for {
-		text, length := title(s), s.whole(7, 12)
-		start := s.whole(0, len(text)-length)
+		text, length := title(s), s.Whole(7, 12)
+		start := s.Whole(0, len(text)-length)
 		piece := strings.Clone(text[start : start+length])
 		if _, taken := x.used[piece]; !taken {
 			x.used[piece] = struct{}{}

@@ -14,6 +14,8 @@ package workload
 import (
 	"fmt"
 	"strings"
+
+	"github.com/hark/hark/internal/gen/draw"
 )
 
 // defaultTopic is the topic of events in workloads whose queries ignore topics.
@@ -74,8 +76,8 @@ func New(name string, subscriptions int, seed uint64) (*Workload, error) {
 		if entry.name == name {
 			return &Workload{
 				shape:   entry.shape(subscriptions),
-				queries: newSource(seed, queryStream),
-				events:  newSource(seed, eventStream),
+				queries: draw.New(seed, queryStream),
+				events:  draw.New(seed, eventStream),
 			}, nil
 		}
 	}

@@ -5,12 +5,12 @@ package shared
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/hark/hark/internal/costly/planner"
+	"github.com/hark/hark/internal/gen/draw"
 )
 
 // Config chooses and sizes the experiments.
@@ -135,7 +135,7 @@ const (
 	measuredStream
 )
 
-func (c Config) random(stream uint64) *rand.Rand { return rand.New(rand.NewPCG(c.Seed, stream)) }
+func (c Config) random(stream uint64) draw.Source { return draw.New(c.Seed, stream) }
 
 func (c Config) measure(shape Shape) (Trial, error) {
 	w, trial := newWorkload(shape, c.random(workloadStream)), Trial{Shape: shape}

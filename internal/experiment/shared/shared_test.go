@@ -2,11 +2,11 @@ package shared
 
 import (
 	"math"
-	"math/rand/v2"
 	"strings"
 	"testing"
 
 	"github.com/hark/hark/internal/costly/planner"
+	"github.com/hark/hark/internal/gen/draw"
 )
 
 func small(experiments ...string) Config {
@@ -58,7 +58,7 @@ func TestSweepsVaryOneSetting(t *testing.T) {
 func TestEventsMatchAtTheStatedRate(t *testing.T) {
 	const events = 2000
 	rate := func(shape Shape) float64 {
-		random := rand.New(rand.NewPCG(1, 2))
+		random := draw.New(1, 2)
 		w, holds, count := newWorkload(shape, random), make([]bool, shape.Predicates), 0
 		for range events {
 			w.drawEvent(random, holds)
@@ -101,13 +101,13 @@ sets:
 }
 
 func TestTheBoundIsCloseBelowTheLeastCost(t *testing.T) {
-	random := rand.New(rand.NewPCG(3, 4))
+	random := draw.New(3, 4)
 	var bounds, leasts float64
 	for i := range 200 {
 		w := newWorkload(Shape{Subscriptions: 15, Predicates: 10, Longest: 5, Zipf: i&1 == 0, Unequal: i&2 == 0}, random)
 		holds := make([]bool, w.Predicates)
 		for p := range holds {
-			holds[p] = random.IntN(3) == 0
+			holds[p] = random.Below(3) == 0
 		}
 		bound, least := w.lowerBound(holds), leastCost(w, holds)
 		if bound > least+1e-6 {

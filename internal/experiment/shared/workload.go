@@ -1,13 +1,12 @@
 package shared
 
 import (
-	"math"
-	"math/rand/v2"
 	"slices"
 	"sort"
 	"time"
 
 	"github.com/hark/hark/internal/costly/planner"
+	"github.com/hark/hark/internal/gen/draw"
 )
 
 // A Shape describes a workload of conjunctions over shared predicates.
@@ -54,12 +53,12 @@ type workload struct {
 	costs         []time.Duration
 }
 
-func newWorkload(shape Shape, random *rand.Rand) *workload {
+func newWorkload(shape Shape, random draw.Source) *workload {
 	w := &workload{Shape: shape}
 	w.drawConjunctions(random)
 	for range shape.Predicates {
-		w.passRates = append(w.passRates, 1-random.Float64())
-		cost := math.Pow(100, random.Float64())
+		w.passRates = append(w.passRates, 1-random.Fraction())
+		cost := draw.Power(100, random.Fraction())
 		if !shape.Unequal {
 			cost = 1
 		}
@@ -69,22 +68,18 @@ func newWorkload(shape Shape, random *rand.Rand) *workload {
 	return w
 }
 
-func (w *workload) drawConjunctions(random *rand.Rand) {
-	cumulative, sum := make([]float64, w.Predicates), 0.0
-	for i := range cumulative {
-		if w.Zipf {
-			sum += 1 / float64(i+1)
-		} else {
-			sum++
-		}
-		cumulative[i] = sum
+func (w *workload) drawConjunctions(random draw.Source) {
+	exponent := 0.0
+	if w.Zipf {
+		exponent = 1
 	}
+	popularity := draw.Zipf(w.Predicates, exponent, 1)
 	for range w.Subscriptions {
-		length := min(shortest+random.IntN(w.Longest-shortest+1), w.Predicates)
+		length := min(random.Whole(shortest, w.Longest), w.Predicates)
 		var conjunction []int32
 		formula, start := planner.OpenAnd(nil)
 		for len(conjunction) < length {
-			if p := int32(sort.SearchFloat64s(cumulative, random.Float64()*sum)); !slices.Contains(conjunction, p) {
+			if p := int32(popularity.Draw(random)); !slices.Contains(conjunction, p) {
 				conjunction, formula = append(conjunction, p), planner.AppendTest(formula, planner.Test(p))
 			}
 		}
@@ -114,14 +109,14 @@ func (w *workload) scaleRates() {
 }
 
 // drawEvent sets which predicates hold.
-func (w *workload) drawEvent(random *rand.Rand, holds []bool) {
+func (w *workload) drawEvent(random draw.Source, holds []bool) {
 	var groupLuck [groups]float64
 	for i := range groupLuck {
-		groupLuck[i] = random.Float64()
+		groupLuck[i] = random.Fraction()
 	}
 	for p, rate := range w.passRates {
-		luck := random.Float64()
-		if w.Correlated && random.Float64() < loyalty {
+		luck := random.Fraction()
+		if w.Correlated && random.Happens(loyalty) {
 			luck = groupLuck[p%groups]
 		}
 		holds[p] = luck < rate

@@ -6,8 +6,9 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"math/rand/v2"
 	"strconv"
+
+	"github.com/hark/hark/internal/gen/draw"
 )
 
 // Data is a stream of points, and the centres of subscriptions that are distributed as they are.
@@ -48,37 +49,31 @@ func Generate(name string, config Config) *Data {
 		clusters, clusterDeviation            = 10, 0.05
 		driftDeviation, orbit, windowsToATurn = 0.1, 0.3, 5
 	)
-	random := rand.New(rand.NewPCG(config.Seed, 0))
-	means := make([]float64, clusters*config.Dimensions)
-	for i := range means {
-		means[i] = 0.15 + 0.7*random.Float64()
-	}
-	draw := func(points []float64, moment int) []float64 {
-		cluster := random.IntN(clusters)
+	random := draw.New(config.Seed, 0)
+	clouds := draw.NewClusters(random, clusters, config.Dimensions)
+	appendPoint := func(points []float64, moment int) []float64 {
+		if name == "clustered" {
+			return clouds.AppendPoint(points, random, clusterDeviation)
+		}
+		turns := float64(moment) / float64(windowsToATurn*config.Window)
 		for axis := range config.Dimensions {
-			var coordinate float64
-			switch name {
-			case "clustered":
-				coordinate = means[cluster*config.Dimensions+axis] + clusterDeviation*random.NormFloat64()
-			case "drifting":
-				coordinate = 0.5 + driftDeviation*random.NormFloat64()
-				if axis < 2 {
-					turns := float64(moment) / float64(windowsToATurn*config.Window)
-					coordinate += orbit * math.Cos(2*math.Pi*(turns-float64(axis)/4))
-				}
+			switch {
+			case name != "drifting":
+				points = append(points, random.Fraction())
+			case axis < 2:
+				points = append(points, random.Normal(draw.Drift(0.5, orbit, turns-float64(axis)/4), driftDeviation))
 			default:
-				coordinate = random.Float64()
+				points = append(points, random.Normal(0.5, driftDeviation))
 			}
-			points = append(points, coordinate)
 		}
 		return points
 	}
 	data := &Data{name: name, dimensions: config.Dimensions}
 	for moment := range config.Events {
-		data.points = draw(data.points, moment)
+		data.points = appendPoint(data.points, moment)
 	}
 	for range config.Subscriptions {
-		data.centres = draw(data.centres, random.IntN(config.Events))
+		data.centres = appendPoint(data.centres, random.Below(config.Events))
 	}
 	return data
 }
@@ -116,9 +111,9 @@ func Read(name string, next func() ([]byte, error), fields []string, config Conf
 		return nil, errors.New("no record has a number in all of the fields")
 	}
 	data.scale()
-	random := rand.New(rand.NewPCG(config.Seed, 0))
+	random := draw.New(config.Seed, 0)
 	for range config.Subscriptions {
-		data.centres = append(data.centres, data.point(random.IntN(data.events()))...)
+		data.centres = append(data.centres, data.point(random.Below(data.events()))...)
 	}
 	return data, nil
 }
