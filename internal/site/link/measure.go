@@ -1,0 +1,93 @@
+package link
+
+import (
+	"math"
+	"time"
+)
+
+const (
+	assumedRoundTrip = 100 * time.Millisecond
+	// leastPeriod is how long the least round trip is remembered, at least. A
+	// route that grew longer looks like a queue for up to twice that.
+	leastPeriod = 10 * time.Second
+)
+
+// A tripMeter estimates the round trip as TCP does (RFC 6298).
+type tripMeter struct {
+	latest, smoothed, variation time.Duration
+
+	least     [2]time.Duration // in this period and the one before
+	periodEnd time.Duration
+}
+
+func (m *tripMeter) add(now, sample time.Duration) {
+	sample = max(sample, time.Microsecond)
+	if m.smoothed == 0 {
+		m.smoothed, m.variation, m.least[0] = sample, sample/2, sample
+	}
+	m.latest = sample
+	m.variation += ((m.smoothed - sample).Abs() - m.variation) / 4
+	m.smoothed += (sample - m.smoothed) / 8
+	if now >= m.periodEnd {
+		m.least, m.periodEnd = [2]time.Duration{sample, m.least[0]}, now+leastPeriod
+	}
+	m.least[0] = min(m.least[0], sample)
+}
+
+func (m *tripMeter) usual() time.Duration {
+	if m.smoothed == 0 {
+		return assumedRoundTrip
+	}
+	return m.smoothed
+}
+
+// queueing returns how long the latest packet waited in queues on its way.
+func (m *tripMeter) queueing() time.Duration {
+	return m.latest - min(m.least[0], m.least[1])
+}
+
+// A tally counts packets. A late packet takes back a loss, so lost can be
+// negative over a short time.
+type tally struct{ sent, lost, gaps float64 }
+
+func (t *tally) add(more tally, keep float64) {
+	*t = tally{t.sent*keep + more.sent, t.lost*keep + more.lost, t.gaps*keep + more.gaps}
+}
+
+func (t *tally) rate() float64 {
+	if t.sent == 0 {
+		return 0
+	}
+	return min(max(t.lost/t.sent, 0), 1)
+}
+
+const (
+	// The two averages of loss reach back about this many packets, and at
+	// most about lossMemory.
+	steadyPackets = 2000
+	suddenPackets = 150
+	lossMemory    = time.Minute
+)
+
+// A lossMeter estimates how many packets are lost, and in what runs.
+type lossMeter struct {
+	steady, sudden tally
+	updatedAt      time.Duration
+}
+
+// newLossMeter assumes a little loss, so that the first messages are protected.
+func newLossMeter() lossMeter {
+	return lossMeter{steady: tally{sent: 10, lost: 0.2, gaps: 0.2}}
+}
+
+func (m *lossMeter) add(now time.Duration, news tally) {
+	age := float64(now-m.updatedAt) / float64(lossMemory)
+	m.updatedAt = now
+	m.steady.add(news, math.Exp(-age-news.sent/steadyPackets))
+	m.sudden.add(news, math.Exp(-age-news.sent/suddenPackets))
+}
+
+// rate follows a rise in loss quickly, but not the noise of a short average.
+func (m *lossMeter) rate() float64 { return max(m.steady.rate(), m.sudden.rate()/2) }
+
+func (m *lossMeter) burst() float64 { return max(m.steady.lost/max(m.steady.gaps, 1), 1) }

@@ -1,0 +1,64 @@
+package link
+
+import (
+	"math"
+	"time"
+)
+
+const (
+	// On a lossy link a symbol waits at most repairEvery for a repair.
+	repairEvery = 10 * time.Millisecond
+	// A link that loses less than this needs no repairs.
+	negligibleLoss = 0.001
+	// maxTailRepairs is the most repair packets after a stream pauses.
+	maxTailRepairs = 4
+)
+
+// A repairPlan decides when to send repairs: in proportion to source symbols
+// while they flow, and by the clock when they are few or stop.
+type repairPlan struct {
+	credit float64       // repairs earned and not yet sent
+	tail   int           // repair packets still to send if no more symbols come
+	width  int           // symbols in the latest source packet
+	tailAt time.Duration // when the next of those is due
+}
+
+// repairRatio returns the repairs to send for each source symbol: enough for
+// the mean loss, of repairs too, and a margin that grows as its deviation does.
+func repairRatio(loss, burst float64) float64 {
+	return min(2*loss+0.25*math.Sqrt(loss*burst), 1)
+}
+
+// protect earns repairs for a packet of so many source symbols.
+func (p *repairPlan) protect(now time.Duration, symbols int, meter *lossMeter) {
+	loss := min(meter.rate(), 0.5)
+	if loss < negligibleLoss {
+		return
+	}
+	p.credit += float64(symbols) * repairRatio(loss, meter.burst())
+	if p.tail == 0 {
+		p.tailAt = now + repairEvery
+	}
+	// So many that losing the packet and all of them is negligible.
+	p.tail = min(max(int(math.Log(negligibleLoss)/math.Log(loss)), 1), maxTailRepairs)
+	p.width = symbols
+}
+
+func (p *repairPlan) dueAt() time.Duration {
+	switch {
+	case p.credit >= float64(max(p.width, 1)):
+		return 0
+	case p.tail > 0:
+		return p.tailAt
+	}
+	return never
+}
+
+// take returns how many repairs to put in a packet with room for so many. It
+// aims at the width of a source packet, so that one makes up for one.
+func (p *repairPlan) take(now time.Duration, room int) int {
+	count := min(max(p.width, int(p.credit)), room, maxRepairs)
+	p.credit = max(p.credit-float64(count), 0)
+	p.tail, p.tailAt = max(p.tail-1, 0), now+repairEvery
+	return count
+}
