@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -282,6 +283,16 @@ func TestRacingNodesRepeatNothing(t *testing.T) {
 	t.Parallel()
 	config := Config{Storage: Storage{URL: externalServer(t)}, Partitions: 2, CallPartitions: 1, NATSFunction: steady.open}
 	first, second := newRig(t, config), newRig(t, config)
+	eventually(t, "the second node's share", func() bool {
+		return !slices.Contains(second.broker.member.Roster().Holders, "") && len(second.broker.member.Roster().HeldBy(second.broker.peers.id)) > 0
+	})
+	for _, b := range []*Broker{first.broker, second.broker} {
+		for number, p := range b.partitions {
+			if !b.member.Holds(number) {
+				b.work("racing", func(ctx context.Context) error { return p.Run(ctx, func(context.Context) error { return nil }) })
+			}
+		}
+	}
 	s := newScenario(t, steady, first, second)
 	s.padding = 300
 	for round := range 25 {
@@ -293,9 +304,10 @@ func TestRacingNodesRepeatNothing(t *testing.T) {
 	s.finish()
 	starts := uint64(0)
 	for _, p := range append(first.broker.Stats().Partitions, second.broker.Stats().Partitions...) {
-		starts += p.Starts - 1
+		starts += p.Starts
 	}
-	if starts == 0 {
+	// Each has started once on each node, and the second's share once more on the first.
+	if starts <= 2*3+2 {
 		t.Error("no matcher was ever fenced")
 	}
 }

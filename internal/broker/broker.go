@@ -40,6 +40,8 @@ type Broker struct {
 	reading sync.RWMutex
 	close   func() error
 
+	ask       questions
+	peers     peers
 	clock     clock
 	upkeep    upkeep
 	listeners listeners
@@ -52,10 +54,22 @@ type Broker struct {
 
 // Open starts a broker, and returns once it has caught up with its log, but for
 // calls to functions. Ctx bounds only the start.
-func Open(ctx context.Context, config Config) (_ *Broker, err error) {
+func Open(ctx context.Context, config Config) (b *Broker, err error) {
 	if config, err = config.withDefaults(); err != nil {
 		return nil, err
 	}
+	if config.Storage.URL == "" {
+		return open(ctx, config)
+	}
+	// A cluster may be without a leader for a while.
+	err = journal.Persist(ctx, config.Logger, "starting", func() (err error) {
+		b, err = open(ctx, config)
+		return err
+	})
+	return b, err
+}
+
+func open(ctx context.Context, config Config) (_ *Broker, err error) {
 	config.Engine.MinDegree = eval.DefaultMinDegree
 	config.Engine.Report = func(err error) { config.Logger.Warn("matching", "error", err) }
 	b := &Broker{
@@ -77,47 +91,64 @@ func Open(ctx context.Context, config Config) (_ *Broker, err error) {
 }
 
 func (b *Broker) start(ctx context.Context) (err error) {
-	wanted := ledger.Layout{Partitions: cmp.Or(b.config.Partitions, 2), CallPartitions: cmp.Or(b.config.CallPartitions, 2)}
-	options := ledger.Options{LandmarkBytes: min(1<<20, b.config.RetentionBytes/32), MaxKeys: b.config.MaxIdempotencyKeys}
-	if b.ledger, err = ledger.Open(ctx, b.journal, wanted, options, b.config.Logger); err != nil {
+	options := ledger.Options{LandmarkBytes: b.config.landmarkBytes(), MaxKeys: b.config.MaxIdempotencyKeys}
+	if b.ledger, err = ledger.Open(ctx, b.journal, b.config.layout(), options, b.config.Logger); err != nil {
 		return err
 	}
 	b.layout = b.ledger.View().Layout
 	if cmp.Or(b.config.Partitions, b.layout.Partitions) != b.layout.Partitions ||
 		cmp.Or(b.config.CallPartitions, b.layout.CallPartitions) != b.layout.CallPartitions {
-		return fmt.Errorf("this broker was made with %d partitions, and %d more for functions; those numbers cannot change",
+		return fmt.Errorf("this broker was made with %d partitions, and %d more for functions; hark backup and hark restore --partitions change them",
 			b.layout.Partitions, b.layout.CallPartitions)
 	}
-	b.member = cluster.Alone(b.layout.Total())
+	b.upkeep.scratch.Path = filepath.Join(b.config.Storage.Dir, "scratch")
+	b.spillCatalog()
 	if err := b.openPartitions(ctx); err != nil {
 		return err
 	}
 	b.work("reading the log", b.ledger.Follow)
 	b.work("writing the log", b.ledger.Write)
 	b.work("planning changes", b.ledger.Plan)
-	for number, p := range b.partitions {
-		b.work("matching "+p.Name, p.Run)
-		b.work("indexing "+p.Name, func(ctx context.Context) error { return b.feeds.Follow(ctx, number) })
-	}
-	if err := errors.Join(b.ensureSecret(ctx), b.configureFunctions(ctx)); err != nil {
+	if err := b.join(ctx); err != nil {
 		return err
 	}
-	step := b.ledger.View().Step
 	for number, p := range b.partitions {
-		if err := p.Starts.Wait(ctx, 1); err != nil {
-			return err
-		}
-		// On a full disk, what is stored can still be read, and trimming may make room.
-		if !p.Calls && b.journal.RoomForUpkeep(0) == nil {
-			if err := b.settle(ctx, number, step); err != nil {
-				return err
-			}
-		}
+		b.work("matching "+p.Name, func(ctx context.Context) error {
+			return b.member.During(ctx, number, func(ctx context.Context, hold Hold) error { return p.Run(ctx, hold.Await) })
+		})
+		b.work("indexing "+p.Name, func(ctx context.Context) error { return b.feeds.Follow(ctx, number) })
+	}
+	if err := cmp.Or(b.ensureSecret(ctx), b.configureFunctions(ctx), b.awaitPartitions(ctx)); err != nil {
+		return err
 	}
 	b.work("keeping time", b.keepTime)
 	b.work("upkeep", b.keepUp)
 	b.work("sampling events", b.keepSampling)
 	return nil
+}
+
+// awaitPartitions returns once this node's partitions have caught up, and it can read all that the others have stored.
+func (b *Broker) awaitPartitions(ctx context.Context) error {
+	step := b.ledger.View().Step
+	for number, p := range b.partitions {
+		// On a full disk, what is stored can still be read, and trimming may make room.
+		hasRoom := b.journal.RoomForUpkeep(0) == nil
+		if turn, held := b.member.Turn(number); held {
+			within, cancel := context.WithCancel(ctx)
+			unhook := context.AfterFunc(turn, cancel)
+			if p.Starts.Wait(within, 1) == nil && !p.Calls && hasRoom {
+				_ = p.Step.Wait(within, step) // The partition may have gone to another node.
+			}
+			unhook()
+			cancel()
+		}
+		if hasRoom {
+			if err := b.feeds.Indexed(number).Wait(ctx, p.Stream.Last()); err != nil {
+				return err
+			}
+		}
+	}
+	return context.Cause(ctx)
 }
 
 func (b *Broker) openPartitions(ctx context.Context) error {
@@ -181,15 +212,6 @@ func (b *Broker) Sync(ctx context.Context) error {
 	return err
 }
 
-// settle waits until a partition's notifications up to a step can be read.
-func (b *Broker) settle(ctx context.Context, number int, step uint64) error {
-	p := b.partitions[number]
-	if err := p.Step.Wait(ctx, step); err != nil {
-		return err
-	}
-	return b.feeds.Indexed(number).Wait(ctx, p.Stream.Last())
-}
-
 // NATS returns the embedded server, or nil with Storage.URL.
 func (b *Broker) NATS() *server.Server { return b.journal.Server() }
 
@@ -215,6 +237,9 @@ func (b *Broker) Close() error { return b.close() }
 func (b *Broker) shutDown() (err error) {
 	b.end(ledger.ErrStopped)
 	b.workers.Wait()
+	if b.member != nil {
+		b.leave()
+	}
 	b.reading.Lock()
 	defer b.reading.Unlock()
 	if b.feeds != nil {

@@ -2,10 +2,12 @@ package broker
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"log/slog"
 	"time"
 
+	"github.com/hark/hark/internal/broker/ledger"
 	"github.com/hark/hark/internal/costly/function"
 	"github.com/hark/hark/internal/engine"
 )
@@ -13,7 +15,11 @@ import (
 // A Config sets up a broker. It needs only Storage.Dir: a zero field stands for its default.
 type Config struct {
 	Storage Storage
-	// Partitions (2) are for the channels that call no functions, and CallPartitions (2)
+	// Node tells others of this process. Its ID is not used, and its Name defaults to the host's.
+	Node Node
+	// Lease (4 seconds) is the silence after which the other nodes take this one's partitions.
+	Lease time.Duration
+	// Partitions (2, or 6 with Storage.URL) are for the channels that call no functions, and CallPartitions (2)
 	// for those that do. Both are fixed at the first start.
 	Partitions, CallPartitions int
 
@@ -36,6 +42,8 @@ type Config struct {
 	Patience time.Duration
 	// MaxIdempotencyKeys (4,000,000) bounds those of the last 24 hours. Each takes about 100 bytes.
 	MaxIdempotencyKeys int
+	// CatalogBytes (8 MiB) is how much of the subscriptions' texts may stay in memory. The rest is read from disk.
+	CatalogBytes int
 	// MaxWatches (1,000) bounds the open watches, each of which matches every event.
 	MaxWatches int
 
@@ -57,6 +65,23 @@ type Config struct {
 // maxPartitions bounds each kind.
 const maxPartitions = 256
 
+// layout is for a new log. Six partitions spread evenly over two, three or six nodes.
+func (c *Config) layout() ledger.Layout {
+	usual := 2
+	if c.Storage.URL != "" {
+		usual = 6
+	}
+	return ledger.Layout{Partitions: cmp.Or(c.Partitions, usual), CallPartitions: cmp.Or(c.CallPartitions, 2)}
+}
+
+// landmarkBytes must not depend on a setting in which nodes may differ.
+func (c *Config) landmarkBytes() uint64 {
+	if c.Storage.URL != "" {
+		return 128 << 10
+	}
+	return min(1<<20, c.RetentionBytes/32)
+}
+
 func (c Config) withDefaults() (Config, error) {
 	for name, value := range map[string]int64{
 		"number of partitions": int64(min(c.Partitions, c.CallPartitions)), "retention": int64(c.RetentionAge),
@@ -67,6 +92,9 @@ func (c Config) withDefaults() (Config, error) {
 			return c, fmt.Errorf("the %s cannot be negative", name)
 		}
 	}
+	if c.Lease != 0 && c.Lease < 100*time.Millisecond {
+		return c, errors.New("a lease is at least 100ms")
+	}
 	if max(c.Partitions, c.CallPartitions) > maxPartitions {
 		return c, fmt.Errorf("there can be at most %d partitions of each kind", maxPartitions)
 	}
@@ -75,6 +103,7 @@ func (c Config) withDefaults() (Config, error) {
 	c.UpkeepInterval = cmp.Or(c.UpkeepInterval, 5*time.Second)
 	c.MaxLagBytes, c.Patience = cmp.Or(c.MaxLagBytes, 16<<20), cmp.Or(c.Patience, 2*time.Second)
 	c.MaxIdempotencyKeys, c.MaxWatches = cmp.Or(c.MaxIdempotencyKeys, 4_000_000), cmp.Or(c.MaxWatches, 1000)
+	c.Lease, c.CatalogBytes = cmp.Or(c.Lease, 4*time.Second), cmp.Or(c.CatalogBytes, 8<<20)
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 	return c, nil
 }

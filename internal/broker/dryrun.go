@@ -96,19 +96,17 @@ func (s *Session) Match(ctx context.Context, event Event, calls bool) (matched M
 // candidates asks the partitions which of the owner's subscriptions an event may pass. Of one that is behind, all may.
 func (s *Session) candidates(ctx context.Context, view *ledger.View, event Event) iter.Seq[Subscription] {
 	b := s.broker
-	patience, cancel := context.WithTimeout(ctx, settleTime)
-	defer cancel()
 	var found []Subscription
 	behind := make([]bool, len(b.partitions))
-	for number, p := range b.partitions {
-		late := p.Step.Load() < view.Step && p.Step.Wait(patience, view.Step) != nil
-		machine, err := p.Machine()
-		behind[number] = late || err != nil || machine.Candidates(event, func(feed catalog.Feed, id string) {
-			// Another owner's may have the same id.
-			if sub, exists := view.Catalog.Subscription(s.grant.Owner, id); exists && sub.Feed == feed {
+	for number, ids := range gather(ctx, b, b.ask.candidates, probe{s.grant.Owner, view.Step, event}) {
+		if behind[number] = ids.err != nil; behind[number] {
+			continue
+		}
+		for _, id := range ids.value {
+			if sub, exists := view.Catalog.Subscription(s.grant.Owner, id); exists && b.layout.Of(sub.Feed) == number {
 				found = append(found, sub)
 			}
-		}) != nil
+		}
 	}
 	return func(yield func(Subscription) bool) {
 		for _, sub := range found {

@@ -23,7 +23,7 @@ func (b *Broker) trim(ctx context.Context) error {
 		return err
 	}
 	if logCut.Position <= b.ledger.Start().Position && slices.Max(outputCuts) == 0 {
-		return nil
+		return b.feeds.Sweep(ctx) // Another node may have trimmed.
 	}
 	snapshots, failure := b.snapshotsPast(ctx, logCut, outputCuts)
 	if snapshots == nil {
@@ -37,12 +37,12 @@ func (b *Broker) trim(ctx context.Context) error {
 	logCut, _ = b.ledger.Landmarks(func(p ledger.Point) bool {
 		return p.Position <= min(logCut.Position, covered.Output) && p.Step <= covered.Step
 	})
-	if logCut.Position > b.ledger.Start().Position {
+	if logCut.Position > b.ledger.Start().Position && b.member.Holds(Leading) {
 		b.counters.trims.Add(1)
 		err = b.ledger.Trim(ctx, logCut)
 	}
 	for number, cut := range outputCuts {
-		if cut > 0 {
+		if cut > 0 && b.member.Holds(number) {
 			err = errors.Join(err, b.trimOutput(ctx, number, cut, snapshots[b.partitions[number].Name].Output))
 		}
 	}
@@ -72,6 +72,9 @@ func (b *Broker) outputCuts(ctx context.Context, oldest time.Time) (cuts []uint6
 	share := fairShare(sizes, b.config.RetentionBytes/2)
 	cuts = make([]uint64, len(extents))
 	for number, extent := range extents {
+		if !b.member.Holds(number) {
+			continue
+		}
 		young, err := b.partitions[number].Stream.Search(ctx, extent, func(r journal.Record) bool { return !r.Time.Before(oldest) })
 		if err != nil {
 			return nil, err
@@ -113,11 +116,11 @@ func (b *Broker) snapshotsPast(ctx context.Context, logCut ledger.Point, outputC
 		return nil, err
 	}
 	wanted := make(map[string]bool)
-	if snapshots[ledger.Part].Output < logCut.Position {
+	if snapshots[ledger.Part].Output < logCut.Position && b.member.Holds(Leading) {
 		wanted[ledger.Part] = true
 	}
 	for number, p := range b.partitions {
-		if last := snapshots[p.Name]; p.Step.Load() > last.Step && (last.Step < logCut.Step || last.Output < outputCuts[number]) {
+		if last := snapshots[p.Name]; b.member.Holds(number) && p.Step.Load() > last.Step && (last.Step < logCut.Step || last.Output < outputCuts[number]) {
 			wanted[p.Name] = true
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"sync"
 
-	"github.com/hark/hark/internal/audit"
 	"github.com/hark/hark/internal/input"
 )
 
@@ -20,30 +19,22 @@ type spellings struct {
 // FieldsInUse returns the names under which the subscriptions of all owners would look for a table's columns.
 // It must not be changed. A partition that stays behind for over a second is taken as it is.
 func (b *Broker) FieldsInUse(ctx context.Context) input.FieldSet {
+	_ = b.Refresh(ctx) // Storing the table will fail too.
 	s := &b.spellings
 	s.Lock()
 	defer s.Unlock()
+	step := uint64(0)
 	if view := b.ledger.View(); s.fields == nil || s.version != view.Catalog.Version {
-		s.version, s.step, s.whole = view.Catalog.Version, view.Step, false
-		patience, cancel := context.WithTimeout(ctx, settleTime)
-		defer cancel()
-		for _, p := range b.partitions {
-			_ = p.Step.Wait(patience, s.step) // Whole tells, below.
-		}
+		s.version, s.step, s.whole, step = view.Catalog.Version, view.Step, false, view.Step
 	}
 	if s.whole {
 		return s.fields
 	}
+	// Only the first caller for a version waits.
 	var names []string
 	s.whole = true
-	for _, p := range b.partitions {
-		reached := p.Step.Load() >= s.step
-		machine, err := p.Machine()
-		if s.whole = s.whole && reached && err == nil; err == nil {
-			for _, path := range machine.Engine.Paths() {
-				names = append(names, audit.ColumnsOf(path)...)
-			}
-		}
+	for _, a := range gather(ctx, b, b.ask.columns, step) {
+		s.whole, names = s.whole && a.err == nil && a.value.Step >= s.step, append(names, a.value.Names...)
 	}
 	s.fields = input.NewFieldSet(names)
 	return s.fields

@@ -35,6 +35,8 @@ type Stats struct {
 // PartitionStats are one partition's. It is LastSeq - Seq events behind.
 type PartitionStats struct {
 	matcher.Stats
+	// Held says that this node runs it.
+	Held bool
 	// LagBytes is the log that it has yet to match, and Unindexed its output records that cannot be read yet.
 	LagBytes, Unindexed uint64
 }
@@ -44,7 +46,7 @@ func (b *Broker) Stats() Stats {
 	var stats Stats
 	for number, p := range b.partitions {
 		matched, indexed := p.Bytes.Load(), b.feeds.Indexed(number).Load()
-		own := PartitionStats{p.Stats(), b.ledger.View().Bytes - matched, p.Stream.Last() - indexed}
+		own := PartitionStats{p.Stats(), b.member.Holds(number), max(b.ledger.View().Bytes, matched) - matched, p.Stream.Last() - indexed}
 		stats.Partitions, stats.Notifications = append(stats.Partitions, own), stats.Notifications+own.Notifications
 	}
 	start, view, c := b.ledger.Start(), b.ledger.View(), &b.counters

@@ -179,16 +179,6 @@ func (s *Session) DeleteSubscription(ctx context.Context, id string) error {
 	return s.edit(ctx, Subscriber, func(d *catalog.Draft) error { return d.DeleteSubscription(s.grant.Owner, id) })
 }
 
-// settleTime is how long a question about the present waits for a partition that is behind.
-const settleTime = time.Second
-
-// catchUp gives a feed's partition some time to reach a step, and reports whether it has.
-func (b *Broker) catchUp(ctx context.Context, feed catalog.Feed, step uint64, patience time.Duration) bool {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	return b.settle(ctx, b.layout.Of(feed), step) == nil
-}
-
 // Top returns the members of a ranked subscription, best first, or what its
 // digest would deliver now. They have no ID, and their Time is the event's.
 func (s *Session) Top(ctx context.Context, id string) ([]Notification, error) {
@@ -201,12 +191,12 @@ func (s *Session) Top(ctx context.Context, id string) ([]Notification, error) {
 		return nil, cmp.Or(err, refusal.New(ErrInvalid, "the subscription %s has no TOP, and so no members", id))
 	}
 	b.catchUp(ctx, sub.Feed, b.ledger.View().Step, settleTime)
-	machine, err := b.partitions[b.layout.Of(sub.Feed)].Machine()
+	members, err := b.ask.members(ctx, b.layout.Of(sub.Feed), sub)
 	if err != nil {
 		return nil, err
 	}
 	var top []Notification
-	for _, m := range machine.Members(&sub) {
+	for _, m := range members {
 		if s.grant.Covers(m.Event.Topic) {
 			top = append(top, Notification{
 				Subscription: id, Time: m.Event.Time, Degree: m.Degree, Score: m.Score, Rank: int(m.Rank), Bindings: m.Bindings, Event: *m.Event,

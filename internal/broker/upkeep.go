@@ -10,6 +10,7 @@ import (
 	"github.com/hark/hark/internal/broker/catalog"
 	"github.com/hark/hark/internal/broker/journal"
 	"github.com/hark/hark/internal/broker/ledger"
+	"github.com/hark/hark/internal/broker/table"
 )
 
 // upkeep is the state of snapshots, trimming and expiry.
@@ -22,7 +23,8 @@ type upkeep struct {
 	time  time.Time
 	bytes uint64
 	// behind says that some partition had not reached that point.
-	behind bool
+	behind  bool
+	scratch table.Scratch
 }
 
 func (b *Broker) keepUp(ctx context.Context) error {
@@ -36,10 +38,20 @@ func (b *Broker) keepUp(ctx context.Context) error {
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
-		err := b.removeExpired(ctx)
-		// This goes through all channels.
-		if time.Since(swept) > b.config.RetentionAge/16 {
-			swept, err = time.Now(), errors.Join(err, b.removeAbandoned(ctx))
+		b.spillCatalog()
+		if !b.member.HasLease() {
+			continue
+		}
+		var err error
+		if b.member.Holds(Leading) {
+			err = b.removeExpired(ctx)
+			// This goes through all channels.
+			if time.Since(swept) > b.config.RetentionAge/16 {
+				swept, err = time.Now(), errors.Join(err, b.removeAbandoned(ctx))
+			}
+			if b.journal.Shared() && b.ledger.NeedsLandmark(time.Now()) {
+				err = errors.Join(err, b.ledger.Tick(ctx))
+			}
 		}
 		select {
 		case b.upkeep.turn <- struct{}{}:
@@ -59,6 +71,16 @@ func (b *Broker) keepUp(ctx context.Context) error {
 		case <-time.After(min(b.config.UpkeepInterval, 50*time.Millisecond)):
 		case <-ctx.Done():
 		}
+	}
+}
+
+// spillCatalog leaves in memory only the engines' copies of the subscriptions, so that a node's memory follows its partitions.
+func (b *Broker) spillCatalog() {
+	if b.journal.RoomForEvents(0) != nil {
+		return
+	}
+	if err := b.catalog().Spill(&b.upkeep.scratch, b.config.CatalogBytes); err != nil {
+		b.config.Logger.Warn("the catalog stays in memory for now", "error", err)
 	}
 }
 
@@ -106,11 +128,11 @@ func (b *Broker) snapshot(ctx context.Context, wanted map[string]bool) error {
 			}
 		}
 	}
-	if wanted == nil || wanted[ledger.Part] {
+	if (wanted == nil || wanted[ledger.Part]) && b.member.Holds(Leading) {
 		save(b.ledger.Snapshot())
 	}
-	for _, p := range b.partitions {
-		if wanted != nil && !wanted[p.Name] {
+	for number, p := range b.partitions {
+		if wanted != nil && !wanted[p.Name] || !b.member.Holds(number) {
 			continue
 		}
 		if p.Step.Load() > newest[p.Name].Step {

@@ -146,10 +146,11 @@ func (b *Broker) judge(ctx context.Context, v *Verdict, x *scratch, step *ledger
 	ranking := x.query.Ranking
 	if ranking != nil {
 		b.catchUp(ctx, v.Subscription.Feed, b.ledger.View().Step, settleTime)
-		if machine, err := b.partitions[b.layout.Of(v.Subscription.Feed)].Machine(); err == nil {
-			members := machine.Members(&v.Subscription)
-			v.Rank = 1 + slices.IndexFunc(members, func(m notice.Notification) bool { return m.Event.Seq == step.Seq })
+		members, err := b.ask.members(ctx, b.layout.Of(v.Subscription.Feed), v.Subscription)
+		if err != nil {
+			return err
 		}
+		v.Rank = 1 + slices.IndexFunc(members, func(m notice.Notification) bool { return m.Event.Seq == step.Seq })
 	}
 	sure, err := b.findDelivery(ctx, v, x, step)
 	if err != nil {

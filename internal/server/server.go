@@ -104,6 +104,7 @@ func (s *server) start(ctx context.Context) (err error) {
 
 func (s *server) openBroker(ctx context.Context) (err error) {
 	config, options := s.config.Broker, gateway.Options{TLS: s.tls}
+	config.Node.URL, config.Node.Version = s.front.url, s.config.Version
 	if s.config.NATSListen != "" {
 		if options.Listen, err = net.ResolveTCPAddr("tcp", pinLocalhost(s.config.NATSListen)); err != nil {
 			return fmt.Errorf("nats-listen: %w", err)

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"math"
 	"net"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -107,4 +108,15 @@ func scale(number string, unit float64) (int64, error) {
 		return int64(product), nil
 	}
 	return 0, errors.New("out of range")
+}
+
+// word takes what can stand in the name of a stream, and as one token of a subject.
+func word(to *string) func(string) error {
+	return func(text string) error {
+		if !regexp.MustCompile(`^[a-z][a-z0-9-]{0,31}$`).MatchString(text) {
+			return errors.New("it is up to 32 small letters, digits and hyphens, and starts with a letter")
+		}
+		*to = text
+		return nil
+	}
 }

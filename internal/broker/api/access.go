@@ -61,6 +61,17 @@ func (c *call) bearer() string {
 	return strings.TrimSpace(secret)
 }
 
+// admit authenticates, on a node that knows what the others have acknowledged. A token may just have been made on one of them.
+func (c *call) admit() error {
+	if c.route.unrefreshed && c.authenticate() == nil {
+		return nil
+	}
+	if err := c.broker.Refresh(c.context()); err != nil {
+		return err
+	}
+	return c.authenticate()
+}
+
 // authenticate checks the role too, ahead of the session, so that no body is read in vain.
 func (c *call) authenticate() (err error) {
 	secret := c.bearer()

@@ -141,7 +141,7 @@ func TestStreamsEndWithTheirAccess(t *testing.T) {
 }
 
 func TestATicketExpires(t *testing.T) {
-	seal, target, expires := newTicketSeal(), &url.URL{Path: feed}, time.Unix(1e9, 0)
+	seal, target, expires := newTicketSeal(make([]byte, 32)), &url.URL{Path: feed}, time.Unix(1e9, 0)
 	ticket := sealTicket(seal, target, "secret", expires)
 	if secret, valid := openTicket(seal, target, ticket, expires); !valid || secret != "secret" {
 		t.Errorf("in time it gives %q, %t", secret, valid)

@@ -69,7 +69,7 @@ func New(b *broker.Broker, options Options) http.Handler {
 	options.Stopping = cmp.Or(options.Stopping, context.Background())
 	options.Heartbeat = cmp.Or(options.Heartbeat, 15*time.Second)
 	options.StallTimeout = cmp.Or(options.StallTimeout, 10*time.Second)
-	s := &server{Options: options, broker: b, mux: http.NewServeMux(), metrics: newMetrics(b, options), tickets: newTicketSeal()}
+	s := &server{Options: options, broker: b, mux: http.NewServeMux(), metrics: newMetrics(b, options), tickets: newTicketSeal(b.Secret("tickets"))}
 
 	routes := s.routes()
 	s.document = sync.OnceValues(func() ([]byte, error) { return describe(routes, s.Version).MarshalJSON() })
@@ -134,7 +134,7 @@ func (c *call) run() error {
 		if err := c.readParameters(); err != nil {
 			return err
 		}
-		if err := c.authenticate(); err != nil {
+		if err := c.admit(); err != nil {
 			return err
 		}
 	}

@@ -93,6 +93,9 @@ func (b brokerCollector) Collect(to chan<- prometheus.Metric) {
 	counter("trims", s.Trims, "Times that retention trimmed the log.")
 	counter("upkeep_failures", s.UpkeepFailures, "Failures of snapshots, trimming or expiry.")
 	for number, p := range s.Partitions {
+		if !p.Held {
+			continue // Its own node tells of it.
+		}
 		labels = prometheus.Labels{"partition": strconv.Itoa(number), "calls": strconv.FormatBool(p.Calls)}
 		gauge("partition_subscriptions", uint64(p.Subscriptions), "Subscriptions that the partition matches.")
 		gauge("partition_lag_events", s.LastSeq-min(p.Seq, s.LastSeq), "Events that it has yet to match.")

@@ -19,6 +19,8 @@ type route struct {
 	headers      []parameter
 	takes, gives content
 	maxBody      int
+	// unrefreshed spares a node of a cluster the round trip by which it learns what others have just acknowledged.
+	unrefreshed bool
 	// status is that of success.
 	status int
 	handle func(*call) error
@@ -36,7 +38,8 @@ func (s *server) routes() []route {
 	}
 	routes := slices.Concat(eventRoutes(), subscriptionRoutes(), channelRoutes(), deliveryRoutes(), mailRoutes(), dryRunRoutes(), vocabularyRoutes(), accessRoutes(), siteRoutes(), consoleRoutes(), []route{
 		{path: "GET /v1/backup", name: "backup", summary: "Download all that the broker keeps", access: admins, gives: content{typeBinary: ""}, handle: backup},
-		{path: "GET /metrics", name: "metrics", summary: "Figures for Prometheus", access: metricsAccess, gives: content{typeText: ""}, handle: serveMetrics},
+		{path: "GET /v1/status", name: "status", summary: "Show the nodes, the partitions and their lag", access: admins, unrefreshed: true, gives: asJSON[Status](), handle: getStatus},
+		{path: "GET /metrics", name: "metrics", summary: "Figures for Prometheus", access: metricsAccess, unrefreshed: true, gives: content{typeText: ""}, handle: serveMetrics},
 		{path: "GET /healthz", name: "health", summary: "Whether the broker runs", access: anyone, gives: content{typeText: ""}, handle: health},
 		{path: "GET /readyz", name: "readiness", summary: "Whether it would take events now", access: anyone, gives: content{typeText: ""}, handle: readiness},
 		{path: "GET /openapi.json", name: "openapi", summary: "This document", access: anyone, gives: asJSON[Object](), handle: serveOpenAPI},
@@ -68,7 +71,7 @@ func (r *route) complete() {
 func eventRoutes() []route {
 	return []route{
 		{
-			path: "POST /v1/topics/{topic}/events", name: "publish", summary: "Store one event or many, all or none", access: publishers,
+			path: "POST /v1/topics/{topic}/events", name: "publish", summary: "Store one event or many, all or none", access: publishers, unrefreshed: true,
 			parameters: publishParameters, headers: []parameter{
 				text("Idempotency-Key", "Makes the same events count once within 24 hours. Other events with the same key get 422."),
 				text("ce-specversion", "Marks a CloudEvent in binary mode, whose other attributes are headers such as ce-id, ce-source and ce-type."),

@@ -3,7 +3,6 @@ package api
 import (
 	"crypto/aes"
 	"crypto/cipher"
-	"crypto/rand"
 	"encoding/base64"
 	"encoding/binary"
 	"net/http"
@@ -13,7 +12,7 @@ import (
 )
 
 // A browser's EventSource cannot send a header, and a token in a URL would end up in logs.
-// A ticket is the token, sealed with a key of this process, and good for one URL for a while.
+// A ticket is the token, sealed with a key of the broker, and good for one URL for a while.
 const ticketLife = time.Hour
 
 // A TicketRequest names the stream that a ticket is for.
@@ -27,9 +26,7 @@ type Ticket struct {
 	Expires time.Time `json:"expires" doc:"A stream that is open by then goes on."`
 }
 
-func newTicketSeal() cipher.AEAD {
-	key := make([]byte, 32)
-	rand.Read(key)
+func newTicketSeal(key []byte) cipher.AEAD {
 	// Neither call fails with a key of this size.
 	block, _ := aes.NewCipher(key)
 	seal, _ := cipher.NewGCMWithRandomNonce(block)
@@ -83,7 +80,7 @@ func openTicket(seal cipher.AEAD, target *url.URL, ticket string, now time.Time)
 func (c *call) redeemTicket() (string, error) {
 	secret, valid := openTicket(c.tickets, c.request.URL, c.query.Get("ticket"), time.Now())
 	if !valid {
-		return "", refuse(http.StatusUnauthorized, "the ticket has expired, or is for another URL or an earlier run of the server")
+		return "", refuse(http.StatusUnauthorized, "the ticket has expired, or is for another URL")
 	}
 	return secret, nil
 }

@@ -67,6 +67,11 @@ func (s *State) Fork() *State {
 	return &fork
 }
 
+// Spill moves the State to a scratch file, if more than so many of its bytes are in memory. One call may run at a time.
+func (s *State) Spill(scratch *table.Scratch, mostBytes int) error {
+	return s.entries.Spill(scratch, mostBytes)
+}
+
 func decoder(value string) *wire.Decoder { return &wire.Decoder{Data: intern.Bytes(value)} }
 
 func numberKey(n uint64) string { return string(binary.BigEndian.AppendUint64(nil, n)) }

@@ -9,11 +9,22 @@ import (
 type Hold struct {
 	Partition int
 	member    *Member
+	turn      *turn
 }
 
 // Valid reports whether the lease surely still stands. Ask right before an effect that no fence
 // guards, such as sending a webhook. It is false for a while after a freeze, and without a quorum.
-func (h Hold) Valid() bool { return h.member.leaseStands() }
+func (h Hold) Valid() bool { return h.member.HasLease() && h.turn.life.Err() == nil }
+
+// Await returns once the hold is valid.
+func (h Hold) Await(ctx context.Context) error {
+	for seen := h.member.renewals.Load(); !h.Valid(); seen = h.member.renewals.Load() {
+		if err := h.member.renewals.Wait(ctx, seen+1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 // A seat is where the jobs of one partition wait for this node's turns.
 type seat struct {
@@ -64,10 +75,19 @@ func (s *seat) join() (*turn, <-chan struct{}) {
 
 // Holds reports whether it is this node's turn at a partition.
 func (m *Member) Holds(partition int) bool {
+	_, held := m.Turn(partition)
+	return held
+}
+
+// Turn returns a context that ends with this node's present turn at a partition.
+func (m *Member) Turn(partition int) (_ context.Context, held bool) {
 	s := &m.seats[partition]
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	return s.turn != nil
+	if s.turn == nil {
+		return nil, false
+	}
+	return s.turn.life, true
 }
 
 // During runs a job once in each of this node's turns at a partition, until ctx is done or the job fails.
@@ -83,7 +103,7 @@ func (m *Member) During(ctx context.Context, partition int, job func(context.Con
 		}
 		within, cancel := context.WithCancel(ctx)
 		unhook := context.AfterFunc(t.life, cancel)
-		err := job(within, Hold{partition, m})
+		err := job(within, Hold{partition, m, t})
 		if t.jobs.Done(); err == nil {
 			<-within.Done()
 		}

@@ -62,7 +62,7 @@ func (j *Journal) embed(logger *slog.Logger, synced bool) (err error) {
 	}
 	j.startReviver(door.account, logger)
 	j.connection, err = nats.Connect("", nats.InProcessServer(j.server), nats.UserInfo(ownUser, door.password),
-		nats.MaxReconnects(-1), nats.Timeout(requestTimeout))
+		nats.MaxReconnects(-1), nats.Timeout(embeddedTimeout))
 	return err
 }
 

@@ -51,8 +51,10 @@ type Options struct {
 	Connect []nats.Option
 	// Prefix starts the names of streams and subjects. The default is "hark".
 	Prefix string
-	// Replicas is the number of copies of each new stream. The default is 1.
+	// Replicas is the number of copies of each stream. With 0 they stay as they are, and new ones get 3 where there are so many servers.
 	Replicas int
+	// Monitors are the URLs of those servers' monitoring ports, for Checkup.
+	Monitors []string
 	// Configure may change the embedded server's options, to add a listener with
 	// accounts, users or a CustomClientAuthentication of its own. The journal's
 	// account and user are added afterwards, and no other client can join them.
@@ -61,9 +63,6 @@ type Options struct {
 	// those accepted can still be matched. The default is 256 MiB, or a tenth of a smaller disk.
 	ReserveBytes uint64
 }
-
-// requestTimeout bounds one exchange with JetStream.
-const requestTimeout = 20 * time.Second
 
 // A Journal is safe for concurrent use.
 type Journal struct {
@@ -76,7 +75,9 @@ type Journal struct {
 	writer  uint64
 	reviver reviver
 
-	objects jetstream.ObjectStore
+	// replicas is that of every stream, once the first is open.
+	replicas  int
+	snapshots *Stream
 	// saving is held for reading while a snapshot has chunks but no name yet.
 	saving sync.RWMutex
 }
@@ -94,7 +95,7 @@ func open(ctx context.Context, options Options, logger *slog.Logger, restoring b
 	if err := os.MkdirAll(options.Dir, 0o700); err != nil {
 		return nil, err
 	}
-	j := &Journal{options: options}
+	j := &Journal{options: options, replicas: options.Replicas}
 	if j.lock, err = vfs.Default.Lock(filepath.Join(options.Dir, "lock")); err != nil {
 		if errors.Is(err, os.ErrPermission) && errors.As(err, new(*os.PathError)) {
 			return nil, err
@@ -117,25 +118,19 @@ func open(ctx context.Context, options Options, logger *slog.Logger, restoring b
 		err = j.embed(logger, !restoring)
 	} else {
 		j.writer = rand.Uint64()
-		j.connection, err = nats.Connect(options.URL, append([]nats.Option{nats.Name("hark"), nats.MaxReconnects(-1)}, options.Connect...)...)
+		err = j.connect()
 	}
 	if err != nil {
 		return nil, fmt.Errorf("connecting to NATS: %w", err)
 	}
-	if j.jetStream, err = jetstream.New(j.connection, jetstream.WithDefaultTimeout(requestTimeout)); err != nil {
+	if j.jetStream, err = jetstream.New(j.connection, jetstream.WithDefaultTimeout(embeddedTimeout)); err != nil {
 		return nil, err
 	}
-	j.objects, err = j.jetStream.ObjectStore(ctx, j.bucket())
-	if errors.Is(err, jetstream.ErrBucketNotFound) {
-		j.objects, err = j.jetStream.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: j.bucket(), Replicas: options.Replicas})
-	}
-	if err != nil {
-		return nil, fmt.Errorf("opening the store of snapshots: %w", err)
+	if err := j.openSnapshots(ctx); err != nil {
+		return nil, err
 	}
 	return j, nil
 }
-
-func (j *Journal) bucket() string { return j.options.Prefix + "_snapshots" }
 
 func (j *Journal) streamName(name string) string {
 	return strings.ToUpper(j.options.Prefix + "_" + name)
@@ -150,7 +145,7 @@ func (j *Journal) subject(kind, name string) string {
 func (j *Journal) Server() *server.Server { return j.server }
 
 // Shared reports whether other processes may write to the journal.
-func (j *Journal) Shared() bool { return j.server == nil }
+func (j *Journal) Shared() bool { return j.options.URL != "" }
 
 // Writer returns what Message.Writer is for this process.
 func (j *Journal) Writer() uint64 { return j.writer }
@@ -193,6 +188,9 @@ func unavailable(err error) error {
 			return refusal.New(refusal.ErrFull, "JetStream is full: %w", err)
 		}
 	}
+	if isSilence(err) {
+		return refusal.New(refusal.ErrUnavailable, "NATS does not answer; it may be electing a leader, or have no quorum (%w)", err)
+	}
 	return refusal.New(refusal.ErrUnavailable, "the journal failed: %w", err)
 }
 
@@ -203,12 +201,14 @@ func Passing(err error) bool {
 
 // Persist calls attempt until it succeeds or fails for good, or ctx is done.
 func Persist(ctx context.Context, logger *slog.Logger, doing string, attempt func() error) error {
-	for pause := 10 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
+	var warned time.Time
+	for pause := 10 * time.Millisecond; ; pause = min(2*pause, time.Second) {
 		err := attempt()
 		if !Passing(err) {
 			return err
 		}
-		if ctx.Err() == nil {
+		if ctx.Err() == nil && time.Since(warned) > 10*time.Second {
+			warned = time.Now()
 			logger.Warn("will try again", "doing", doing, "error", err)
 		}
 		select {

@@ -2,7 +2,6 @@ package journal
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -81,8 +80,7 @@ func (j *Journal) Stream(ctx context.Context, name string) (*Stream, error) {
 func (j *Journal) stream(ctx context.Context, name string, first uint64) (*Stream, error) {
 	s := &Stream{journal: j, subject: j.subject("journal", name)}
 	config := jetstream.StreamConfig{
-		Name: j.streamName(name), Subjects: []string{s.subject}, Storage: jetstream.FileStorage,
-		Replicas: j.options.Replicas, FirstSeq: first, AllowDirect: true, DenyDelete: true,
+		Name: j.streamName(name), Subjects: []string{s.subject}, FirstSeq: first, AllowDirect: true, DenyDelete: true,
 	}
 	if j.Shared() {
 		config.RePublish = &jetstream.RePublish{Source: s.subject, Destination: j.subject("news", name), HeadersOnly: true}
@@ -91,11 +89,8 @@ func (j *Journal) stream(ctx context.Context, name string, first uint64) (*Strea
 		}
 	}
 	var err error
-	if s.stream, err = j.jetStream.Stream(ctx, config.Name); errors.Is(err, jetstream.ErrStreamNotFound) {
-		s.stream, err = j.jetStream.CreateStream(ctx, config)
-	}
-	if err != nil {
-		return nil, unavailable(fmt.Errorf("opening the stream %s: %w", config.Name, err))
+	if s.stream, err = j.ensure(ctx, config); err != nil {
+		return nil, err
 	}
 	s.last.Raise(s.stream.CachedInfo().State.LastSeq)
 	return s, nil
@@ -112,20 +107,20 @@ type Extent struct{ First, Last, Bytes uint64 }
 
 // Extent asks the server what the stream holds.
 func (s *Stream) Extent(ctx context.Context) (Extent, error) {
-	ctx, cancel := s.journal.exchange(ctx, requestTimeout)
-	defer cancel()
-	// Info would change the handle that other goroutines are reading with.
-	fresh, err := s.journal.jetStream.Stream(ctx, s.stream.CachedInfo().Config.Name)
+	info, err := s.info(ctx, "")
 	if err != nil {
-		return Extent{}, unavailable(cmp.Or(context.Cause(ctx), err))
+		return Extent{}, err
 	}
-	state := fresh.CachedInfo().State
+	state := info.State
 	s.last.Raise(state.LastSeq)
 	return Extent{max(state.FirstSeq, 1), state.LastSeq, state.Bytes}, nil
 }
 
 // Last returns the last position that this process knows of.
 func (s *Stream) Last() uint64 { return s.last.Load() }
+
+// Reached notes a position that another node knows the stream to have.
+func (s *Stream) Reached(position uint64) { s.last.Raise(position) }
 
 // Await returns once the stream has reached a position.
 func (s *Stream) Await(ctx context.Context, position uint64) error {
@@ -170,10 +165,14 @@ func (s *Stream) AppendAfter(ctx context.Context, last uint64, record []byte) (u
 	})
 }
 
+func (j *Journal) pieceBytes() int {
+	return min(PieceBytes, int(j.connection.MaxPayload())-envelopeBytes)
+}
+
 func (s *Stream) inPieces(record []byte, store func(message []byte) (uint64, error)) (uint64, error) {
-	size := min(PieceBytes, int(s.journal.connection.MaxPayload())-envelopeBytes)
+	size := s.journal.pieceBytes()
 	if size <= 0 {
-		return 0, fmt.Errorf("the NATS server's max_payload must be over %d bytes", envelopeBytes)
+		return 0, unavailable(errors.New("the server's max_payload is too small"))
 	}
 	var pieces []uint64
 	message := wire.Encoder{Data: make([]byte, 0, min(size, len(record))+32)}
@@ -204,46 +203,10 @@ func (s *Stream) inPieces(record []byte, store func(message []byte) (uint64, err
 	}
 }
 
-// codeWrongLastSequenceInFlight is what a cluster says while the write that came first is being replicated.
-const codeWrongLastSequenceInFlight = 10164
-
 func (s *Stream) publish(ctx context.Context, message []byte, options ...jetstream.PublishOpt) (uint64, error) {
-	if !s.journal.Shared() {
-		if err := s.journal.RoomForUpkeep(len(message)); err != nil {
-			return 0, err
-		}
-	}
-	ctx, cancel := s.journal.exchange(ctx, requestTimeout)
-	defer cancel()
-	ack, err := s.journal.jetStream.Publish(ctx, s.subject, message, options...)
-	if api, ok := errors.AsType[*jetstream.APIError](err); ok &&
-		(api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence || api.ErrorCode == codeWrongLastSequenceInFlight) {
-		return 0, ErrFenced
-	}
-	if err != nil {
-		return 0, unavailable(cmp.Or(context.Cause(ctx), err))
-	}
-	s.last.Raise(ack.Sequence)
-	return ack.Sequence, nil
-}
-
-func (s *Stream) get(ctx context.Context, position uint64) (*jetstream.RawStreamMsg, error) {
-	ctx, cancel := s.journal.exchange(ctx, requestTimeout)
-	defer cancel()
-	stored, err := s.stream.GetMsg(ctx, position)
-	if errors.Is(err, jetstream.ErrMsgNotFound) {
-		// Otherwise it was asked of a replica that is behind.
-		if extent, err := s.Extent(ctx); err == nil && position < extent.First {
-			return nil, refusal.New(refusal.ErrGone, "retention has removed position %d of %s", position, s.subject)
-		}
-	}
-	if err != nil {
-		return nil, unavailable(cmp.Or(context.Cause(ctx), err))
-	}
-	if nanoseconds, err := strconv.ParseInt(stored.Header.Get(timeHeader), 10, 64); err == nil {
-		stored.Time = time.Unix(0, nanoseconds)
-	}
-	return stored, nil
+	position, err := s.journal.publish(ctx, s.subject, message, options...)
+	s.last.Raise(position)
+	return position, err
 }
 
 // Get returns the message at a position that the stream has reached. One that was trimmed is refusal.ErrGone.
@@ -344,5 +307,5 @@ func (s *Stream) Trim(ctx context.Context, first uint64) error {
 	if first <= 1 {
 		return nil // To JetStream, no position means all.
 	}
-	return unavailable(s.stream.Purge(ctx, jetstream.WithPurgeSequence(first)))
+	return s.purge(ctx, jetstream.WithPurgeSequence(first))
 }

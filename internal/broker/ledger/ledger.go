@@ -20,6 +20,7 @@ import (
 	"sort"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/hark/hark/internal/broker/catalog"
 	"github.com/hark/hark/internal/broker/frame"
@@ -77,14 +78,15 @@ type Ledger struct {
 	// TokenStep rises when a token changes.
 	TokenStep watermark.Mark
 
-	journal *journal.Journal
-	stream  *journal.Stream
-	options Options
-	logger  *slog.Logger
-	view    atomic.Pointer[View]
-	reached watermark.Mark
-	writer  writer
-	loaded  Point
+	journal  *journal.Journal
+	stream   *journal.Stream
+	options  Options
+	logger   *slog.Logger
+	view     atomic.Pointer[View]
+	reached  watermark.Mark
+	writer   writer
+	courtesy courtesy
+	loaded   Point
 	// following is held while a message is half applied.
 	following sync.Mutex
 	// open has each writer's unfinished record. It is guarded by following.
@@ -132,7 +134,7 @@ func Open(ctx context.Context, j *journal.Journal, layout Layout, options Option
 	}
 	l.answers = make(map[uint64][]answer)
 	_, err = l.Extent(ctx)
-	return l, err
+	return l, cmp.Or(err, j.Hear(claimTopic, l.courtesy.hear))
 }
 
 func epochRecord(layout Layout) []byte {
@@ -203,6 +205,14 @@ func (l *Ledger) Landmarks(early func(Point) bool) (last, next Point) {
 	return l.landmarks[max(0, count-1)], l.landmarks[min(count, len(l.landmarks)-1)]
 }
 
+// NeedsLandmark reports whether the log has gone quiet past its last landmark, so that a tick would set one.
+func (l *Ledger) NeedsLandmark(now time.Time) bool {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	last := l.landmarks[len(l.landmarks)-1]
+	return last.Position < l.View().Position && now.Sub(last.Clock) > 2*landmarkInterval
+}
+
 // Extent asks what the log's stream holds, and forgets what was trimmed, also by another node.
 func (l *Ledger) Extent(ctx context.Context) (journal.Extent, error) {
 	extent, err := l.stream.Extent(ctx)
@@ -235,7 +245,8 @@ func (l *Ledger) Snapshot() (journal.Snapshot, func(io.Writer) error) {
 	defer l.mutex.Unlock()
 	view, queue := l.View(), slices.Clip(l.keys.queue)
 	// Without this, the end of a log that has gone quiet could never be trimmed.
-	if len(l.open) == 0 && l.landmarks[len(l.landmarks)-1].Position < view.Position {
+	// Nodes trim for each other, so there all must have the same landmarks, and NeedsLandmark stands in.
+	if !l.journal.Shared() && len(l.open) == 0 && l.landmarks[len(l.landmarks)-1].Position < view.Position {
 		l.landmarks = append(l.landmarks, view.Point)
 	}
 	var e wire.Encoder

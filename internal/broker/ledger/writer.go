@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"sync/atomic"
 	"time"
@@ -239,10 +238,7 @@ func (l *Ledger) Plan(ctx context.Context) error {
 			return context.Cause(ctx)
 		}
 		for len(group) > 0 {
-			refusals, err := l.storeChanges(ctx, group)
-			if errors.Is(err, errOutdated) {
-				continue
-			}
+			refusals, err := l.storeInTurn(ctx, group)
 			for i, refused := range refusals {
 				if err != nil {
 					refused = err // It may have been refused over a change that was then not stored.

@@ -51,7 +51,8 @@ type Partition struct {
 	due     atomic.Pointer[time.Time]
 	cuts    chan chan Cut
 
-	seq, notifications, failures atomic.Uint64
+	seq                     watermark.Mark
+	notifications, failures atomic.Uint64
 }
 
 // A Cut is a partition's state, which is never ahead of its stored output.
@@ -74,18 +75,21 @@ func Open(ctx context.Context, number int, options Options) (p *Partition, err e
 func NameOf(number int) string { return "output_" + strconv.Itoa(number) }
 
 // Run matches until ctx is done, and then lets go of all its memory. It may be
-// called again later, as by the holder of a lease.
-func (p *Partition) Run(ctx context.Context) error {
+// called again later, as by the holder of a lease. It writes only when awaitLease has returned nil.
+func (p *Partition) Run(ctx context.Context, awaitLease func(context.Context) error) error {
 	const longestPause = 2 * time.Second
 	for pause := 10 * time.Millisecond; ; pause = min(2*pause, longestPause) {
 		began := time.Now()
-		err := p.runOnce(ctx)
+		err := p.runOnce(ctx, awaitLease)
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
 		// With another matcher at work, a snapshot or the log after it can go while it is being read.
 		overtaken := p.options.Journal.Shared() && errors.Is(err, refusal.ErrGone)
 		if !errors.Is(err, journal.ErrFenced) && !overtaken && !journal.Passing(err) {
+			return err
+		}
+		if err := awaitLease(ctx); err != nil {
 			return err
 		}
 		p.logger.Warn("the partition starts again from its snapshot", "reason", err)
@@ -99,7 +103,7 @@ func (p *Partition) Run(ctx context.Context) error {
 	}
 }
 
-func (p *Partition) runOnce(ctx context.Context) (err error) {
+func (p *Partition) runOnce(ctx context.Context, awaitLease func(context.Context) error) (err error) {
 	transports := p.options.Transports
 	if !p.Calls {
 		transports = nil
@@ -109,7 +113,7 @@ func (p *Partition) runOnce(ctx context.Context) (err error) {
 		return err
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	r := &run{Partition: p, machine: m, layout: p.options.Ledger.View().Layout}
+	r := &run{Partition: p, awaitLease: awaitLease, machine: m, layout: p.options.Ledger.View().Layout}
 	defer func() {
 		cancel()
 		r.abandon()
@@ -120,7 +124,7 @@ func (p *Partition) runOnce(ctx context.Context) (err error) {
 	if err := r.recover(ctx); err != nil {
 		return err
 	}
-	p.machine.Store(m)
+	r.offerMachine()
 	p.Starts.Raise(p.Starts.Load() + 1)
 	return r.match(ctx)
 }
@@ -171,26 +175,4 @@ func (p *Partition) Answers(ctx context.Context, step uint64) ([]byte, error) {
 	}
 	answers, err := record.Answers()
 	return answers[step], err
-}
-
-// Stats are a partition's counts. Those of its engine start again with it.
-type Stats struct {
-	engine.Stats
-	Calls         bool
-	Subscriptions int
-	// Seq is the last event whose output is stored.
-	Seq uint64
-	// Notifications counts those that this process stored, and Failures the steps that its engine refused.
-	Notifications, Failures uint64
-	// Starts is above 1 if another matcher came between.
-	Starts uint64
-}
-
-// Stats returns the counts so far.
-func (p *Partition) Stats() Stats {
-	stats := Stats{Calls: p.Calls, Seq: p.seq.Load(), Notifications: p.notifications.Load(), Failures: p.failures.Load(), Starts: p.Starts.Load()}
-	if m := p.machine.Load(); m != nil {
-		stats.Stats, stats.Subscriptions = m.Engine.Stats(), m.Engine.Len()
-	}
-	return stats
 }

@@ -23,9 +23,10 @@ const (
 // A run is one life of a partition, from a snapshot to an error.
 type run struct {
 	*Partition
-	machine *Machine
-	layout  ledger.Layout
-	reader  *ledger.Reader
+	machine    *Machine
+	awaitLease func(context.Context) error
+	layout     ledger.Layout
+	reader     *ledger.Reader
 	// ahead are read but not yet taken, in order.
 	ahead []*attempt
 
@@ -262,7 +263,9 @@ func (r *run) store(ctx context.Context) error {
 	if batch := &r.machine.Output; batch.Size() > 0 {
 		count, record := batch.Len(), batch.Finish(r.stored, r.step)
 		err := journal.Persist(ctx, r.logger, "storing notifications", func() (err error) {
-			r.closed, err = r.Stream.AppendAfter(ctx, r.end, record)
+			if err = r.awaitLease(ctx); err == nil {
+				r.closed, err = r.Stream.AppendAfter(ctx, r.end, record)
+			}
 			return err
 		})
 		if err != nil {
@@ -289,9 +292,17 @@ func (r *run) announce() {
 	if at := r.reader.Point(); at.Step == r.step {
 		r.lastSeq, r.logBytes = at.Seq, at.Bytes // Messages without steps count too.
 	}
-	r.seq.Store(max(r.lastSeq, r.seq.Load()))
+	r.offerMachine()
+	r.seq.Raise(r.lastSeq)
 	r.Bytes.Raise(r.logBytes)
 	r.Step.Raise(r.step)
+}
+
+// offerMachine opens the machine to questions once it is as far as the partition's last holder was.
+func (r *run) offerMachine() {
+	if r.step >= r.Step.Load() {
+		r.Partition.machine.Store(r.machine)
+	}
 }
 
 // pause answers a request for a snapshot between batches. If idle, it waits until there may be work.

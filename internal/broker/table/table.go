@@ -1,5 +1,5 @@
 // Package table is a sorted map of texts that can be forked in constant time.
-// An entry costs its bytes and about 30 more.
+// An entry costs its bytes and about 30 more, or about 6 bytes once it is spilled to disk.
 package table
 
 import (
@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sort"
 	"strings"
+	"sync/atomic"
 )
 
 // fanout is the most entries or children of a node.
@@ -23,9 +24,23 @@ type Table struct {
 // A node that becomes empty is dropped; sparse ones are not merged.
 type node struct {
 	owner *byte
-	// entries are a leaf's. In a branch, entries[i] has the least key that children[i+1] may hold.
-	entries  []entry
+	// held has the entries, unless they are spilled. In a branch, entry i has the least key that children[i+1] may hold.
+	held     atomic.Pointer[[]entry]
+	spilled  *spilled
 	children []*node
+}
+
+func (t *Table) newNode(entries []entry, children []*node) *node {
+	n := &node{owner: t.owner, children: children}
+	n.held.Store(&entries)
+	return n
+}
+
+func (n *node) entries() []entry {
+	if held := n.held.Load(); held != nil {
+		return *held
+	}
+	return n.spilled.entries()
 }
 
 // An entry is the key's length in two bytes, the key and the value.
@@ -46,12 +61,13 @@ func (e entry) key() string   { return string(e[2:e.keyEnd()]) }
 func (e entry) value() string { return string(e[e.keyEnd():]) }
 
 // find returns the place of a key in a leaf, or the child that may hold it.
-func (n *node) find(key string) (at int, found bool) {
-	at, found = sort.Find(len(n.entries), func(i int) int { return strings.Compare(key, n.entries[i].key()) })
+func (n *node) find(key string) (entries []entry, at int, found bool) {
+	entries = n.entries()
+	at, found = sort.Find(len(entries), func(i int) int { return strings.Compare(key, entries[i].key()) })
 	if found && n.children != nil {
 		at++
 	}
-	return at, found
+	return entries, at, found
 }
 
 // Fork returns a table with the same entries. The original must not be changed afterwards.
@@ -60,12 +76,12 @@ func (t *Table) Fork() Table { return Table{root: t.root} }
 // Get returns a key's value.
 func (t *Table) Get(key string) (value string, found bool) {
 	for n := t.root; n != nil; {
-		at, found := n.find(key)
+		entries, at, found := n.find(key)
 		switch {
 		case n.children != nil:
 			n = n.children[at]
 		case found:
-			return n.entries[at].value(), true
+			return entries[at].value(), true
 		default:
 			n = nil
 		}
@@ -79,47 +95,46 @@ func (t *Table) own(n *node) *node {
 	}
 	switch {
 	case n == nil:
-		return &node{owner: t.owner}
-	case n.owner == t.owner:
+		return t.newNode(nil, nil)
+	case n.owner == t.owner && n.held.Load() != nil:
 		return n
 	}
-	return &node{t.owner, slices.Clone(n.entries), slices.Clone(n.children)}
+	return t.newNode(slices.Clone(n.entries()), slices.Clone(n.children))
 }
 
 // Set copies a key, of less than 64 KiB, and its value into the table.
 func (t *Table) Set(key string, value []byte) {
 	t.root = t.own(t.root)
 	if least, right := t.insert(t.root, key, newEntry(key, value)); right != nil {
-		t.root = &node{t.owner, []entry{least}, []*node{t.root, right}}
+		t.root = t.newNode([]entry{least}, []*node{t.root, right})
 	}
 }
 
 // insert returns the upper half of n if that had to split.
 func (t *Table) insert(n *node, key string, e entry) (least entry, right *node) {
-	at, found := n.find(key)
+	entries, at, found := n.find(key)
 	switch {
 	case n.children != nil:
 		n.children[at] = t.own(n.children[at])
 		if least, right := t.insert(n.children[at], key, e); right != nil {
-			n.entries, n.children = slices.Insert(n.entries, at, least), slices.Insert(n.children, at+1, right)
+			entries, n.children = slices.Insert(entries, at, least), slices.Insert(n.children, at+1, right)
 		}
 	case found:
-		n.entries[at] = e
+		entries[at] = e
 	default:
-		n.entries = slices.Insert(n.entries, at, e)
+		entries = slices.Insert(entries, at, e)
 	}
-	if len(n.entries) < fanout {
-		return "", nil
+	if len(entries) == fanout {
+		const half = fanout / 2
+		if least = newEntry(entries[half].key(), nil); n.children == nil {
+			right = t.newNode(slices.Clone(entries[half:]), nil)
+		} else {
+			right = t.newNode(slices.Clone(entries[half+1:]), slices.Clone(n.children[half+1:]))
+			n.children = slices.Clone(n.children[:half+1])
+		}
+		entries = slices.Clone(entries[:half])
 	}
-	const half = fanout / 2
-	least, right = newEntry(n.entries[half].key(), nil), &node{owner: t.owner}
-	if n.children == nil {
-		right.entries = slices.Clone(n.entries[half:])
-	} else {
-		right.entries, right.children = slices.Clone(n.entries[half+1:]), slices.Clone(n.children[half+1:])
-		n.children = slices.Clone(n.children[:half+1])
-	}
-	n.entries = slices.Clone(n.entries[:half])
+	*n.held.Load() = entries
 	return least, right
 }
 
@@ -132,7 +147,7 @@ func (t *Table) Delete(key string) {
 
 func (t *Table) remove(n *node, key string) *node {
 	n = t.own(n)
-	at, _ := n.find(key)
+	entries, at, _ := n.find(key)
 	if n.children != nil {
 		if n.children[at] = t.remove(n.children[at], key); n.children[at] != nil {
 			return n
@@ -142,9 +157,10 @@ func (t *Table) remove(n *node, key string) *node {
 		}
 		at = max(at-1, 0)
 	}
-	if n.entries = slices.Delete(n.entries, at, at+1); n.children == nil && len(n.entries) == 0 {
+	if entries = slices.Delete(entries, at, at+1); n.children == nil && len(entries) == 0 {
 		return nil
 	}
+	*n.held.Load() = entries
 	return n
 }
 
@@ -159,11 +175,11 @@ func (t *Table) Scan(prefix, after string) iter.Seq2[string, string] {
 }
 
 func (n *node) scan(prefix, from string, yield func(key, value string) bool) bool {
-	at, _ := n.find(from)
+	entries, at, _ := n.find(from)
 	if n.children != nil {
 		return !slices.ContainsFunc(n.children[at:], func(child *node) bool { return !child.scan(prefix, from, yield) })
 	}
-	for _, e := range n.entries[at:] {
+	for _, e := range entries[at:] {
 		if rest, fits := strings.CutPrefix(e.key(), prefix); !fits || !yield(rest, e.value()) {
 			return false
 		}

@@ -4,18 +4,28 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
 func TestForksAgreeWithMaps(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	tables, models := []*Table{{}}, []map[string]string{{}}
+	scratch := &Scratch{Path: filepath.Join(t.TempDir(), "scratch")}
 	for round := range 12 {
 		table, model := new(tables[round].Fork()), maps.Clone(models[round])
 		for i := range 8000 {
 			key := fmt.Sprint(random.IntN(9000))
+			if round%3 == 1 && i%3000 == 0 {
+				runtime.GC()
+				if err := table.Spill(scratch, 0); err != nil {
+					t.Fatal(err)
+				}
+			}
 			if round%4 == 3 {
 				key = fmt.Sprint(i) // Empties whole branches.
 			}
@@ -50,5 +60,27 @@ func TestForksAgreeWithMaps(t *testing.T) {
 				t.Fatalf("fork %d, scan %q: got %d entries, want %d", i, span, len(got), len(want))
 			}
 		}
+	}
+}
+
+func TestTheScratchFileLevelsOff(t *testing.T) {
+	scratch, table := &Scratch{Path: filepath.Join(t.TempDir(), "scratch")}, Table{}
+	var first int64
+	for round := range 40 {
+		table = table.Fork()
+		for i := range 1000 {
+			table.Set(fmt.Sprint(i), fmt.Appendf(nil, "%3d", round))
+		}
+		if err := table.Spill(scratch, 0); err != nil {
+			t.Fatal(err)
+		}
+		if round == 0 {
+			first = scratch.end
+		}
+		runtime.GC()
+		time.Sleep(time.Millisecond) // Cleanups run on a goroutine of their own.
+	}
+	if got, _ := table.Get("7"); first == 0 || scratch.end > 20*first || got != " 39" {
+		t.Errorf("the file grew from %d to %d bytes, and has %q", first, scratch.end, got)
 	}
 }
