@@ -8,13 +8,13 @@ import (
 )
 
 func consoleRoutes() []route {
-	return []route{
+	return append(overviewRoutes(), []route{
 		{path: "GET /", name: "index", summary: "The console", access: anyone, gives: content{"text/html": ""}, handle: consolePage},
 		{
 			path: "GET /console/{file}", name: "consoleFile", summary: "A script, style sheet or image of the console", access: anyone,
 			gives: content{"text/javascript": "", "text/css": "", "image/svg+xml": ""}, handle: consoleFile,
 		},
-	}
+	}...)
 }
 
 func consolePage(c *call) error { return c.sendConsole(console.Page) }

@@ -1,0 +1,133 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/hark/hark/internal/broker/catalog"
+	"github.com/hark/hark/internal/broker/journal"
+	"github.com/hark/hark/internal/broker/output"
+)
+
+// A count of the busiest goes back until it meets the first of these bounds. It ends only between records.
+const (
+	busiestAge     = 15 * time.Minute
+	busiestRecords = 1000
+	busiestBytes   = 16 << 20
+	busiestNotes   = 200_000
+)
+
+// Busiest is the subscriptions with the most notifications from Since to Until.
+type Busiest struct {
+	Since, Until time.Time
+	// Subscriptions has the busiest first, and equals by id.
+	Subscriptions []Busy
+}
+
+// A Busy is a subscription and its count.
+type Busy struct {
+	Subscription
+	Notifications uint64
+}
+
+// A source of notifications is a subscription of any owner. Its feed tells it from others of that id.
+type source struct {
+	feed catalog.Feed
+	id   string
+}
+
+// Busiest counts the owner's notifications on the token's topics. It reads the
+// partitions' newest output when asked, so that matching pays nothing for it.
+func (s *Session) Busiest(ctx context.Context, limit int) (_ Busiest, err error) {
+	if limit, err = checkLimit(limit); err != nil {
+		return Busiest{}, err
+	}
+	if err := s.may(Subscriber); err != nil {
+		return Busiest{}, err
+	}
+	ctx, end, err := s.broker.beginDryRun(ctx)
+	if err != nil {
+		return Busiest{}, err
+	}
+	defer end()
+
+	result, counts, notes := Busiest{Until: time.Now()}, make(map[source]uint64), 0
+	result.Since, err = s.broker.walkOutputBack(ctx, result.Until.Add(-busiestAge), func(record *output.Record) (more bool, err error) {
+		damage := record.Sections(func(section output.Section) {
+			err = cmp.Or(err, record.Notes(section.Offset, output.Place{}, func(note *output.Note) bool {
+				if notes++; s.grant.Covers(note.Event.Topic) {
+					counts[source{section.Feed, note.Subscription}]++
+				}
+				return true
+			}))
+		})
+		return notes < busiestNotes, cmp.Or(damage, err)
+	})
+	if err != nil {
+		return Busiest{}, err
+	}
+	state := s.broker.catalog()
+	for _, from := range slices.SortedFunc(maps.Keys(counts), func(a, b source) int {
+		return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a.id, b.id))
+	}) {
+		if sub, found := state.Subscription(s.grant.Owner, from.id); found && sub.Feed == from.feed {
+			if result.Subscriptions = append(result.Subscriptions, Busy{sub, counts[from]}); len(result.Subscriptions) == limit {
+				break
+			}
+		}
+	}
+	return result, nil
+}
+
+// walkOutputBack visits the records of all partitions, newest first, so that all are covered back to one time, which it returns.
+func (b *Broker) walkOutputBack(ctx context.Context, oldest time.Time, visit func(*output.Record) (more bool, err error)) (_ time.Time, err error) {
+	heads := make([]journal.Record, len(b.partitions))
+	for number, p := range b.partitions {
+		if heads[number], err = recordUpTo(ctx, p.Stream, p.Stream.Last()); err != nil {
+			return oldest, err
+		}
+	}
+	for records, bytes, more := 0, 0, true; ; records++ {
+		newest := 0
+		for number, head := range heads {
+			if head.Time.After(heads[newest].Time) {
+				newest = number
+			}
+		}
+		head := heads[newest]
+		if !head.Time.After(oldest) {
+			return oldest, nil
+		}
+		if !more || records == busiestRecords || bytes > busiestBytes {
+			return head.Time, nil
+		}
+		record, err := output.Decode(head.Data)
+		if bytes += len(head.Data); err == nil {
+			more, err = visit(record)
+		}
+		if err == nil {
+			heads[newest], err = recordUpTo(ctx, b.partitions[newest].Stream, head.First-1)
+		}
+		if err != nil {
+			return oldest, err
+		}
+	}
+}
+
+// recordUpTo returns the last record that closes at or before a position, or a zero one if none is kept.
+func recordUpTo(ctx context.Context, stream *journal.Stream, position uint64) (journal.Record, error) {
+	for ; position > 0; position-- {
+		record, err := stream.Next(ctx, position, position)
+		if errors.Is(err, ErrGone) {
+			break
+		}
+		if err != nil || record.Position > 0 {
+			return record, err
+		}
+	}
+	return journal.Record{}, nil
+}

@@ -1,0 +1,76 @@
+package broker
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+)
+
+// Latest and Busiest agree with a reading of whole feeds, over bursts and long silences.
+func TestLatestAndBusiestAgreeWithTheFeeds(t *testing.T) {
+	r := newRig(t, Config{})
+	for id, query := range map[string]string{"all": "x >= 0", "most": "x >= 1", "rare": "x = 9", "never": "x < 0", "best": "FROM # TOP 3 BY x EVERY 50 EVENTS"} {
+		r.subscribe(id, query)
+	}
+	for i := range 12 {
+		r.put(SubscriptionSpec{ID: fmt.Sprintf("member%02d", i), Query: "x >= 8", Channel: "crowd"})
+	}
+	// Another owner's namesake must not be counted.
+	must(r.broker.Trusted("other").PutSubscription(t.Context(), SubscriptionSpec{ID: "never", Query: "x >= 0"}))(t)
+	narrow, _ := r.token(Grant{Role: Subscriber, Topics: []string{"a"}})
+	random := rand.New(rand.NewPCG(1, 2))
+	for round := range 24 {
+		burst := make([]string, 1+random.IntN(1<<random.IntN(9)))
+		for i := range burst {
+			burst[i] = fmt.Sprintf(`{"%c": %d}`, "xxy"[round%3], random.IntN(10))
+		}
+		r.publish([]string{"a", "b"}[random.IntN(2)], burst...)
+	}
+	check(t, r.broker.Sync(t.Context()))
+
+	for _, session := range []*Session{r.Session, narrow} {
+		counts := make(map[string]uint64)
+		for _, channel := range []string{"all", "most", "rare", "never", "best", "crowd"} {
+			whole := must(session.Read(t.Context(), ReadRequest{Channel: channel, Limit: MaxLimit}))(t).Notifications
+			for _, n := range whole {
+				counts[n.Subscription]++
+			}
+			for _, limit := range []int{1, 5, 13, 100, MaxLimit} {
+				page := must(session.Latest(t.Context(), channel, limit))(t)
+				equal(t, brief(page.Notifications), brief(whole[max(0, len(whole)-limit):]))
+				equal(t, brief(must(session.Read(t.Context(), ReadRequest{Channel: channel, After: page.Cursor}))(t).Notifications), "")
+			}
+		}
+		busiest := must(session.Busiest(t.Context(), 0))(t).Subscriptions
+		got := make(map[string]uint64)
+		for _, busy := range busiest {
+			got[busy.ID] = busy.Notifications
+		}
+		equal(t, got, counts)
+		equal(t, len(got), 16)
+		equal(t, slices.IsSortedFunc(busiest, func(a, b Busy) int { return int(b.Notifications) - int(a.Notifications) }), true)
+	}
+
+	cursor := must(r.Latest(t.Context(), "rare", 1))(t).Cursor
+	seq := r.publish("a", `{"x": 9}`)
+	equal(t, brief(r.read("rare", cursor).Notifications), fmt.Sprint("rare:", seq))
+}
+
+func TestBusiestStopsAtItsBound(t *testing.T) {
+	r := newRig(t, Config{})
+	const subscriptions, batch = 100, 500
+	for i := range subscriptions {
+		r.put(SubscriptionSpec{ID: fmt.Sprint("s", i), Query: "x = 1", Channel: "one"})
+	}
+	const batches = busiestNotes/(subscriptions*batch) + 2
+	for range batches {
+		r.publish("a", slices.Repeat([]string{`{"x": 1}`}, batch)...)
+		check(t, r.broker.Sync(t.Context()))
+	}
+	busiest := must(r.Busiest(t.Context(), 3))(t)
+	equal(t, len(busiest.Subscriptions), 3)
+	if count := busiest.Subscriptions[0].Notifications; count < busiestNotes/subscriptions || count >= batches*batch || busiest.Until.Sub(busiest.Since) >= busiestAge {
+		t.Fatalf("it counted %d since %v", count, busiest.Since)
+	}
+}
