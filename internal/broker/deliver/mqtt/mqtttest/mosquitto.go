@@ -1,0 +1,169 @@
+// Package mqtttest runs Mosquitto on loopback, for tests.
+package mqtttest
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"os/user"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/eclipse/paho.golang/packets"
+	"github.com/eclipse/paho.golang/paho"
+)
+
+const patience = time.Minute
+
+// Durable makes Mosquitto save every change at once, so that it forgets nothing when it is killed.
+const Durable = "persistence true\nautosave_on_changes true\nautosave_interval 1"
+
+// A Mosquitto keeps its address and its files when it is killed and started again.
+type Mosquitto struct {
+	Address string
+
+	t               testing.TB
+	program, folder string
+	command         *exec.Cmd
+}
+
+// Program finds one of Mosquitto's, or skips the test.
+func Program(t testing.TB, name string) string {
+	t.Helper()
+	// Debian has the server outside most users' PATH.
+	for _, candidate := range []string{name, "/usr/sbin/" + name} {
+		if path, err := exec.LookPath(candidate); err == nil {
+			return path
+		}
+	}
+	if os.Getenv("HARK_TEST_ALL") != "" {
+		t.Fatalf("%s is not installed", name)
+	}
+	t.Skipf("%s is not installed", name)
+	return ""
+}
+
+// New starts one with more lines of configuration. It ends with the test.
+func New(t testing.TB, lines ...string) *Mosquitto {
+	m := &Mosquitto{t: t, program: Program(t, "mosquitto"), folder: t.TempDir()}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	m.check(err)
+	m.Address = listener.Addr().String()
+	me, err := user.Current()
+	m.check(cmp.Or(err, listener.Close()))
+	config := fmt.Sprintf("user %s\npersistence_location %s/\nmax_queued_messages 100000\nallow_anonymous true\nset_tcp_nodelay true\nlistener %d 127.0.0.1\n%s\n",
+		me.Username, m.folder, listener.Addr().(*net.TCPAddr).Port, strings.Join(lines, "\n"))
+	m.check(os.WriteFile(filepath.Join(m.folder, "config"), []byte(config), 0o600))
+	t.Cleanup(m.Kill)
+	m.Start()
+	return m
+}
+
+func (m *Mosquitto) check(err error) {
+	if err != nil {
+		m.t.Helper()
+		m.t.Fatal(err)
+	}
+}
+
+// Start starts one that was killed, and waits until its own log says that it listens.
+func (m *Mosquitto) Start() {
+	log, err := os.Create(filepath.Join(m.folder, "log"))
+	m.check(err)
+	command := exec.Command(m.program, "-c", filepath.Join(m.folder, "config"))
+	command.Stderr = log
+	m.check(cmp.Or(command.Start(), log.Close()))
+	m.command = command
+	for deadline := time.Now().Add(patience); ; time.Sleep(5 * time.Millisecond) {
+		said, err := os.ReadFile(log.Name())
+		if m.check(err); strings.Contains(string(said), " running\n") {
+			return
+		}
+		if strings.Contains(string(said), "Error") || time.Now().After(deadline) {
+			m.t.Fatalf("Mosquitto does not start:\n%s", said)
+		}
+	}
+}
+
+// Kill is kill -9.
+func (m *Mosquitto) Kill() {
+	if m.command != nil {
+		// It ends with an error, as it is killed.
+		_, _ = m.command.Process.Kill(), m.command.Wait()
+		m.command = nil
+	}
+}
+
+// A Client is a plain one, which shares no code with hark's.
+type Client struct {
+	m      *Mosquitto
+	id     string
+	client *paho.Client
+
+	mutex    sync.Mutex
+	received []*paho.Publish
+}
+
+// Client connects with a persistent session, and subscribes at QoS 2, so that a message keeps its own.
+func (m *Mosquitto) Client(id string, filters ...string) *Client {
+	c := &Client{m: m, id: id}
+	c.Connect()
+	for _, filter := range filters {
+		_, err := c.client.Subscribe(m.t.Context(), &paho.Subscribe{Subscriptions: []paho.SubscribeOptions{{Topic: filter, QoS: 2}}})
+		m.check(err)
+	}
+	return c
+}
+
+// Connect connects again after Mosquitto was killed.
+func (c *Client) Connect() {
+	socket, err := net.Dial("tcp", c.m.Address)
+	c.m.check(err)
+	c.m.t.Cleanup(func() { _ = socket.Close() })
+	c.client = paho.NewClient(paho.ClientConfig{
+		Conn: packets.NewThreadSafeConn(socket), PacketTimeout: patience,
+		OnPublishReceived: []func(paho.PublishReceived) (bool, error){func(r paho.PublishReceived) (bool, error) {
+			c.mutex.Lock()
+			defer c.mutex.Unlock()
+			c.received = append(c.received, r.Packet)
+			return true, nil
+		}},
+	})
+	_, err = c.client.Connect(c.m.t.Context(), &paho.Connect{ClientID: c.id, Properties: &paho.ConnectProperties{SessionExpiryInterval: new(uint32(3600))}})
+	c.m.check(err)
+}
+
+// Send returns once Mosquitto has a message of QoS 1.
+func (c *Client) Send(message *paho.Publish) {
+	c.m.t.Helper()
+	_, err := c.client.Publish(c.m.t.Context(), message)
+	c.m.check(err)
+}
+
+// Publish is Send at QoS 1.
+func (c *Client) Publish(topic, payload string) {
+	c.m.t.Helper()
+	c.Send(&paho.Publish{Topic: topic, QoS: 1, Payload: []byte(payload)})
+}
+
+// Await returns all that has come, once that is at least so many.
+func (c *Client) Await(count int) []*paho.Publish {
+	c.m.t.Helper()
+	for deadline := time.Now().Add(patience); ; time.Sleep(5 * time.Millisecond) {
+		c.mutex.Lock()
+		received := slices.Clone(c.received)
+		c.mutex.Unlock()
+		if len(received) >= count {
+			return received
+		}
+		if time.Now().After(deadline) {
+			c.m.t.Fatalf("%d messages came, not %d", len(received), count)
+		}
+	}
+}
