@@ -160,6 +160,7 @@ func (b *Broker) openPartitions(ctx context.Context) error {
 	index := feed.Options{
 		Dir: filepath.Join(b.config.Storage.Dir, FeedFolder), Epoch: epochs[len(epochs)-1].ID,
 		PartitionOf: b.layout.Of, Room: b.journal.RoomForUpkeep, Changed: b.announce,
+		BufferEntries: b.config.IndexEntries / b.layout.Partitions,
 	}
 	for number := range b.layout.Total() {
 		p, err := matcher.Open(ctx, number, matcher.Options{

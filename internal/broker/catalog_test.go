@@ -81,10 +81,14 @@ func TestChannelsOutliveSubscriptionsUntilDeleted(t *testing.T) {
 	refused(t, errorOf(r.Subscription("once")), ErrNotFound)
 	r.put(once)
 	equal(t, brief(r.read("moved", "").Notifications), "")
-	entries := 0
-	_, _, err = r.broker.readFeed(ctx, channel.Feed, output.Place{}, func(*output.Note) bool { entries++; return true })
-	check(t, err)
-	equal(t, entries, 0)
+	// The erasure is first in the index's buffer, and then in its database.
+	for range 2 {
+		entries := 0
+		_, _, err = r.broker.readFeed(ctx, channel.Feed, output.Place{}, func(*output.Note) bool { entries++; return true })
+		check(t, err)
+		equal(t, entries, 0)
+		r.restart()
+	}
 }
 
 func TestExpiredSubscriptionsAndTheirChannelsGo(t *testing.T) {

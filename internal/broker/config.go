@@ -44,6 +44,8 @@ type Config struct {
 	MaxIdempotencyKeys int
 	// CatalogBytes (8 MiB) is how much of the subscriptions' texts may stay in memory. The rest is read from disk.
 	CatalogBytes int
+	// IndexEntries (1,000,000) is how many entries of the feed index are gathered in memory before they are written.
+	IndexEntries int
 	// MaxWatches (1,000) bounds the open watches, each of which matches every event.
 	MaxWatches int
 
@@ -104,6 +106,7 @@ func (c Config) withDefaults() (Config, error) {
 	c.MaxLagBytes, c.Patience = cmp.Or(c.MaxLagBytes, 16<<20), cmp.Or(c.Patience, 2*time.Second)
 	c.MaxIdempotencyKeys, c.MaxWatches = cmp.Or(c.MaxIdempotencyKeys, 4_000_000), cmp.Or(c.MaxWatches, 1000)
 	c.Lease, c.CatalogBytes = cmp.Or(c.Lease, 4*time.Second), cmp.Or(c.CatalogBytes, 8<<20)
+	c.IndexEntries = cmp.Or(c.IndexEntries, 1_000_000)
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 	return c, nil
 }

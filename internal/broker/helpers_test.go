@@ -27,7 +27,7 @@ func newRig(t testing.TB, config Config) *rig {
 	if config.Storage.Dir == "" {
 		config.Storage.Dir = t.TempDir()
 	}
-	config.CatalogBytes = 1
+	config.CatalogBytes, config.IndexEntries = 1, 40
 	config.Logger = slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelError}))
 	r := &rig{t: t, config: config}
 	r.open()

@@ -12,6 +12,7 @@ import (
 	"log/slog"
 	"os"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -24,9 +25,12 @@ import (
 	"github.com/hark/hark/internal/wire"
 )
 
+// format is the index's own. One of another is built again.
+const format = 2
+
 // Each key starts with one of these.
 const (
-	entryKeys    = 'e' // feed, the section's last step → entry
+	blockKeys    = 'e' // feed, the last entry's step → entries
 	identityKey  = 'i' // → the format, and the log's epoch
 	progressKeys = 'p' // partition → position, blind step
 )
@@ -41,6 +45,8 @@ type Options struct {
 	PartitionOf func(catalog.Feed) int
 	// SnapshotSteps are those of the partitions' newest snapshots.
 	SnapshotSteps []uint64
+	// BufferEntries is how many entries a partition gathers in memory. Each takes about 50 bytes.
+	BufferEntries int
 	// Room returns an error while the disk cannot take so many bytes.
 	Room func(bytes int) error
 	// Changed is told, on an indexing goroutine, of the feeds that have grown. It must not keep the slice.
@@ -66,7 +72,17 @@ type partition struct {
 	// swept is what first was at the last sweep.
 	swept uint64
 	// added is room for the entries of the record being indexed.
-	added []entry
+	added  []entry
+	isFull bool
+
+	// turn is held while a buffer is written out, and taken before mutex.
+	turn sync.Mutex
+	// mutex guards the buffers, which may be nil, and the position up to which the database has the entries.
+	mutex            sync.RWMutex
+	filling, writing *buffer
+	written          uint64
+	// durable is a position up to which the entries are on disk.
+	durable watermark.Mark
 }
 
 // Open opens the index, or starts it afresh if it is lost, damaged or of another log.
@@ -98,7 +114,7 @@ func Open(ctx context.Context, options Options, logger *slog.Logger) (*Index, er
 
 func (x *Index) open() (err error) {
 	x.db, err = pebble.Open(x.options.Dir, &pebble.Options{
-		DisableWAL: true, MemTableSize: 16 << 20, CacheSize: 80 << 20, Logger: pebbleLog{x.logger},
+		DisableWAL: true, MemTableSize: 4 << 20, CacheSize: 48 << 20, Logger: pebbleLog{x.logger},
 		// Each flush spans all feeds, so merging many at a time writes far less.
 		L0CompactionThreshold: 20, L0StopWritesThreshold: 200, LBaseMaxBytes: 256 << 20,
 		FormatMajorVersion: pebble.FormatNewest,
@@ -116,7 +132,7 @@ func (x *Index) open() (err error) {
 }
 
 func (x *Index) readProgress() error {
-	identity := binary.BigEndian.AppendUint32([]byte{journal.Format}, x.options.Epoch)
+	identity := binary.BigEndian.AppendUint32([]byte{format}, x.options.Epoch)
 	stored, err := x.get([]byte{identityKey})
 	if err != nil {
 		return err
@@ -154,22 +170,6 @@ func progressKey(partition int) []byte {
 	return binary.BigEndian.AppendUint32([]byte{progressKeys}, uint32(partition))
 }
 
-func entryKey(dst []byte, feed catalog.Feed, step uint64) []byte {
-	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(append(dst, entryKeys), uint64(feed)), step)
-}
-
-// An entry says where a section is.
-type entry struct {
-	feed             catalog.Feed
-	last             output.Place
-	position, offset uint64
-}
-
-func decodeEntry(key, value []byte) entry {
-	d := wire.Decoder{Data: value}
-	return entry{catalog.Feed(binary.BigEndian.Uint64(key[1:])), output.Place{Step: binary.BigEndian.Uint64(key[9:]), Ordinal: d.Uint()}, d.Uint(), d.Uint()}
-}
-
 // Indexed rises to each position of a partition's output as its notifications become readable.
 func (x *Index) Indexed(partition int) *watermark.Mark { return &x.partitions[partition].indexed }
 
@@ -185,7 +185,20 @@ func (x *Index) Follow(ctx context.Context, number int) error {
 	p, stream := &x.partitions[number], x.options.Streams[number]
 	var grown []catalog.Feed
 	skipped := false
+	// At most one buffer is written out while the next fills.
+	written := make(chan error, 1)
+	written <- nil
+	defer func() { <-written }()
 	for {
+		if p.isFull {
+			err := <-written
+			p.isFull = false
+			p.setAside()
+			go func() { written <- x.persist(ctx, number) }()
+			if err != nil {
+				return err
+			}
+		}
 		err := journal.Persist(ctx, x.logger, "indexing feeds", func() error {
 			from := max(p.indexed.Load()+1, p.first.Load())
 			skipped = skipped || from > p.indexed.Load()+1
@@ -225,7 +238,7 @@ func (x *Index) Follow(ctx context.Context, number int) error {
 }
 
 // add indexes a record, and appends the feeds that it adds to.
-func (x *Index) add(number int, position uint64, record *output.Record, grown []catalog.Feed) (_ []catalog.Feed, err error) {
+func (x *Index) add(number int, position uint64, record *output.Record, grown []catalog.Feed) ([]catalog.Feed, error) {
 	erased, err := record.Erased()
 	if err != nil {
 		return nil, err
@@ -234,72 +247,43 @@ func (x *Index) add(number int, position uint64, record *output.Record, grown []
 		return nil, err
 	}
 	slices.Sort(erased)
-	batch := x.db.NewBatch()
-	defer func() { err = errors.Join(err, batch.Close()) }()
 	p := &x.partitions[number]
 	p.added = p.added[:0]
-	var key []byte
-	var value wire.Encoder
 	err = record.Sections(func(s output.Section) {
-		if _, gone := slices.BinarySearch(erased, s.Feed); gone {
-			return
+		if _, gone := slices.BinarySearch(erased, s.Feed); !gone {
+			p.added, grown = append(p.added, entry{s.Feed, s.Last, position, s.Offset}), append(grown, s.Feed)
 		}
-		key, value.Data, grown = entryKey(key[:0], s.Feed, s.Last.Step), value.Data[:0], append(grown, s.Feed)
-		p.added = append(p.added, entry{s.Feed, s.Last, position, s.Offset})
-		value.Uint(s.Last.Ordinal)
-		value.Uint(position)
-		value.Uint(s.Offset)
-		_ = batch.Set(key, value.Data, nil) // Only an indexed batch can fail.
 	})
 	if err != nil {
 		return nil, err
 	}
-	value.Data = value.Data[:0]
-	value.Uint(position)
-	value.Uint(p.blind.Load())
-	if err := errors.Join(x.erase(batch, erased), batch.Set(progressKey(number), value.Data, nil)); err != nil {
-		return nil, err
-	}
 	x.records.put(recordKey{number, position}, record)
-	if err := batch.Commit(pebble.NoSync); err != nil {
-		return nil, err
+
+	p.mutex.Lock()
+	if p.filling == nil {
+		p.filling = &buffer{from: record.After, newest: make(map[catalog.Feed]uint32), erased: make(map[catalog.Feed]bool)}
 	}
+	b := p.filling
+	b.add(p.added, erased)
+	b.position, b.blind, b.records, b.bytes = position, p.blind.Load(), b.records+1, b.bytes+record.Size()
+	p.isFull = len(b.links)+len(b.erased) >= x.options.BufferEntries || b.records >= bufferRecords || b.bytes >= bufferBytes
+	p.mutex.Unlock()
+
 	x.waiters.wake(p.added, erased)
 	p.indexed.Raise(position)
 	x.options.Changed(grown)
 	return grown, nil
 }
 
-func (x *Index) erase(batch *pebble.Batch, feeds []catalog.Feed) error {
-	if len(feeds) == 0 {
-		return nil
-	}
-	entries, err := x.db.NewIter(nil)
-	if err != nil {
-		return err
-	}
-	// Many deleted ranges would slow every read, so short feeds go key by key.
-	const short = 256
-	for _, feed := range feeds {
-		end := entryKey(nil, feed+1, 0)
-		entries.SetBounds(entryKey(nil, feed, 0), end)
-		for count, more := 0, entries.First(); more; count, more = count+1, entries.Next() {
-			if count == short {
-				err = errors.Join(err, batch.DeleteRange(entries.Key(), end, nil))
-				break
-			}
-			err = errors.Join(err, batch.Delete(entries.Key(), nil))
-		}
-	}
-	return errors.Join(err, entries.Close())
-}
-
 // Close writes the index out. No other call may be under way.
-func (x *Index) Close() error {
+func (x *Index) Close() (err error) {
 	if x.options.Room(0) != nil {
 		return x.db.Close() // A flush would wait for room.
 	}
-	return errors.Join(x.db.Flush(), x.db.Close())
+	for number := range x.partitions {
+		err = errors.Join(err, x.writeOut(number))
+	}
+	return errors.Join(err, x.db.Flush(), x.db.Close())
 }
 
 type pebbleLog struct{ logger *slog.Logger }

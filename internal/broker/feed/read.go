@@ -23,7 +23,12 @@ func (x *Index) Read(ctx context.Context, feed catalog.Feed, after output.Place,
 	if all {
 		return x.readEntries(ctx, feed, slices.Values(recent), after, visit)
 	}
-	entries, err := x.db.NewIterWithContext(ctx, &pebble.IterOptions{LowerBound: entryKey(nil, feed, after.Step), UpperBound: entryKey(nil, feed+1, 0)})
+	// The buffers come first, as entries only move from there to the database.
+	buffered, all := x.partitions[x.options.PartitionOf(feed)].buffered(feed, after)
+	if all {
+		return x.readEntries(ctx, feed, slices.Values(buffered), after, visit)
+	}
+	entries, err := x.db.NewIterWithContext(ctx, &pebble.IterOptions{LowerBound: blockKey(nil, feed, after.Step), UpperBound: blockKey(nil, feed+1, 0)})
 	if err != nil {
 		return after, false, err
 	}
@@ -31,11 +36,13 @@ func (x *Index) Read(ctx context.Context, feed catalog.Feed, after output.Place,
 	ended := false
 	next, gap, err = x.readEntries(ctx, feed, func(yield func(entry) bool) {
 		for more := entries.First(); more; more = entries.Next() {
-			if !yield(decodeEntry(entries.Key(), entries.Value())) {
-				return
+			for e := range entriesOf(entries.Key(), entries.Value()) {
+				if !yield(e) {
+					return
+				}
 			}
 		}
-		ended = entries.Error() == nil
+		ended = entries.Error() == nil && !slices.ContainsFunc(buffered, func(e entry) bool { return !yield(e) })
 	}, after, visit)
 	if ended && t != nil {
 		x.waiters.complete(t, next)

@@ -12,15 +12,12 @@ import (
 // and which is indexed. One goroutine at a time may trim or sweep.
 func (x *Index) Trim(ctx context.Context, number int, first uint64) error {
 	// Were the entries lost in a crash, nothing could tell which feeds have a gap.
-	flushed, err := x.db.AsyncFlush()
-	if err != nil {
-		return err
-	}
-	if x.options.Room(0) == nil {
-		select {
-		case <-flushed:
-		case <-ctx.Done():
-			return context.Cause(ctx)
+	// There may be two buffers.
+	for range 2 {
+		if x.partitions[number].durable.Load()+1 < first {
+			if err := x.persist(ctx, number); err != nil {
+				return err
+			}
 		}
 	}
 	x.partitions[number].first.Raise(first)
@@ -28,7 +25,7 @@ func (x *Index) Trim(ctx context.Context, number int, first uint64) error {
 }
 
 // Sweep drops the entries of trimmed output, once they are a good part of some
-// partition's. Each feed keeps its last, to tell a reader that is behind of the gap.
+// partition's. Each feed keeps its last block of them, to tell a reader that is behind of the gap.
 func (x *Index) Sweep(ctx context.Context) (err error) {
 	firsts, due := make([]uint64, len(x.partitions)), false
 	for i := range x.partitions {
@@ -39,7 +36,7 @@ func (x *Index) Sweep(ctx context.Context) (err error) {
 	if !due {
 		return nil
 	}
-	entries, err := x.db.NewIterWithContext(ctx, &pebble.IterOptions{LowerBound: []byte{entryKeys}, UpperBound: []byte{entryKeys + 1}})
+	entries, err := x.db.NewIterWithContext(ctx, &pebble.IterOptions{LowerBound: []byte{blockKeys}, UpperBound: []byte{blockKeys + 1}})
 	if err != nil {
 		return err
 	}
@@ -48,9 +45,12 @@ func (x *Index) Sweep(ctx context.Context) (err error) {
 	const feedKeyBytes, batchBytes = 9, 1 << 20
 	var trimmed []byte
 	for more := entries.First(); more && ctx.Err() == nil; {
-		e := decodeEntry(entries.Key(), entries.Value())
+		var e entry
+		for e = range entriesOf(entries.Key(), entries.Value()) {
+			continue // The last one decides.
+		}
 		if e.position >= firsts[x.options.PartitionOf(e.feed)] {
-			more = entries.SeekGE(entryKey(nil, e.feed+1, 0))
+			more = entries.SeekGE(blockKey(nil, e.feed+1, 0))
 			continue
 		}
 		if bytes.HasPrefix(trimmed, entries.Key()[:feedKeyBytes]) {

@@ -22,6 +22,7 @@ import (
 	"github.com/hark/hark/internal/engine"
 	"github.com/hark/hark/internal/lang"
 	"github.com/hark/hark/internal/notice"
+	"github.com/hark/hark/internal/prefetch"
 )
 
 // Transports opens the way to a function, whose declaration is also given parsed.
@@ -192,6 +193,10 @@ func (m *Machine) collect(step uint64, now time.Time, event *notice.Event) {
 	eventTopic := ""
 	if event != nil {
 		eventTopic = event.Topic
+	}
+	// Each name is a cache miss of its own, and this lets them overlap.
+	for i := range m.notes {
+		prefetch.Text(m.notes[i].Subscription, 1)
 	}
 	for i := range m.notes {
 		note := &m.notes[i]

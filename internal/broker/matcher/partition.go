@@ -150,7 +150,10 @@ func (p *Partition) Cut(ctx context.Context) (Cut, error) {
 	reply := make(chan Cut, 1)
 	select {
 	case p.cuts <- reply:
-		return <-reply, nil
+		if cut, made := <-reply; made {
+			return cut, nil
+		}
+		return Cut{}, refusal.New(refusal.ErrUnavailable, "partition %d is starting again", p.number)
 	case <-ctx.Done():
 		return Cut{}, context.Cause(ctx)
 	}

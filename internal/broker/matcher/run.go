@@ -37,6 +37,8 @@ type run struct {
 	// end is the output's last position, and closed that of its last whole record.
 	end, closed uint64
 	began       time.Time
+	// written is nil unless a write is under way, which then owns end and closed.
+	written <-chan error
 }
 
 // An attempt is a step, and for an event the result of its calls once done is closed.
@@ -121,7 +123,7 @@ func (r *run) match(ctx context.Context) error {
 				continue
 			}
 		}
-		if err := r.store(ctx); err != nil {
+		if err := r.store(ctx, a.Step == nil); err != nil {
 			return err
 		}
 		if err := r.pause(ctx, a.Step == nil); err != nil {
@@ -215,8 +217,9 @@ func (a *attempt) ready() bool {
 	}
 }
 
-// abandon waits for the calls under way, which have been cancelled.
+// abandon waits for the write and the calls under way, which have been cancelled.
 func (r *run) abandon() {
+	_ = r.awaitWrite() // The next run finds out what became of it.
 	for _, a := range r.ahead {
 		if a.done != nil {
 			if <-a.done; a.prepared != nil {
@@ -255,33 +258,72 @@ func (r *run) take(ctx context.Context, a *attempt) error {
 }
 
 // store writes the batch. Steps without output need no record, as replaying them gives none again.
-func (r *run) store(ctx context.Context) error {
+// Unless idle, it leaves the write under way, and the next batch is matched meanwhile.
+func (r *run) store(ctx context.Context, idle bool) error {
 	// A call that was cancelled may look like one that failed.
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	if batch := &r.machine.Output; batch.Size() > 0 {
-		count, record := batch.Len(), batch.Finish(r.stored, r.step)
-		err := journal.Persist(ctx, r.logger, "storing notifications", func() (err error) {
-			if err = r.awaitLease(ctx); err == nil {
-				r.closed, err = r.Stream.AppendAfter(ctx, r.end, record)
-			}
-			return err
-		})
-		if err != nil {
-			return err
-		}
-		r.end = r.closed
-		r.notifications.Add(uint64(count))
+	batch := &r.machine.Output
+	count, record := batch.Len(), []byte(nil)
+	if batch.Size() > 0 {
+		record = batch.Finish(r.stored, r.step)
 	} else {
 		batch.Reset()
 	}
 	r.stored = r.step
-	r.announce()
+	progress := r.progress()
+	if err := r.awaitWrite(); err != nil {
+		return err
+	}
+	r.announceDue()
+	r.offerMachine()
+	write := func() error {
+		if record != nil {
+			if err := journal.Persist(ctx, r.logger, "storing notifications", func() error { return r.write(ctx, record) }); err != nil {
+				return err
+			}
+		}
+		r.notifications.Add(uint64(count))
+		r.Learn(progress)
+		return nil
+	}
+	if idle || record == nil {
+		return write()
+	}
+	written := make(chan error, 1)
+	r.written = written
+	go func() { written <- write() }()
 	return nil
 }
 
-func (r *run) announce() {
+func (r *run) write(ctx context.Context, record []byte) error {
+	if err := r.awaitLease(ctx); err != nil {
+		return err
+	}
+	position, err := r.Stream.AppendAfter(ctx, r.end, record)
+	if err == nil {
+		r.end, r.closed = position, position
+	}
+	return err
+}
+
+// awaitWrite keeps to one write in flight: the fence of each is where the last one ended.
+func (r *run) awaitWrite() (err error) {
+	if r.written != nil {
+		err, r.written = <-r.written, nil
+	}
+	return err
+}
+
+func (r *run) progress() Progress {
+	if at := r.reader.Point(); at.Step == r.step {
+		r.lastSeq, r.logBytes = at.Seq, at.Bytes // Messages without steps count too.
+	}
+	return Progress{Step: r.step, Seq: r.lastSeq, Bytes: r.logBytes}
+}
+
+func (r *run) announceDue() {
 	var next *time.Time
 	if due, found := r.machine.Engine.NextDue(); found {
 		next = &due
@@ -289,13 +331,6 @@ func (r *run) announce() {
 	if last := r.due.Swap(next); next != nil && (last == nil || !last.Equal(*next)) {
 		r.options.DueChanged()
 	}
-	if at := r.reader.Point(); at.Step == r.step {
-		r.lastSeq, r.logBytes = at.Seq, at.Bytes // Messages without steps count too.
-	}
-	r.offerMachine()
-	r.seq.Raise(r.lastSeq)
-	r.Bytes.Raise(r.logBytes)
-	r.Step.Raise(r.step)
 }
 
 // offerMachine opens the machine to questions once it is as far as the partition's last holder was.
@@ -310,10 +345,10 @@ func (r *run) pause(ctx context.Context, idle bool) error {
 	if !idle {
 		select {
 		case reply := <-r.cuts:
-			reply <- r.cut()
+			return r.cut(reply)
 		default:
+			return nil
 		}
-		return nil
 	}
 	var news, answered <-chan struct{}
 	if r.mayReadAhead() {
@@ -324,7 +359,7 @@ func (r *run) pause(ctx context.Context, idle bool) error {
 	}
 	select {
 	case reply := <-r.cuts:
-		reply <- r.cut()
+		return r.cut(reply)
 	case <-news:
 	case <-answered:
 	case <-ctx.Done():
@@ -333,6 +368,12 @@ func (r *run) pause(ctx context.Context, idle bool) error {
 	return nil
 }
 
-func (r *run) cut() Cut {
-	return Cut{journal.Snapshot{Part: r.Name, Step: r.step, Output: r.closed}, r.machine.snapshot()}
+// cut closes reply without an answer if the last batch could not be stored.
+func (r *run) cut(reply chan<- Cut) error {
+	defer close(reply)
+	err := r.awaitWrite()
+	if err == nil {
+		reply <- Cut{journal.Snapshot{Part: r.Name, Step: r.step, Output: r.closed}, r.machine.snapshot()}
+	}
+	return err
 }
