@@ -86,7 +86,7 @@ func (b *Broker) columnsHere(ctx context.Context, number int, step uint64) (c co
 	if err != nil {
 		return c, err
 	}
-	for _, path := range machine.Engine.Paths() {
+	for _, path := range machine.Paths() {
 		c.Names = append(c.Names, audit.ColumnsOf(path)...)
 	}
 	return c, nil

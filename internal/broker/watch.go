@@ -88,7 +88,7 @@ func (w *Watch) take(ctx context.Context, step *ledger.Step) error {
 		change, err := catalog.DecodeChange(step.Data)
 		used := change.Kind == catalog.PutTerm && x.has["TERM "+change.Term.Name] || change.Kind == catalog.PutFunction && x.has[change.Function.Name]
 		if err == nil && (used || change.Kind == catalog.SetMinDegree) {
-			err = x.Apply(&change, nil)
+			err = x.Apply(step, &change, nil)
 		}
 		return err
 	}

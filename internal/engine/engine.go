@@ -38,6 +38,8 @@ type Config struct {
 	MinDegree                   float64
 	TopicIndex, Ranker, Planner string
 	Limits                      Limits
+	// Backdating gives sliding time windows the slower kind that Backdate reaches. A snapshot needs the same again.
+	Backdating bool
 	// Report, unless nil, is told of functions that fail and of limits that are reached.
 	// It may be called from several goroutines, and must not use the engine.
 	Report func(error)
@@ -93,7 +95,9 @@ func New(config Config) (*Engine, error) {
 		Events: cmp.Or(limits.Events, DefaultWindowEvents), Bytes: cmp.Or(limits.Bytes, DefaultWindowBytes), Keys: cmp.Or(limits.Keys, DefaultRepeatKeys),
 	}
 	e := &Engine{index: index.New(topics), config: config, terms: make(map[string]string)}
-	e.stage = rank.New(e.index, config.Ranker, *limits)
+	if e.stage = rank.New(e.index, config.Ranker, *limits); config.Backdating {
+		e.stage.AllowBackdating()
+	}
 	e.prepared.New = func() any { return &Prepared{engine: e} }
 	e.latest.Store(math.MinInt64)
 	e.index.SetMinDegree(config.MinDegree)

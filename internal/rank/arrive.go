@@ -15,12 +15,17 @@ type Arrival struct {
 	Hits      []index.Hit
 	// Bindings goes by handle.
 	Bindings map[uint32]string
+	// Identity is zero for an event of this site.
+	Identity Identity
 }
 
 // Arrive makes the steps of an event at the clock's time, and appends their notifications.
 func (s *Stage) Arrive(a *Arrival, notes []notice.Notification) []notice.Notification {
 	s.source.Start(a.Event)
 	s.evaluator, s.bindings, s.notes = a.Evaluator, a.Bindings, notes
+	if s.backdates {
+		s.identity = a.Identity
+	}
 	hits := s.lanes.meet(a.Hits)
 	for _, l := range s.lanes.met {
 		l.count++
@@ -107,13 +112,16 @@ func (s *Stage) hit(handle uint32, degree float64) {
 	}
 	now := s.position(at)
 	entry := window.Entry{Key: key, Expires: now + at.length, Degree: window.Millionths(degree)}
-	if at.kind != slidingKind {
+	switch at.kind {
+	case slidingKind:
+		entry.Event, s.step.Now = s.keep(handle), now
+		at.sliding.Step(&s.step, handle, &entry)
+		s.wake(handle, at.sliding.Due())
+	case bandKind:
+		s.offerToBand(handle, entry)
+	default:
 		s.offerCandidate(handle, &window.Candidate{Entry: entry, Merit: window.MeritOf(key)})
-		return
 	}
-	entry.Event, s.step.Now = s.keep(handle), now
-	at.sliding.Step(&s.step, handle, &entry)
-	s.wake(handle, at.sliding.Due())
 }
 
 // keep returns the event's copy, with what a later delivery to a subscription will need.

@@ -115,6 +115,8 @@ func (s *Stage) expire(handle uint32, now uint64) {
 		s.stepKeyed(handle, "", nil)
 	case digestKind:
 		s.endPeriod(handle)
+	case bandKind:
+		s.stepBand(handle)
 	case crowdKind:
 		s.stepCrowd(handle, nil)
 	case bookKind:

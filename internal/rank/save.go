@@ -48,6 +48,8 @@ func (s *Stage) saveSlot(at *slot, e *window.Encoder) {
 		exported.Save(e)
 	case keyedKind:
 		at.more.keyed.Save(e)
+	case bandKind:
+		at.more.banded.save(e)
 	case digestKind:
 		e.Uint(at.more.start)
 		e.Uint(at.due)
@@ -137,6 +139,9 @@ func (s *Stage) restoreSlot(handle uint32, d *window.Decoder) {
 	case keyedKind:
 		at.more.keyed.Restore(d)
 		due = at.more.keyed.Due()
+	case bandKind:
+		at.more.restoreBand(d, s.clock.position)
+		due = at.more.banded.Due()
 	case digestKind:
 		at.more.start, due = d.Uint(), d.Uint()
 		at.more.digest.Restore(d)

@@ -40,6 +40,7 @@ type Stage struct {
 	index *index.Index
 	// published is the name of the ranker, or "" for the default.
 	published  string
+	backdates  bool
 	windows    window.Limits
 	repeatKeys repeat.Limits
 
@@ -64,6 +65,7 @@ type Stage struct {
 	// The rest is for the event or the moment at hand.
 	source           window.Source
 	evaluator        *eval.Evaluator
+	identity         Identity
 	bindings         map[uint32]string
 	step             window.Step
 	notes            []notice.Notification
@@ -107,6 +109,7 @@ const (
 	slidingKind
 	keyedKind
 	digestKind
+	bandKind
 	unrankedKind
 	// A crowd's hidden record finds the events for its members.
 	crowdKind
@@ -142,6 +145,7 @@ type slot struct {
 type more struct {
 	keyed  *window.Keyed
 	digest *window.Digest
+	banded *banded
 	memory *repeat.Memory
 	parts  eval.Parts
 	// keyName is zero without DISTINCT or LATEST, and repeatName without ONCE PER.

@@ -6,6 +6,7 @@ import (
 	"github.com/hark/hark/internal/index"
 	"github.com/hark/hark/internal/lang"
 	"github.com/hark/hark/internal/notice"
+	"github.com/hark/hark/internal/rank/band"
 	"github.com/hark/hark/internal/rank/timers"
 	"github.com/hark/hark/internal/rank/window"
 	"github.com/hark/hark/internal/repeat"
@@ -35,7 +36,7 @@ func (s *Stage) PutAs(id, text string, query *lang.Query, role index.Role) (hand
 	return role.Handle, err
 }
 
-func kindOf(query *lang.Query, role index.Role) kind {
+func (s *Stage) kindOf(query *lang.Query, role index.Role) kind {
 	switch r := query.Ranking; {
 	case role.Paused:
 		return pausedKind
@@ -43,6 +44,8 @@ func kindOf(query *lang.Query, role index.Role) kind {
 		return unrankedKind
 	case r.Digest:
 		return digestKind
+	case s.backdates && r.Events == 0 && !r.Latest:
+		return bandKind
 	case r.Key != nil || r.HalfLife != 0:
 		return keyedKind
 	case role.Grouped:
@@ -53,7 +56,7 @@ func kindOf(query *lang.Query, role index.Role) kind {
 
 // fill puts the record last, as that cannot be undone.
 func (s *Stage) fill(id, text string, query *lang.Query, role index.Role) (err error) {
-	kind := kindOf(query, role)
+	kind := s.kindOf(query, role)
 	if err = s.shape(role.Handle, kind, query); err != nil {
 		return err
 	}
@@ -125,6 +128,8 @@ func (s *Stage) shape(handle uint32, kind kind, query *lang.Query) (err error) {
 		at.sliding = window.NewSliding(r.K)
 	case keyedKind:
 		at.more.keyed, at.more.halfLife = window.NewKeyed(r.K, r.Latest), uint64(r.HalfLife)
+	case bandKind:
+		at.more.banded, at.more.halfLife = &banded{Band: band.New[bandedEvent](r.K), k: r.K, since: s.clock.now}, uint64(r.HalfLife)
 	case digestKind:
 		at.more.digest = window.NewDigest(window.DigestRules{K: r.K, Key: at.more.keyName, Repeat: at.more.repeatName, Latest: r.Latest})
 		at.more.halfLife, at.more.schedule, at.more.start = uint64(r.HalfLife), r.Period, s.position(at)
@@ -181,6 +186,8 @@ func (s *Stage) Members(handle uint32, notes []notice.Notification) []notice.Not
 		members = at.more.keyed.Members(handle, now, nil)
 	case digestKind:
 		members = at.more.digest.Pick(handle, s.heldBack(at.more), nil)
+	case bandKind:
+		members = at.more.banded.appendMembers(handle, nil)
 	case memberKind:
 		members = at.more.crowd.ranker.Members(at.more.member, now, nil)
 	}

@@ -112,6 +112,7 @@ func (d *Draft) PutSubscription(grant *Grant, spec SubscriptionSpec) (Outcome, [
 	if existed {
 		change.Before = &before
 	}
+	d.decideTravel(change.Before, &after, query)
 	same := before.Query == after.Query && before.IsPattern == after.IsPattern && before.Feed == after.Feed && before.Paused == after.Paused &&
 		before.Expires.Equal(after.Expires) && slices.Equal(before.Topics, after.Topics) && slices.Equal(before.needs, after.needs)
 	outcome := d.put(change, existed && !before.ExpiredAt(d.now), same)

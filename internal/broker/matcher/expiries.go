@@ -30,3 +30,15 @@ func (e *expiries) dueBy(now time.Time) (at time.Time, name string, due bool) {
 	}
 	return at, "", false
 }
+
+// move hands over those of some names.
+func (e *expiries) move(names map[string]bool, to *expiries) {
+	for key := range e.keys.Scan("", "") {
+		if names[key[timeBytes:]] {
+			to.keys.Set(key, nil)
+		}
+	}
+	for key := range to.keys.Scan("", "") {
+		e.keys.Delete(key)
+	}
+}

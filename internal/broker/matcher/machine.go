@@ -13,10 +13,12 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hark/hark/internal/broker/catalog"
 	"github.com/hark/hark/internal/broker/frame"
+	"github.com/hark/hark/internal/broker/ledger"
 	"github.com/hark/hark/internal/broker/output"
 	"github.com/hark/hark/internal/costly/function"
 	"github.com/hark/hark/internal/engine"
@@ -29,12 +31,18 @@ import (
 // After an error, the definition lacks only its Transport.
 type Transports func(catalog.Function, *lang.Function) (function.Definition, error)
 
-// A Machine is driven by one goroutine. Engine, Members and Candidates may be used by any.
+// A Machine is driven by one goroutine. Engine, Members, Candidates and Paths may be used by any.
 type Machine struct {
+	// Engine lacks the ranked subscriptions of a linked site.
 	Engine *engine.Engine
 	// Output gathers the notifications.
 	Output output.Builder
 
+	config engine.Config
+	// output is Output, or for an inner machine that of the outer one.
+	output *output.Builder
+	// link is nil until a link delay is set.
+	link atomic.Pointer[link]
 	// transports is nil if the machine has no functions.
 	transports Transports
 	functions  map[string]catalog.Function
@@ -50,25 +58,37 @@ func NewMachine(config engine.Config, transports Transports) (*Machine, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Machine{Engine: e, transports: transports, functions: make(map[string]catalog.Function)}, nil
+	m := &Machine{Engine: e, config: config, transports: transports, functions: make(map[string]catalog.Function)}
+	m.output = &m.Output
+	return m, nil
 }
 
-// Apply follows a change. Of subscriptions and channels it takes only those whose feeds it owns.
-func (m *Machine) Apply(c *catalog.Change, owns func(catalog.Feed) bool) (err error) {
+// Apply follows the change of a step. Of subscriptions and channels it takes only those whose feeds it owns.
+func (m *Machine) Apply(step *ledger.Step, change *catalog.Change, owns func(catalog.Feed) bool) (err error) {
+	c := *change
+	if c.Before != nil && !owns(c.Before.Feed) {
+		c.Before = nil
+	}
+	if c.After != nil && !owns(c.After.Feed) {
+		c.After = nil
+	}
+	switch l := m.link.Load(); {
+	case c.Kind == catalog.DeleteChannel && !owns(c.Channel.Feed):
+		return nil
+	case c.Kind == catalog.SetLinkDelay:
+		return m.setLinkDelay(step, c.LinkDelay)
+	case l != nil:
+		err = l.follow(m, step, &c)
+	}
+	return errors.Join(err, m.apply(&c))
+}
+
+func (m *Machine) apply(c *catalog.Change) (err error) {
 	switch c.Kind {
 	case catalog.SetSubscription:
-		before, after := c.Before, c.After
-		if before != nil && !owns(before.Feed) {
-			before = nil
-		}
-		if after != nil && !owns(after.Feed) {
-			after = nil
-		}
-		return m.Replace(before, after)
+		return m.Replace(c.Before, c.After)
 	case catalog.DeleteChannel:
-		if owns(c.Channel.Feed) {
-			m.Output.Erase(c.Channel.Feed)
-		}
+		m.output.Erase(c.Channel.Feed)
 	case catalog.PutTerm:
 		err = m.Engine.SetTerm(c.Term.Name, c.Term.Shape)
 	case catalog.DeleteTerm:
@@ -162,6 +182,10 @@ func (m *Machine) Advance(step uint64, now time.Time) {
 	m.deliverDue(step, now)
 	m.notes = m.Engine.Advance(now, m.notes[:0])
 	m.collect(step, now, nil)
+	if l := m.link.Load(); l != nil {
+		l.coming.Advance(step, now)
+		l.release(step, now)
+	}
 }
 
 func (m *Machine) deliverDue(step uint64, now time.Time) {
@@ -189,7 +213,7 @@ func (m *Machine) collect(step uint64, now time.Time, event *notice.Event) {
 	if len(m.notes) == 0 {
 		return
 	}
-	m.Output.Begin(step, now, event)
+	m.output.Begin(step, now, event)
 	eventTopic := ""
 	if event != nil {
 		eventTopic = event.Topic
@@ -202,31 +226,29 @@ func (m *Machine) collect(step uint64, now time.Time, event *notice.Event) {
 		note := &m.notes[i]
 		if feed, id, allowed := m.route(note.Subscription, eventTopic); allowed {
 			note.Subscription = id
-			m.Output.Add(feed, note)
+			m.output.Add(feed, note)
 		}
 	}
-}
-
-// Members returns a ranked subscription's current top.
-func (m *Machine) Members(s *catalog.Subscription) []notice.Notification {
-	name, _ := nameOf(s)
-	members, _ := m.Engine.Members(name)
-	return members
-}
-
-// Candidates visits the subscriptions whose filter an event may pass. It calls nothing and changes nothing.
-func (m *Machine) Candidates(event notice.Event, visit func(feed catalog.Feed, id string)) error {
-	names, err := m.Engine.Candidates(event)
-	for _, name := range names {
-		if feed, id, allowed := m.route(name, event.Topic); allowed {
-			visit(feed, id)
-		}
-	}
-	return err
 }
 
 // snapshot cuts the state now, and returns what writes it later.
 func (m *Machine) snapshot() func(io.Writer) error {
+	own, l := m.snapshotOwn(), m.link.Load()
+	if l == nil {
+		return own
+	}
+	linked := l.snapshot()
+	return func(to io.Writer) error { return cmp.Or(own(to), linked(to)) }
+}
+
+func (m *Machine) restore(from *bufio.Reader) error {
+	if err := m.restoreOwn(from); err != nil {
+		return err
+	}
+	return m.restoreLink(from)
+}
+
+func (m *Machine) snapshotOwn() func(io.Writer) error {
 	var own frame.Writer
 	own.Count(len(m.functions))
 	for _, f := range m.functions {
@@ -257,7 +279,7 @@ func (m *Machine) snapshot() func(io.Writer) error {
 	}
 }
 
-func (m *Machine) restore(from *bufio.Reader) (err error) {
+func (m *Machine) restoreOwn(from *bufio.Reader) (err error) {
 	r := frame.NewReader(from)
 	r.Next()
 	for range r.Count() {

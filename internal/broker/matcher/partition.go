@@ -119,7 +119,7 @@ func (p *Partition) runOnce(ctx context.Context, awaitLease func(context.Context
 		r.abandon()
 		p.machine.Store(nil)
 		p.due.Store(nil)
-		err = errors.Join(err, m.Engine.Close())
+		err = errors.Join(err, m.Close())
 	}()
 	if err := r.recover(ctx); err != nil {
 		return err

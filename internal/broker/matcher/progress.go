@@ -11,6 +11,9 @@ type Stats struct {
 	Seq uint64
 	// Notifications counts those that this process stored, and Failures the steps that its engine refused.
 	Notifications, Failures uint64
+	// Overdue counts the events of other sites that ranked subscriptions got later than the
+	// link delay, and Hurried what they got early because too much was waiting.
+	Overdue, Hurried uint64
 	// Starts is above 1 if another matcher came between.
 	Starts uint64
 }
@@ -19,7 +22,7 @@ type Stats struct {
 func (p *Partition) Stats() Stats {
 	stats := Stats{Calls: p.Calls, Seq: p.seq.Load(), Notifications: p.notifications.Load(), Failures: p.failures.Load(), Starts: p.Starts.Load()}
 	if m := p.machine.Load(); m != nil {
-		stats.Stats, stats.Subscriptions = m.Engine.Stats(), m.Engine.Len()
+		m.count(&stats)
 	}
 	return stats
 }

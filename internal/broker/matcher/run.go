@@ -96,7 +96,7 @@ func (r *run) replay(ctx context.Context, data []byte) error {
 			continue
 		}
 		// Without windows or repeat keys, an event leaves nothing behind.
-		if a.logBytes = r.bytesThrough(a.Step); a.Kind == ledger.Event && r.machine.Engine.Stateful() {
+		if a.logBytes = r.bytesThrough(a.Step); Sees(a.Step) && r.machine.Engine.Stateful() {
 			a.prepared, a.err = r.machine.Engine.Replay(a.Event, answers[a.Number])
 		}
 		err = r.take(ctx, &a)
@@ -162,7 +162,7 @@ func (r *run) next(ctx context.Context) (a attempt, err error) {
 }
 
 func (r *run) wants(step *ledger.Step) bool {
-	return step.Kind == ledger.Event && r.machine.Engine.Len() > 0
+	return Sees(step) && r.machine.Engine.Len() > 0
 }
 
 func (r *run) read(ctx context.Context) (a attempt, err error) {
@@ -242,9 +242,12 @@ func (r *run) take(ctx context.Context, a *attempt) error {
 		if err != nil {
 			return err
 		}
-		refused = r.machine.Apply(&change, r.owns)
+		refused = r.machine.Apply(a.Step, &change, r.owns)
 	case a.prepared != nil:
 		refused = r.machine.Commit(ctx, a.Number, &a.Event, a.prepared)
+	}
+	if a.Kind == ledger.Event {
+		r.machine.Hold(a.Step)
 	}
 	if refused != nil {
 		if ctx.Err() != nil {
@@ -325,7 +328,7 @@ func (r *run) progress() Progress {
 
 func (r *run) announceDue() {
 	var next *time.Time
-	if due, found := r.machine.Engine.NextDue(); found {
+	if due, found := r.machine.NextDue(); found {
 		next = &due
 	}
 	if last := r.due.Swap(next); next != nil && (last == nil || !last.Equal(*next)) {

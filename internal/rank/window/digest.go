@@ -60,7 +60,7 @@ func (w *Digest) Add(arrival *Candidate, heldBack HeldBack, limits *Limits) {
 		w.prune(heldBack)
 	}
 	if reserve := w.candidates[min(w.rules.K, len(w.candidates)):]; len(reserve) > 0 {
-		fitting := limits.fitting(len(reserve), func(i int) *Kept { return reserve[i].Event })
+		fitting := limits.Fitting(len(reserve), func(i int) *Kept { return reserve[i].Event })
 		w.candidates = slices.Delete(w.candidates, w.rules.K+fitting, len(w.candidates))
 	}
 	w.growth = growth{pruneAt: len(w.candidates)*3/2 + 3}

@@ -80,8 +80,8 @@ type Limits struct {
 	Dropped uint64
 }
 
-// fitting returns how many of some candidates, which are in order, may stay.
-func (l *Limits) fitting(count int, event func(int) *Kept) int {
+// Fitting returns how many of some candidates, which are in order, may stay.
+func (l *Limits) Fitting(count int, event func(int) *Kept) int {
 	bytes := 0
 	for i := range count {
 		if bytes += len(event(i).Data); i == l.Events || bytes > l.Bytes {

@@ -60,7 +60,7 @@ func (w *Keyed) keepToLimits(limits *Limits) {
 	}
 	event := func(l link) *Candidate { return &l.chain.events[l.index] }
 	slices.SortStableFunc(links, func(a, b link) int { return event(a).Merit.Compare(event(b).Merit) })
-	fitting := limits.fitting(len(links), func(i int) *Kept { return event(links[i]).Event })
+	fitting := limits.Fitting(len(links), func(i int) *Kept { return event(links[i]).Event })
 	for _, l := range slices.Backward(links[fitting:]) {
 		w.cut(l.chain, l.index)
 	}

@@ -67,7 +67,7 @@ func (w *Sliding) prune(limits *Limits) {
 			kept++
 		}
 	}
-	w.keepReserve(limits.fitting(kept, func(i int) *Kept { return reserve[i].Event }))
+	w.keepReserve(limits.Fitting(kept, func(i int) *Kept { return reserve[i].Event }))
 	w.heaped = uint32(w.Reserve())
 }
 
