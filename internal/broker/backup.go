@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 
+	"github.com/hark/hark/internal/broker/deliver/progress"
 	"github.com/hark/hark/internal/broker/journal"
 	"github.com/hark/hark/internal/broker/ledger"
 	"github.com/hark/hark/internal/broker/matcher"
@@ -23,7 +24,16 @@ func (s *Session) Backup(ctx context.Context, to io.Writer) error {
 		streams = append(streams, p.Stream)
 	}
 	streams = append(streams, b.ledger.Stream())
-	return b.takeTurn(ctx, func(ctx context.Context) error { return b.journal.Backup(ctx, to, streams) })
+	return b.takeTurn(ctx, func(ctx context.Context) error {
+		return b.journal.Backup(ctx, to, streams, progressNames(b.layout)...)
+	})
+}
+
+func progressNames(layout ledger.Layout) (names []string) {
+	for number := range layout.Total() {
+		names = append(names, progress.NameOf(number))
+	}
+	return names
 }
 
 // BackupStopped is Backup for a broker that is not running. It matches, trims and calls nothing.
@@ -49,7 +59,7 @@ func BackupStopped(ctx context.Context, config Config, to io.Writer) (err error)
 			return err
 		}
 	}
-	return j.Backup(ctx, to, append(streams, log.Stream()))
+	return j.Backup(ctx, to, append(streams, log.Stream()), progressNames(log.View().Layout)...)
 }
 
 // CheckBackup reads a backup, and returns an error unless it is whole.

@@ -163,25 +163,6 @@ func TestDamagedIndexIsBuiltAgain(t *testing.T) {
 	equal(t, r.read("all", ""), before)
 }
 
-func TestNewsNamesPushedChannels(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, Config{})
-	for id, kind := range map[string]Push{"one": {Kind: NATS, Settings: "{}"}, "two": {Kind: NATS, Settings: "{}"}, "mail": {Kind: Email, Settings: "{}"}} {
-		_, _, err := r.PutChannel(t.Context(), ChannelSpec{ID: id, Push: kind})
-		check(t, err)
-		r.subscribe(id, "FROM all, "+id)
-	}
-	news := r.broker.News(NATS)
-	defer news.Close()
-	equal(t, len(must(news.Next(t.Context()))(t)), 2)
-	r.publish("mail", "{}")
-	r.publish("two", "{}", "{}")
-	channels := must(news.Next(t.Context()))(t)
-	if len(channels) != 1 || channels[0].ID != "two" {
-		t.Errorf("got %+v, want only two", channels)
-	}
-}
-
 func TestRestoreBeginsAnEpoch(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, Config{RetentionBytes: 64 << 10, UpkeepInterval: 10 * time.Millisecond})

@@ -47,6 +47,8 @@ type Bulk struct {
 	Subscriptions []SubscriptionSpec
 	// Delete has the ids of subscriptions to remove. One that is not there is passed over.
 	Delete []string
+	// Settle, unless nil, decides what is stored of each channel's push.
+	Settle Settler
 	// DryRun checks everything, and stores nothing.
 	DryRun bool
 }
@@ -80,13 +82,7 @@ func (s *Session) apply(ctx context.Context, bulk Bulk) (Applied, error) {
 	}
 	plan := func(d *catalog.Draft) (Applied, error) { return s.draftBulk(d, &bulk) }
 	if !bulk.DryRun {
-		applied, err := change(ctx, s, role, plan)
-		for _, spec := range bulk.Channels[:len(applied.Channels)] {
-			if channel, found := s.broker.catalog().Channel(s.grant.Owner, spec.ID); found {
-				s.broker.announce([]catalog.Feed{channel.Feed})
-			}
-		}
-		return applied, err
+		return change(ctx, s, role, plan)
 	}
 	if err := s.may(role); err != nil {
 		return Applied{}, err
@@ -110,7 +106,7 @@ func (s *Session) draftBulk(d *catalog.Draft, bulk *Bulk) (applied Applied, err 
 	if err != nil {
 		return Applied{}, err
 	}
-	applied.Channels, err = putEach("channel", bulk.Channels, func(_ int, spec ChannelSpec) (Outcome, error) { return d.PutChannel(&s.grant, spec) })
+	applied.Channels, err = putEach("channel", bulk.Channels, func(_ int, spec ChannelSpec) (Outcome, error) { return s.draftChannel(d, spec, bulk.Settle) })
 	if err != nil {
 		return Applied{}, err
 	}
@@ -208,16 +204,34 @@ func (s *Session) Top(ctx context.Context, id string) ([]Notification, error) {
 
 // PutChannel adds a channel, or replaces its settings. It checks only that those are a JSON object.
 func (s *Session) PutChannel(ctx context.Context, spec ChannelSpec) (Channel, Outcome, error) {
+	return s.SettleChannel(ctx, spec, nil)
+}
+
+// A Settler turns the push that a client wants into the settings to store. It may be
+// called again for one request, and no other change of the channel comes in between.
+type Settler func(grant Grant, channel string, before, wanted Push) (settings string, err error)
+
+func (s *Session) draftChannel(d *catalog.Draft, spec ChannelSpec, settle Settler) (_ Outcome, err error) {
+	if settle != nil && spec.Push.Kind != NoPush {
+		before, _ := d.Channel(s.grant.Owner, spec.ID)
+		if spec.Push.Settings, err = settle(s.grant, spec.ID, before.Push, spec.Push); err != nil {
+			return 0, err
+		}
+	}
+	return d.PutChannel(&s.grant, spec)
+}
+
+// SettleChannel is PutChannel with a Settler.
+func (s *Session) SettleChannel(ctx context.Context, spec ChannelSpec, settle Settler) (Channel, Outcome, error) {
 	var channel Channel
 	outcome, err := change(ctx, s, Subscriber, func(d *catalog.Draft) (Outcome, error) {
-		outcome, err := d.PutChannel(&s.grant, spec)
+		outcome, err := s.draftChannel(d, spec, settle)
 		channel, _ = d.Channel(s.grant.Owner, spec.ID)
 		return outcome, err
 	})
 	if err != nil {
 		return Channel{}, 0, err
 	}
-	s.broker.announce([]catalog.Feed{channel.Feed})
 	return channel, outcome, nil
 }
 

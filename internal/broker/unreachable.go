@@ -9,14 +9,6 @@ const withoutNATS = ", as this server runs without --nats-listen or --nats"
 
 func (b *Broker) hasNATS() bool { return b.config.NATSFunction != nil }
 
-// PushWarnings say why this server would not push a channel.
-func (b *Broker) PushWarnings(push Push) []*lang.Diagnostic {
-	if push.Kind != NATS || b.hasNATS() {
-		return nil
-	}
-	return []*lang.Diagnostic{{Message: "a nats channel sends nothing" + withoutNATS}}
-}
-
 // FunctionWarnings say why this server could not call some stored functions.
 func (b *Broker) FunctionWarnings(names ...string) (warnings []*lang.Diagnostic) {
 	if b.hasNATS() {
@@ -41,23 +33,14 @@ func (s *Session) callWarnings(d *catalog.Draft, id string) []*lang.Diagnostic {
 	return s.broker.FunctionWarnings(sub.Functions()...)
 }
 
-// WarnOfUnreachable logs the stored functions and channels that this server's settings leave idle.
+// WarnOfUnreachable logs the stored functions that this server's settings leave idle.
 func (b *Broker) WarnOfUnreachable() {
 	if b.hasNATS() {
 		return
 	}
-	state, channels := b.catalog(), 0
-	for f := range state.Functions("") {
+	for f := range b.catalog().Functions("") {
 		for _, warning := range b.FunctionWarnings(f.Name) {
 			b.config.Logger.Warn(warning.Message)
 		}
-	}
-	for feed := range state.Pushed() {
-		if channel, _ := state.Pushing(feed); channel.Push.Kind == NATS {
-			channels++
-		}
-	}
-	if channels > 0 {
-		b.config.Logger.Warn("nats channels send nothing"+withoutNATS, "channels", channels)
 	}
 }

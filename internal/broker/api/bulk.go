@@ -72,6 +72,7 @@ func apply(c *call) error {
 			return err
 		}
 	}
+	source.Settle = c.Deliveries.Senders().Settle
 	done, err := c.session.Apply(c.context(), source.Bulk)
 	if item, ok := errors.AsType[*broker.ItemError](err); ok {
 		problem := c.problemOf(item.Err)
@@ -100,7 +101,7 @@ func apply(c *call) error {
 		warn(from, c.broker.FunctionWarnings(lang.Normalized(from.id)))
 	}
 	for i, from := range source.origins[kindChannel] {
-		warn(from, c.broker.PushWarnings(source.Channels[i].Push))
+		warn(from, c.pushWarnings(source.Channels[i].Push))
 	}
 	for i, from := range source.origins[kindSubscription] {
 		warn(from, done.Warnings[i])

@@ -1,12 +1,13 @@
 package api
 
 import (
-	"net/url"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/hark/hark/internal/broker"
+	"github.com/hark/hark/internal/broker/deliver"
+	"github.com/hark/hark/internal/lang"
 )
 
 // A Push says where a feed is sent. It has at most one of its fields.
@@ -21,7 +22,8 @@ type Push struct {
 type (
 	Webhook struct {
 		URL    string `json:"url"`
-		Secret string `json:"secret,omitzero"`
+		Secret string `json:"secret,omitzero" doc:"whsec_ and 24 to 64 bytes in base64. Without one, the channel keeps its secret or gets a new one. Another begins a rotation."`
+		Batch  int    `json:"batch,omitzero" doc:"The most notifications in one request, but for a digest. The default is 100."`
 	}
 	NATS struct{}
 	MQTT struct {
@@ -30,11 +32,6 @@ type (
 )
 
 func (p Push) check() error {
-	if p.Webhook != nil {
-		if address, err := url.Parse(p.Webhook.URL); err != nil || address.Scheme != "http" && address.Scheme != "https" || address.Hostname() == "" {
-			return invalid(`a webhook needs a "url" that starts with https:// or http://`)
-		}
-	}
 	if p.Email != nil {
 		if err := p.Email.check(); err != nil {
 			return err
@@ -65,8 +62,8 @@ func (p Push) stored() (push broker.Push, err error) {
 	return push, p.check()
 }
 
-func pushOf(stored broker.Push) (push Push) {
-	if stored.Kind != broker.NoPush {
+func (c *call) pushOf(stored broker.Push) (push Push) {
+	if stored = c.Deliveries.Senders().Show(stored); stored.Kind != broker.NoPush {
 		_ = json.Unmarshal([]byte(`{"`+string(stored.Kind)+`":`+stored.Settings+`}`), &push) // It was stored from a Push.
 	}
 	return push
@@ -94,8 +91,19 @@ type Channel struct {
 	Subscriptions uint64 `json:"subscriptions"`
 }
 
-func channelOf(c broker.Channel) Channel {
-	return Channel{c.ID, pushOf(c.Push), c.Paused, c.Feed.Calls(), c.Declared, c.Subscriptions}
+func (c *call) channelOf(stored broker.Channel) Channel {
+	return Channel{stored.ID, c.pushOf(stored.Push), stored.Paused, stored.Feed.Calls(), stored.Declared, stored.Subscriptions}
+}
+
+func getChannel(c *call) error { return getting("id", (*broker.Session).Channel, c.channelOf)(c) }
+
+func listChannels(c *call) error { return listing((*broker.Session).Channels, c.channelOf)(c) }
+
+func (c *call) pushWarnings(push broker.Push) []*lang.Diagnostic {
+	if warning := c.Deliveries.Senders().Warning(push); warning != "" {
+		return []*lang.Diagnostic{{Message: warning}}
+	}
+	return nil
 }
 
 // A SavedChannel answers a PUT.
@@ -122,9 +130,15 @@ func putChannel(c *call) error {
 	if err := checkSameID(request.ID, spec.ID); err != nil {
 		return err
 	}
-	channel, outcome, err := c.session.PutChannel(c.context(), spec)
+	channel, outcome, err := c.session.SettleChannel(c.context(), spec, c.Deliveries.Senders().Settle)
 	if err != nil {
 		return err
 	}
-	return c.answer(SavedChannel{channelOf(channel), savedOf(outcome, c.broker.PushWarnings(channel.Push))})
+	// The log says nothing of a put that changes nothing, which must still lift a stop.
+	if outcome == broker.Unchanged && channel.Push.Kind != broker.NoPush && c.Deliveries != nil {
+		if _, err := c.Deliveries.Replay(c.context(), c.session, channel.ID, deliver.Replay{}); err != nil {
+			return err
+		}
+	}
+	return c.answer(SavedChannel{c.channelOf(channel), savedOf(outcome, c.pushWarnings(channel.Push))})
 }

@@ -79,7 +79,7 @@ func (c *call) channelRecord(channel broker.Channel) *Record {
 	if !channel.Declared && (!channel.Feed.Calls() || channel.Subscriptions == 0 || channel.Subscriptions == 1 && c.isOwnChannel(channel.ID)) {
 		return nil
 	}
-	return &Record{Declare: &ChannelRecord{channel.ID, ChannelRequest{pushOf(channel.Push), channel.Paused, new(channel.Feed.Calls())}}}
+	return &Record{Declare: &ChannelRecord{channel.ID, ChannelRequest{c.pushOf(channel.Push), channel.Paused, new(channel.Feed.Calls())}}}
 }
 
 func (c *call) isOwnChannel(id string) bool {

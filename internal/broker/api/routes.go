@@ -119,9 +119,9 @@ func channelRoutes() []route {
 	const one = " /v1/channels/{id}"
 	return forRole(subscribers, []route{
 		{path: "PUT" + one, name: "putChannel", summary: "Make a channel, or replace its settings", takes: asJSON[ChannelRequest](), gives: asJSON[SavedChannel](), handle: putChannel},
-		{path: "GET" + one, name: "getChannel", summary: "Show a channel", gives: asJSON[Channel](), handle: getting("id", (*broker.Session).Channel, channelOf)},
+		{path: "GET" + one, name: "getChannel", summary: "Show a channel", gives: asJSON[Channel](), handle: getChannel},
 		{path: "DELETE" + one, name: "deleteChannel", summary: "Erase a channel, its subscriptions and its feed", handle: deleting("id", (*broker.Session).DeleteChannel)},
-		{path: "GET /v1/channels", name: "listChannels", summary: "List the channels", parameters: paging, gives: asJSON[Page[Channel]](), handle: listing((*broker.Session).Channels, channelOf)},
+		{path: "GET /v1/channels", name: "listChannels", summary: "List the channels", parameters: paging, gives: asJSON[Page[Channel]](), handle: listChannels},
 		{
 			path: "GET" + one + "/notifications", name: "readFeed", summary: "Read a feed, as a page or as a live stream",
 			parameters: []parameter{text("after", "A cursor, a notification's id, or end for only what is new. The default is the oldest that is kept."), limitParameter, waitParameter, ticketParameter},

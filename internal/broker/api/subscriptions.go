@@ -140,6 +140,7 @@ type Verdict struct {
 	Explanation       Explanation   `json:"explanation"`
 	VocabularyChanged bool          `json:"vocabulary_changed,omitzero" doc:"The terms or the default cut of the event's time cannot be had, and the explanation uses today's."`
 	Notification      *Notification `json:"notification,omitzero"`
+	Delivery          *Delivery     `json:"delivery,omitzero" doc:"What became of the notification, if its channel pushes."`
 	Rank              int           `json:"rank,omitzero" doc:"The event's place among the members now."`
 }
 
@@ -154,6 +155,9 @@ func why(c *call) error {
 	}
 	if v.Notification != nil {
 		verdict.Notification = new(notificationOf(*v.Notification))
+	}
+	if verdict.Delivery, err = c.deliveryOf(&v); err != nil {
+		return err
 	}
 	return c.answer(verdict)
 }

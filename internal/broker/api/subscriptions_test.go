@@ -45,7 +45,7 @@ func TestChannelsKeepTheirPushSettings(t *testing.T) {
 		r.do(200, "PUT /v1/channels/c", r.do(200, "GET /v1/channels/c", "").is(want).body)
 		r.do(200, "GET /v1/channels", "").is(`{"items":[` + want + `]}`)
 	}
-	for _, body := range []string{`{"nats":{},"mqtt":{"topic":"a"}}`, `{"webhook":{"url":"ftp://a"}}`, `{"email":{"to":"a@example.com\nBcc: b"}}`, `{"mqtt":{"topic":"#"}}`, `{"nats":{"a":1}}`} {
+	for _, body := range []string{`{"nats":{},"mqtt":{"topic":"a"}}`, `{"email":{"to":"a@example.com\nBcc: b"}}`, `{"mqtt":{"topic":"#"}}`, `{"nats":{"a":1}}`} {
 		r.do(400, "PUT /v1/channels/c", body)
 	}
 	r.do(409, "PUT /v1/channels/c", `{"calls":false}`)

@@ -98,10 +98,10 @@ func BenchmarkBesideAFunction(b *testing.B) {
 			plain := c.listen("hark.out.default.plain")
 			var times []time.Duration
 			for n := 1; b.Loop(); n++ {
-				times = append(times, timeOf(func() {
-					check(b, c.Publish("hark.pub.t", numbered(n)))
-					expect(b, plain, n, n)
-				}))
+				began := time.Now()
+				check(b, c.Publish("hark.pub.t", numbered(n)))
+				expect(b, plain, n, n)
+				times = append(times, time.Since(began))
 			}
 			slices.Sort(times)
 			b.ReportMetric(times[len(times)*99/100].Seconds()*1000, "p99-ms")

@@ -6,7 +6,7 @@
 // client sees only what the gateway sends to its token. On the user's server there is one
 // connection, and that server decides who may do what.
 //
-// The order of calls is New, broker.Open, Start, Stop, the broker's Close, and Close.
+// The order of calls is New, broker.Open, Start, the start of pushing, Stop, the end of pushing, the broker's Close, and Close.
 package gateway
 
 import (
@@ -16,7 +16,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -37,10 +36,11 @@ type Options struct {
 
 // A Gateway is safe for concurrent use.
 type Gateway struct {
-	options Options
-	storage broker.Storage
-	logger  *slog.Logger
-	metrics metrics
+	options    Options
+	storage    broker.Storage
+	logger     *slog.Logger
+	metrics    metrics
+	complaints throttle
 	// password lets the gateway's own connections into the embedded server.
 	password string
 
@@ -94,11 +94,7 @@ func (g *Gateway) configure(options *server.Options) {
 }
 
 // Start opens the listener, or joins the user's server.
-func (g *Gateway) Start(b *broker.Broker) error {
-	cursors, err := loadCursors(filepath.Join(g.storage.Dir, cursorFile), g.logger)
-	if err != nil {
-		return err
-	}
+func (g *Gateway) Start(b *broker.Broker) (err error) {
 	if g.broker, g.startTime = b, time.Now(); b.NATS() == nil {
 		err = g.join()
 	} else {
@@ -108,7 +104,6 @@ func (g *Gateway) Start(b *broker.Broker) error {
 		return err
 	}
 	close(g.started)
-	g.workers.Go(func() { newPusher(g, cursors).run(g.life) })
 	return nil
 }
 
@@ -140,7 +135,7 @@ func (g *Gateway) Address() net.Addr {
 	return nil
 }
 
-// Stop stores and answers what has arrived, for as long as ctx allows, and stops pushing.
+// Stop stores and answers what has arrived, for as long as ctx allows.
 // Functions can still be called, as a call that failed now would cost a notification.
 func (g *Gateway) Stop(ctx context.Context) {
 	g.door.Lock()

@@ -13,6 +13,7 @@ import (
 
 	"github.com/hark/hark/internal/broker"
 	"github.com/hark/hark/internal/broker/catalog"
+	"github.com/hark/hark/internal/broker/deliver"
 )
 
 // patience bounds a wait for what must happen.
@@ -25,6 +26,7 @@ type rig struct {
 	config  broker.Config
 	broker  *broker.Broker
 	gateway *Gateway
+	pushing *deliver.Service
 }
 
 func newRig(t testing.TB, config broker.Config) *rig {
@@ -42,12 +44,14 @@ func (r *rig) open() {
 	r.broker = must(broker.Open(r.t.Context(), config))(r.t)
 	r.Session = r.broker.Trusted(broker.DefaultOwner)
 	check(r.t, r.gateway.Start(r.broker))
+	r.pushing = deliver.Start(r.broker, deliver.Options{Senders: deliver.Senders{broker.NATS: r.gateway.Sender()}, Logger: config.Logger})
 }
 
 func (r *rig) close() {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	r.gateway.Stop(ctx)
+	r.pushing.Stop(ctx)
 	check(r.t, r.broker.Close())
 	r.gateway.Close()
 }

@@ -10,7 +10,6 @@ import (
 type metrics struct {
 	messages *prometheus.CounterVec
 	sent     prometheus.Counter
-	held     prometheus.Gauge
 }
 
 func newMetrics() metrics {
@@ -21,13 +20,12 @@ func newMetrics() metrics {
 		sent: prometheus.NewCounter(prometheus.CounterOpts{
 			Name: "hark_nats_notifications_sent_total", Help: "Notifications sent on hark.out, once for each token that listened.",
 		}),
-		held: prometheus.NewGauge(prometheus.GaugeOpts{Name: "hark_nats_channels_held", Help: "Channels that wait for a listener."}),
 	}
 }
 
 // Collectors returns the gateway's metrics.
 func (g *Gateway) Collectors() []prometheus.Collector {
-	return []prometheus.Collector{g.metrics.messages, g.metrics.sent, g.metrics.held}
+	return []prometheus.Collector{g.metrics.messages, g.metrics.sent}
 }
 
 // A throttle keeps a failure that repeats to one line of the log a second.

@@ -2,12 +2,11 @@ package gateway
 
 import (
 	"errors"
-	"os"
-	"path/filepath"
 	"testing"
 	"time"
 
 	"github.com/hark/hark/internal/broker"
+	"github.com/hark/hark/internal/broker/deliver"
 )
 
 func TestChannelsReachTheirOwnersWithinTheirTopics(t *testing.T) {
@@ -68,28 +67,16 @@ func TestRestartGoesOnFromTheCursor(t *testing.T) {
 	r.publish("t", 4, 5)
 	listen(4, 5)
 
-	r.close()
-	path := filepath.Join(r.config.Storage.Dir, cursorFile)
-	check(t, os.WriteFile(path, []byte(`{"format":2,"cursors":[]}`), 0o600))
-	if _, err := loadCursors(path, r.config.Logger); !errors.Is(err, broker.ErrNewerFormat) {
-		t.Errorf("a newer format: %v", err)
-	}
-	check(t, os.WriteFile(path, []byte("damaged"), 0o600))
-	r.open()
-	listen(1, 5)
-
 	check(t, r.DeleteChannel(t.Context(), "a"))
 	r.channel("default", "a", "n > 0", false)
-	r.publish("t", 6, 6)
 	r.close()
 	r.open()
-	r.publish("t", 7, 7)
-	await(t, r.client("").listen("hark.out.default.a"))
-	r.close()
-	if kept := must(loadCursors(path, r.config.Logger))(t).of; len(kept) != 1 {
-		t.Errorf("a deleted channel's cursor is kept: %v", kept)
+	r.publish("t", 6, 7)
+	report := must(r.pushing.Report(t.Context(), r.Session, "a", 0, 1))(t)
+	if report.State != deliver.Held || report.Failures > 0 || report.Attempts != nil {
+		t.Errorf("without a listener: %+v", report)
 	}
-	r.open()
+	listen(6, 7)
 }
 
 func TestGapIsToldOf(t *testing.T) {

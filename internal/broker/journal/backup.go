@@ -17,8 +17,10 @@ import (
 
 	"github.com/klauspost/compress/s2"
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/hark/hark/internal/broker/frame"
+	"github.com/hark/hark/internal/broker/refusal"
 	"github.com/hark/hark/internal/wire"
 )
 
@@ -34,8 +36,9 @@ const (
 )
 
 // Backup copies the snapshots and then each stream, while writers go on. So a
-// stream must come after those that are derived from it. Nothing may be trimmed or tidied meanwhile.
-func (j *Journal) Backup(ctx context.Context, to io.Writer, streams []*Stream) error {
+// stream must come after those that are derived from it. Nothing may be trimmed or tidied meanwhile,
+// but for the rolling streams: those are small, are copied before the others, and need not exist.
+func (j *Journal) Backup(ctx context.Context, to io.Writer, streams []*Stream, rolling ...string) error {
 	if _, err := to.Write(append([]byte(backupMagic), Format)); err != nil {
 		return err
 	}
@@ -51,6 +54,11 @@ func (j *Journal) Backup(ctx context.Context, to io.Writer, streams []*Stream) e
 		w.Uint(snapshot.Step)
 		w.Uint(snapshot.Output)
 		if err := errors.Join(w.End(), j.fetch(ctx, snapshot, func(r io.Reader) error { return writeChunks(w, r) })); err != nil {
+			return err
+		}
+	}
+	for _, name := range rolling {
+		if err := j.backUpRolling(ctx, packer, name); err != nil {
 			return err
 		}
 	}
@@ -72,6 +80,26 @@ func writeChunks(w *frame.Writer, r io.Reader) error {
 		w.Uint(chunkFrame)
 		w.Bytes(chunk.Bytes())
 		if err := cmp.Or(err, w.End()); err != nil || size == 0 {
+			return err
+		}
+	}
+}
+
+// backUpRolling gathers a stream in memory, so that it can start again if that is trimmed meanwhile.
+func (j *Journal) backUpRolling(ctx context.Context, to io.Writer, name string) error {
+	handle, err := j.jetStream.Stream(ctx, j.streamName(name))
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		return nil
+	} else if err != nil {
+		return unavailable(err)
+	}
+	stream := &Stream{journal: j, stream: handle, subject: j.subject("journal", name)}
+	for {
+		var frames bytes.Buffer
+		if err = stream.backUp(ctx, frame.NewWriter(&frames)); err == nil {
+			_, err = frames.WriteTo(to)
+		}
+		if !errors.Is(err, refusal.ErrGone) {
 			return err
 		}
 	}
