@@ -83,3 +83,8 @@ export function empty(iconName, title, text, ...more) {
 export function field(label, control, hint) {
   return h('label.field', h('span.label', label), control, hint && h('span.muted.small', hint));
 }
+
+/** facts lists pairs of a name and a value, and skips those without a value. */
+export function facts(pairs) {
+  return h('dl.facts', pairs.filter(([, value]) => !absent(value)).map(([name, value]) => [h('dt', name), h('dd', value)]));
+}

@@ -16,7 +16,7 @@ export const formatCompact = (number) => compact.format(number);
 
 export const formatDegree = (degree) => (degree === 0 || degree === 1 ? String(degree) : degree.toFixed(2));
 
-export const plural = (count, noun) => `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
+export const plural = (count, one, many = `${one}s`) => `${formatCount(count)} ${count === 1 ? one : many}`;
 
 export function formatBytes(bytes) {
   const power = Math.min(4, Math.floor(Math.log2(Math.max(bytes, 1)) / 10));

@@ -1,0 +1,158 @@
+// The page for reshaping a term and moving the default cut, with the effect shown before it is applied.
+
+import { get, optional, path, put } from './api.js';
+import { createCurve } from './curve.js';
+import { field, fill, h, icon, notice } from './dom.js';
+import { createEffect } from './effect.js';
+import { loadGlossary } from './glossary.js';
+import { linkTo, redirect } from './place.js';
+import { addPoint, parseShape, shapeKinds, spellShape, swapKind } from './shapes.js';
+import { namesIn, searchText } from './syntax.js';
+import { complaint, submitting } from './work.js';
+
+const mayApply = (me) => me.role === 'admin';
+
+export async function tunePage(context) {
+  const { id, parameters, me, memory, signal } = context;
+  if (parameters.has('new') && mayApply(me)) return newTermPage(context.picker);
+  if (!id) {
+    const subscription = memory.subscription && await optional(get(path`v1/subscriptions/${memory.subscription}`, { signal }));
+    const name = namesIn(subscription?.query ?? '', 'term')[0] ?? (await get('v1/terms', { parameters: { limit: 1 }, signal })).items[0]?.name;
+    if (name) return redirect(linkTo('tune', name));
+  }
+  const [term, settings, example, glossary] = await Promise.all([
+    id ? get(path`v1/terms/${id}`, { signal }) : undefined,
+    get('v1/settings', { signal }),
+    findExample(id, parameters.get('subscription') ?? memory.subscription, signal),
+    loadGlossary(signal),
+  ]);
+  return tuner(context, term, settings.min_degree, example, glossary);
+}
+
+/** findExample looks for a subscription that uses a term: the one last seen, or one of the first few hundred. */
+async function findExample(term, preferred, signal) {
+  const fits = (subscription) => subscription?.query && (term ? subscription.query.includes(term) && namesIn(subscription.query, 'term').includes(term) : subscription.query.includes('~='));
+  const seen = preferred && await optional(get(path`v1/subscriptions/${preferred}`, { signal }));
+  return fits(seen) ? seen : (await get('v1/subscriptions', { parameters: { limit: 500 }, signal })).items.find(fits);
+}
+
+function tuner({ me, picker, signal }, term, savedCut, example, glossary) {
+  let [savedText, text, cut, values] = [term?.shape, term?.shape, savedCut, []];
+  const outcome = h('div', { role: 'status' });
+  const graph = h('div');
+  const caption = h('span.clip');
+  const curve = createCurve({ onShape: (shape) => change(spellShape(shape), cut), onCut: (next) => change(text, next) });
+  const source = h('input.input.mono', { name: 'shape', required: true, spellcheck: 'false', autocomplete: 'off', autocapitalize: 'off', oninput: () => change(source.value, cut) });
+  const slider = h('input', { type: 'range', name: 'cut', min: 0, max: 1, step: 0.01, 'aria-label': 'Default cut', oninput: () => change(text, slider.valueAsNumber) });
+  const cutText = h('b');
+  const reshape = (edit) => () => change(spellShape(edit(parseShape(text))), cut);
+  const kinds = shapeKinds.filter((kind) => kind !== 'table').map((kind) => h('button', { type: 'button', onclick: reshape((shape) => swapKind(shape, kind)) }, kind));
+  const segments = h('div.segments', { role: 'group', 'aria-label': 'Shape' }, kinds);
+  const more = h('button.button.small.quiet', { type: 'button', title: 'Double-click a point, or press Delete, to remove it', onclick: reshape(addPoint) }, icon('plus'), 'Point');
+  const legend = h('p.legend.muted.small', h('span.swatch'), caption);
+  const reset = h('button.button.quiet', { type: 'button', onclick: () => change(savedText, savedCut) }, 'Reset');
+  const apply = h('button.button.primary', 'Apply to all');
+  const effect = createEffect({
+    term, query: example ? searchText(example) : '', topics: example?.topics ?? me.topics, words: glossary.words, signal,
+    origin: example && h('a', { href: linkTo('feed', example.id) }, example.id),
+    onValues(sorted, subject) {
+      values = sorted;
+      fill(caption, 'Recent values of ', h('code', subject));
+      show();
+    },
+  });
+  const table = createTable((shape) => change(spellShape(shape), cut));
+
+  function change(nextText, nextCut) {
+    if (nextText === text && nextCut === cut) return;
+    [text, cut] = [nextText, nextCut];
+    fill(outcome);
+    show();
+    effect.tryOut({ ...(text !== savedText && { terms: [{ name: term.name, shape: text }] }), ...(cut !== savedCut && { min_degree: cut }) });
+  }
+
+  function show() {
+    slider.value = cut;
+    fill(cutText, cut.toFixed(2));
+    reset.disabled = text === savedText && cut === savedCut;
+    apply.disabled = reset.disabled || !mayApply(me);
+    if (!term) return;
+    if (source.value !== text) source.value = text;
+    const [shape, saved] = [text, savedText].map(parseShape);
+    segments.hidden = !shape || shape.kind === 'table';
+    more.hidden = shape?.kind !== 'curve';
+    legend.hidden = segments.hidden || !values.length;
+    kinds.forEach((button) => { button.ariaPressed = String(button.textContent === shape?.kind); });
+    // While a shape is half typed, the last good graph stays.
+    graph.inert = !shape;
+    if (!shape) return;
+    const editor = shape.kind === 'table' ? table : curve;
+    if (graph.firstChild !== editor.element) fill(graph, editor.element);
+    editor.show({ shape, saved: text !== savedText && saved?.kind !== 'table' ? saved : undefined, cut, values });
+  }
+
+  const onsubmit = submitting(async () => {
+    const [shape, degree] = [text, cut];
+    if (shape !== savedText) savedText = (await put(path`v1/terms/${term.name}`, { shape })).shape;
+    if (degree !== savedCut) savedCut = (await put('v1/settings', { min_degree: degree })).min_degree;
+    fill(outcome, notice('good', 'Applied. Every subscription follows from the next event on.'));
+    picker.reload();
+    effect.startOver();
+    show();
+  }, (error) => fill(outcome, complaint(error)));
+
+  show();
+  return h('div.stack',
+    h('form.stack', { onsubmit },
+      h('div.heading',
+        h('div', h('h1', term ? ['What “', term.name, '” means'] : 'The default cut'),
+          h('p.muted', mayApply(me) ? 'Nothing changes until you apply it.' : 'Try what you like. Only an admin can apply it, as all owners share the terms and the cut.')),
+        h('div.row', reset, apply)),
+      outcome,
+      h('section.card.stack.tuner',
+        term
+          ? [h('div.row', segments, more, h('span.push.clip', legend)), graph]
+          : notice('good', 'There are no terms yet. A term gives a word such as “close” a curve that you can drag. ', mayApply(me) && h('a', { href: linkTo('tune', '', { new: '' }) }, 'Define one')),
+        h('div.pair', term && field('Shape', source), field('Default cut: the least degree that matches', h('span.slider', slider, cutText))))),
+    effect.element);
+}
+
+/** createTable is createCurve for a table, whose texts have no order. */
+function createTable(onShape) {
+  let shape;
+  const element = h('div.degrees');
+  function rowOf({ text }, index) {
+    const oninput = ({ target }) => onShape({ ...shape, points: shape.points.with(index, { text, y: target.valueAsNumber }) });
+    return h('label.slider', h('span.clip', text), h('input', { type: 'range', min: 0, max: 1, step: 0.01, oninput }), h('b'));
+  }
+  const textsOf = (table) => JSON.stringify(table?.points.map(({ text }) => text));
+  return {
+    element,
+    show({ shape: next, cut }) {
+      if (textsOf(next) !== textsOf(shape)) fill(element, next.points.map(rowOf));
+      shape = next;
+      shape.points.forEach(({ y }, i) => {
+        const [, input, figure] = element.children[i].children;
+        input.value = y;
+        input.classList.toggle('missed', y === 0 || y < cut);
+        fill(figure, y.toFixed(2));
+      });
+    },
+  };
+}
+
+function newTermPage(picker) {
+  const name = h('input.input', { name: 'name', required: true, placeholder: 'close', autocomplete: 'off', autocapitalize: 'off' });
+  const shape = h('input.input.mono', { name: 'shape', required: true, value: 'falling(1km, 5km)', spellcheck: 'false', autocapitalize: 'off' });
+  const outcome = h('div');
+  const onsubmit = submitting(async () => {
+    const route = path`v1/terms/${name.value.trim()}`;
+    if (await optional(get(route))) throw new Error(`there is already a term named ${name.value}`);
+    const term = await put(route, { shape: shape.value });
+    picker.reload();
+    location.hash = linkTo('tune', term.name);
+  }, (error) => fill(outcome, complaint(error)));
+  return h('form.stack', { onsubmit },
+    h('div.heading', h('div', h('h1', 'New term'), h('p.muted', 'Give a vague word a meaning, for searches such as ', h('code', 'downtown IS close'), '.'))),
+    h('section.card.stack', h('div.pair', field('Word', name), field('Shape', shape, 'A rough one will do: you can drag it next.')), outcome, h('div.row', h('button.button.primary', 'Define'))));
+}
