@@ -1,6 +1,6 @@
 // Package console holds the web console: plain ES modules, CSS and SVG that use only the public API.
 //
-// Other pages of the same server may import base.css, dom.js, format.js, api.js and stream.js.
+// Other pages of the same server may use base.css, and import the modules that show no page.
 package console
 
 import (

@@ -48,8 +48,8 @@ export function createChart({ title, key, second, unit, note, format = formatNum
     // The last step of no length gives a lone point its dot.
     const trace = (run) => `M${run.join('L')}h0`;
     fill(drawing,
-      lines(key).map((run) => [svg('path.area', { d: `${trace(run)}V100H${run[0][0]}Z` }), svg('path.line', { d: trace(run) })]),
-      second && lines(second).map((run) => svg('path.line.second', { d: trace(run) })));
+      second && lines(second).map((run) => svg('path.line.second', { d: trace(run) })),
+      lines(key).map((run) => [svg('path.area', { d: `${trace(run)}V100H${run[0][0]}Z` }), svg('path.line', { d: trace(run) })]));
     drawing.ariaLabel = `${title}: at most ${format(most)} in the last ${Math.round(span / 1000)} seconds`;
     fill(top, formatCompact(ceiling));
     fill(since, span < 90_000 ? `${Math.round(span / 1000)} s ago` : `${Math.round(span / 60_000)} min ago`);

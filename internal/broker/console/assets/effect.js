@@ -5,20 +5,22 @@ import { degreeRing, empty, fill, h, notice } from './dom.js';
 import { createEditor } from './editor.js';
 import { eventRow } from './events.js';
 import { formatCount, formatDegree, plural } from './format.js';
-import { everyEvent, hasClause, namesIn, searchOf, subjectOf } from './syntax.js';
+import { everyEvent, namesIn, numberOf, searchOf, subjectOf } from './syntax.js';
 import { askWhatIf } from './why.js';
 import { complaint, failure, latestOnly } from './work.js';
 
 // The sample is taken from the last events of the log. Trials look further back, since the log grows meanwhile.
 const [sampleSize, sampleReach, trialReach] = [1000, 20_000, 50_000];
-const mostRows = 4;
+const mostRows = 6;
 
 /** createEffect calls onValues with the sorted values that the search gives to the term, and their expression. */
 export function createEffect({ term, query, origin, topics, words, signal, onValues }) {
   let sample;
   let trial = {};
   const body = h('div.stack');
-  const element = h('section.card.effect');
+  // On a narrow screen the card is out of sight of the graph, and this stands in for it.
+  const gist = h('p.gist', { 'aria-hidden': 'true' });
+  const element = h('section.card.effect', h('header', h('h2', 'The effect on recent events')), body);
   const editor = createEditor({
     value: query, label: 'Search to try it on', placeholder: `FROM listings WHERE rent ${term ? `IS ${term.name}` : '~= 1000'}`,
     words: (afterIs) => words(editor.value, afterIs),
@@ -50,7 +52,7 @@ export function createEffect({ term, query, origin, topics, words, signal, onVal
     const text = editor.value;
     if (!text.trim()) {
       editor.showMistake();
-      settle(empty('search', 'Give it a search', `Write one above${term ? ` that uses ${term.name}` : ''}, to see which recent events a change would let in or shut out.`));
+      settle(empty('search', 'Give it a search', `Write one${term ? ` that uses ${term.name}` : ''}, to see which recent events a change would let in or shut out.`));
       return;
     }
     const changed = Object.keys(trial).length > 0;
@@ -66,7 +68,7 @@ export function createEffect({ term, query, origin, topics, words, signal, onVal
   }, (error) => {
     const ofQuery = !sample && (error.status === 400 || error.status === 403);
     if (ofQuery) editor.showMistake(error);
-    settle(ofQuery ? [] : error.status === 400 ? complaint(error) : failure(error, () => update()));
+    settle(ofQuery ? h('p.muted', 'The search has a mistake.') : error.status === 400 ? complaint(error) : failure(error, () => update()));
   });
 
   function update(delay) {
@@ -76,6 +78,7 @@ export function createEffect({ term, query, origin, topics, words, signal, onVal
 
   function settle(content) {
     fill(body, content);
+    fill(gist, body.querySelector('.estimate .figure')?.textContent);
     element.dataset.state = 'done';
   }
 
@@ -84,27 +87,27 @@ export function createEffect({ term, query, origin, topics, words, signal, onVal
     if (!size) return empty('pulse', 'No recent events', 'None of the latest events is on this search’s topics.');
     const only = (these, those) => [...these.values()].filter(({ seq }) => !those.has(seq)).reverse();
     const [gained, lost] = after ? [only(after, before), only(before, after)] : [[], []];
-    const rows = (title, style, items, lead) => items.length > 0 && h(`section.stack.tight.${style}`, h('h3', title), h('ul.events', items.slice(0, mostRows).map((item) => eventRow(item, {
+    const rows = (title, style, items, lead) => items.length > 0 && h(`section.stack.tight.${style}`, h('h3', title), h('ul.events.brief', items.slice(0, gained.length && lost.length ? mostRows / 2 : mostRows).map((item) => eventRow(item, {
       named: namesIn(text, 'name'), lead: lead?.(item), onWhy: () => askWhatIf({ ...searchOf(text), ...trial }, item, signal),
     }))));
     return [
       h('div.estimate', { role: 'status' },
         h('div',
           h('strong.figure', after && [h('span.muted', formatCount(before.size), ' → ')], plural((after ?? before).size, 'match', 'matches')),
-          h('p.muted', `among the last ${plural(size, 'event')}`)),
-        after && h('div.row', h('span.badge.good', `+${formatCount(gained.length)} let in`), h('span.badge.warning', `−${formatCount(lost.length)} shut out`))),
+          h('p.muted', `among the last ${plural(size, 'event')}`))),
       term && !namesIn(text, 'term').includes(term.name) && notice('warning', `This search does not use ${term.name}.`),
-      trial.min_degree !== undefined && hasClause(text, 'DEGREE') && notice('warning', 'This search has its own MIN DEGREE, so the default cut does not touch it.'),
-      rows('Let in', 'gained', gained),
-      rows('Shut out', 'lost', lost, ({ degree }) => Object.assign(degreeRing(degree, true), { title: `It had ${formatDegree(degree)}` })),
+      trial.min_degree !== undefined && numberOf(text, 'DEGREE') !== undefined && notice('warning', 'This search has its own MIN DEGREE, so the default cut does not touch it.'),
+      rows(h('span.badge.good', `${formatCount(gained.length)} let in`), 'gained', gained),
+      rows(h('span.badge.warning', `${formatCount(lost.length)} shut out`), 'lost', lost, ({ degree }) => Object.assign(degreeRing(degree, true), { title: `It had ${formatDegree(degree)}` })),
       !gained.length && !lost.length && rows(after ? 'The same events match' : 'Matching now', 'kept', [...(after ?? before).values()].reverse()),
     ];
   }
 
-  fill(element, h('header', h('h2', 'The effect on recent events'), origin && h('span.muted.clip', 'tried on ', origin)), h('div.stack', editor.element, body));
   update();
   return {
     element,
+    gist,
+    searchCard: h('section.card', h('header', h('h2', 'The search to try it on'), origin && h('span.muted.clip', 'from ', origin)), editor.element),
     /** tryOut takes the terms and min_degree of a backtest. */
     tryOut(next) {
       trial = next;

@@ -2,14 +2,15 @@
 
 import { get, optional, path, post } from './api.js';
 import { destinationOf } from './channel.js';
-import { empty, field, fill, h, icon, notice } from './dom.js';
+import { degreeRing, empty, field, fill, h, icon, notice, set } from './dom.js';
 import { eventRow, rankBadges } from './events.js';
-import { formatCount, formatNumber, plural, sentence } from './format.js';
+import { formatCount, formatNumber, formatTime, plural, sentence } from './format.js';
 import { linkTo, redirect } from './place.js';
+import { tally } from './reports.js';
 import { follow } from './stream.js';
-import { everyEvent, hasClause, highlight, namesIn, searchText } from './syntax.js';
+import { conditionOf, everyEvent, highlight, namesIn, numberOf, searchOf, searchText } from './syntax.js';
 import { askWhy } from './why.js';
-import { complaint, failure, latestOnly, poll } from './work.js';
+import { complaint, failure, latestOnly, poll, submitting, warningsOf } from './work.js';
 
 const [mostRows, mostMembers] = [50, 25];
 
@@ -30,7 +31,7 @@ export async function feedPage({ id, me, signal }) {
   const [term] = namesIn(text, 'term');
   const destination = destinationOf(channel);
   const live = liveList(view, latest);
-  const recent = recentEvents(view, subscription.topics ?? me.topics, live.degreeOf);
+  const recent = recentEvents(view, subscription.topics ?? me.topics);
 
   return h('div.stack',
     h('div.heading',
@@ -42,7 +43,7 @@ export async function feedPage({ id, me, signal }) {
     h('pre.card.source', { tabindex: 0, role: 'group', 'aria-label': 'Query' }, highlight(text)),
     h('div.columns',
       tabbed([['Notifications', live], ['All events', recent]]),
-      h('div.stack', subscription.query && hasClause(text, 'TOP') && topCard(view), pushCard(view), whyCard(view))));
+      h('div.stack', subscription.query && numberOf(text, 'TOP') > 0 && topCard(view), pushCard(view), whyCard(view))));
 }
 
 function tabbed(panels) {
@@ -62,7 +63,6 @@ function tabbed(panels) {
 
 function liveList({ subscription, channel, named, signal, onWhy }, latest) {
   let [waiting, unseen, paused, movedAt] = [[], 0, false, -Infinity];
-  const degrees = new Map();
   const list = h('ul.events.live', { onpointermove: () => { movedAt = performance.now(); } });
   const none = empty('bell', 'Nothing yet', subscription.paused ? 'This subscription is paused, and sees no events.' : 'Matches appear here as they happen. “All events” shows what it has passed over, and why.');
   const remarks = h('div.stack.tight.remarks');
@@ -76,7 +76,6 @@ function liveList({ subscription, channel, named, signal, onWhy }, latest) {
   }
 
   function rowOf(item) {
-    if (item.subscription === subscription.id) degrees.set(item.seq, item.degree);
     const sender = (channel.subscriptions > 1 || item.subscription !== subscription.id) && h('span.badge', h('span.clip', item.subscription));
     return eventRow(item, { named, badges: [rankBadges(item), sender], onWhy });
   }
@@ -88,10 +87,7 @@ function liveList({ subscription, channel, named, signal, onWhy }, latest) {
       const rows = waiting.reverse().map(rowOf);
       if (arriving) rows.forEach((row) => row.classList.add('fresh'));
       list.prepend(...rows);
-      for (const row of [...list.children].slice(mostRows)) {
-        degrees.delete(Number(row.dataset.seq));
-        row.remove();
-      }
+      while (list.children.length > mostRows) list.lastChild.remove();
       [waiting, unseen] = [[], 0];
     }
     none.hidden = list.children.length > 0;
@@ -108,23 +104,36 @@ function liveList({ subscription, channel, named, signal, onWhy }, latest) {
     onNotifications: take,
     onGap: () => fill(remarks, notice('warning', 'Retention has removed some earlier notifications.')),
     onState(name, problem) {
-      fill(state, { live: 'Live', reconnecting: 'Reconnecting', ended: 'Stopped' }[name]).className = `badge live ${name === 'live' ? 'good' : 'warning'}`;
+      set(fill(state, { live: 'Live', reconnecting: 'Reconnecting', ended: 'Stopped' }[name]), { class: `badge live ${name === 'live' ? 'good' : 'warning'}` });
       if (problem) fill(remarks, complaint(problem));
     },
   });
-  return { element: [remarks, none, list], tools: [hold, state], degreeOf: (seq) => degrees.get(seq) };
+  return { element: [remarks, none, list], tools: [hold, state] };
 }
 
-function recentEvents({ text, named, signal, onWhy }, topics, degreeOf) {
+/** recentEvents lists the last events on the subscription's topics with their degrees, so that near misses stand out. */
+function recentEvents({ subscription, text, named, signal, onWhy }, topics) {
   const element = h('div', h('p.muted', 'Looking…'));
   const load = latestOnly(signal, async (own) => {
-    const { samples } = await post('v1/backtest', { query: everyEvent(text, topics), events: 20_000, samples: mostRows }, { signal: own });
-    fill(element, samples.length
-      ? h('ul.events', samples.reverse().map((item) => {
-        const degree = degreeOf(item.seq);
-        return eventRow({ ...item, degree }, { named, onWhy, lead: degree === undefined ? h('span.passed', { 'aria-hidden': 'true' }) : undefined });
-      }))
-      : empty('pulse', 'No recent events', 'None of the latest events is on this subscription’s topics.'));
+    const backtest = (request) => post('v1/backtest', { events: 20_000, samples: mostRows, ...request }, { signal: own });
+    const [{ samples }, settings] = await Promise.all([backtest({ query: everyEvent(text, topics) }), get('v1/settings', { signal: own })]);
+    if (!samples.length) {
+      fill(element, empty('pulse', 'No recent events', 'None of the latest events is on this subscription’s topics.'));
+      return;
+    }
+    const times = samples.map(({ time }) => Date.parse(time));
+    const graded = await backtest({
+      ...searchOf(subscription.query ? conditionOf(text).trim() || 'FROM #' : text),
+      min_degree: 0, since: new Date(Math.min(...times)), until: new Date(Math.max(...times) + 1), events: 50_000, samples: 20 * mostRows,
+    });
+    const degrees = new Map(graded.samples.map(({ seq, degree }) => [seq, degree]));
+    const cut = numberOf(text, 'DEGREE') ?? settings.min_degree;
+    fill(element,
+      h('div.stack.tight.remarks', warningsOf(graded), h('p.muted.small', 'Degrees by the search and terms as they are now. “Why?” tells what happened at the time.')),
+      h('ul.events', samples.reverse().map((item) => {
+        const degree = degrees.get(item.seq) ?? 0;
+        return eventRow(item, { named, onWhy, lead: degreeRing(degree, degree === 0 || degree < cut) });
+      })));
   }, (error) => fill(element, failure(error, () => load())));
   return { element, tools: h('button.button.small.quiet', { onclick: () => load() }, 'Refresh'), onShow: load };
 }
@@ -138,7 +147,7 @@ function topCard({ subscription, named, signal, onWhy }) {
     if (now === shown || body.querySelector(':focus-visible')) return;
     shown = now;
     fill(body,
-      h('ol.events.top', members.slice(0, mostMembers).map((item, i) => eventRow(item, {
+      h('ol.events.brief', members.slice(0, mostMembers).map((item, i) => eventRow(item, {
         named, onWhy, lead: h('span.rank', i + 1), badges: h('span.score', { title: 'Score' }, formatNumber(item.score)),
       }))),
       !members.length && h('p.muted', 'Its window holds no match now.'),
@@ -152,13 +161,28 @@ function topCard({ subscription, named, signal, onWhy }) {
 
 function pushCard({ channel, signal }) {
   if (!destinationOf(channel)) return null;
-  const body = h('div.stack.tight');
-  const element = h('section.card', { hidden: true }, h('header', h('h2', 'Pushing')), body);
-  poll(signal, 5000, async () => {
-    const deliveries = await optional(get(path`v1/channels/${channel.id}/deliveries`, { signal }));
-    element.hidden = !deliveries;
-    if (deliveries) fill(body, deliveries.error && notice('danger', sentence(deliveries.error)));
-  }, (error) => fill(body, complaint(error)));
+  const route = path`v1/channels/${channel.id}`;
+  const [state, body] = [h('span.badge.push'), h('div.stack')];
+  const element = h('section.card', { hidden: true }, h('header', h('h2', 'Pushing'), state), body);
+  const fail = (error) => fill(body, complaint(error));
+  const replay = (label, request) => h('button.button.small', { onclick: submitting(() => post(`${route}/replay`, request).then(load), fail) }, label);
+  let shown;
+
+  async function load() {
+    const push = await optional(get(`${route}/deliveries`, { parameters: { limit: 1 }, signal }));
+    element.hidden = !push;
+    // An unchanged card keeps the keyboard's place.
+    if (!push || shown === JSON.stringify(push) && body.querySelector('.tally')) return;
+    shown = JSON.stringify(push);
+    set(fill(state, push.state), { class: `badge push ${['idle', 'sending'].includes(push.state) ? 'good' : 'warning'}` });
+    fill(body,
+      tally([['Sent', push.sent], ['Waiting', push.waiting], ['Given up', push.dead, 'warning']]),
+      push.reason && notice('warning', sentence(push.reason)),
+      push.failing && notice('warning', `${plural(push.failing.attempts, 'failure')} since ${formatTime(push.failing.since)}: ${push.failing.error}`),
+      h('div.row', push.failing && replay('Try now', {}), push.dead_letters.length > 0 && replay('Resend those given up', { dead: true })));
+  }
+
+  poll(signal, 3000, load, fail);
   return element;
 }
 

@@ -7,6 +7,7 @@ import { sentence } from './format.js';
 import { monitorPage } from './monitor.js';
 import { subscriptionPicker, termPicker } from './picker.js';
 import { currentPlace, linkTo } from './place.js';
+import { startRecorder } from './recorder.js';
 import { accountMenu, brand, signInPage, themeButton } from './shell.js';
 import { subscribePage } from './subscribe.js';
 import { tunePage } from './tune.js';
@@ -59,6 +60,7 @@ function showConsole(me, signal) {
   const pickers = { subscriptions: subscriptionPicker(signal), terms: termPicker(me, signal) };
   // What pages keep between visits, such as a draft. It ends with the token or the owner.
   const memory = {};
+  const recorder = me.role === 'admin' && startRecorder(signal);
   const tabs = h('nav.tabs', { 'aria-label': 'Pages' }, Object.entries(pages).map(([name, page]) => h('a', { 'data-page': name }, icon(page.icon), page.title)));
   const side = h('div.side');
   const main = h('main', { tabindex: -1 });
@@ -85,7 +87,7 @@ function showConsole(me, signal) {
     if (side.firstChild !== picker?.element) fill(side, picker?.element);
     picker?.select(name, place.id);
     main.ariaBusy = 'true';
-    const content = await page.show({ ...place, me, memory, picker, signal: viewSignal }).catch((error) => h('div.card', failure(error, show)));
+    const content = await page.show({ ...place, me, memory, picker, recorder, signal: viewSignal }).catch((error) => h('div.card', failure(error, show)));
     if (viewSignal.aborted) return;
     const hadFocus = main.contains(document.activeElement);
     fill(main, content).ariaBusy = null;

@@ -1,14 +1,11 @@
 // The page of the server's rates, queues and troubles. A subscriber sees only its own part.
 
-import { get, optional, send } from './api.js';
+import { get, optional } from './api.js';
 import { createChart } from './chart.js';
 import { fill, h, notice } from './dom.js';
 import { formatBytes, formatCount, formatNumber, plural, sentence } from './format.js';
-import { bucketsOf, parseMetrics, quantile, total, valuesOf } from './metrics.js';
 import { busiestReport, deliveriesReport, nodesReport, sitesReport, usageReport } from './reports.js';
 import { complaint, poll } from './work.js';
-
-const [interval, mostPoints] = [2000, 150];
 
 const charts = [
   { title: 'Events', key: 'events', unit: 'a second', note: (point) => `${formatCount(point.lastSeq)} so far, ${formatBytes(point.logBytes)} kept` },
@@ -22,45 +19,39 @@ const charts = [
   { title: 'Function calls', key: 'calls', second: 'failures', unit: 'a second', note: ({ failures, functions }) => (failures ? `${formatNumber(failures)} fail a second` : plural(functions, 'function')) },
 ];
 
-export async function monitorPage({ me, memory, signal }) {
+export async function monitorPage({ me, recorder, signal }) {
   const isAdmin = me.role === 'admin';
   const trouble = h('div.stack.tight.remarks');
-  const scope = h('span', isAdmin ? 'This server, while this page is open.' : 'Your part of this server. Its rates and queues are for admins.');
+  const scope = h('span', isAdmin ? 'The last five minutes, for as long as the console has been open.' : 'Your part of this server. Its rates and queues are for admins.');
   const tiles = charts.map(createChart);
   const nodes = h('section.card.wide', { hidden: true });
 
   /** report keeps a card up to date with a route, and leaves it out if the server has no such route. */
   function report(route, parameters, render, style = '') {
     const card = h(`section.card${style}`, { hidden: true });
-    const show = (content) => {
-      card.hidden = !content;
-      if (!card.querySelector(':focus-visible')) fill(card, content);
-    };
     poll(signal, 5000, async () => {
       const answer = await optional(get(route, { parameters, signal }));
-      show(answer && render(answer));
+      refill(card, answer && render(answer));
     }, (error) => {
       // An admin hears once, above the charts, that the server is away.
-      if (error.status !== 0 || !isAdmin) show(complaint(error));
+      if (error.status !== 0 || !isAdmin) refill(card, complaint(error));
     });
     return card;
   }
 
-  if (isAdmin) {
-    const history = memory.history ??= [];
-    let last;
+  function showRecording() {
+    const { history, status, error } = recorder;
     tiles.forEach((tile) => tile.show(history));
-    poll(signal, interval, async () => {
-      const [text, status] = await Promise.all([send('GET', 'metrics', { parameters: { owner: '' }, signal }).then((response) => response.text()), optional(get('v1/status', { signal }))]);
-      const reading = readingOf(parseMetrics(text), status);
-      history.push(pointOf(last, reading));
-      history.splice(0, history.length - mostPoints);
-      last = reading;
-      tiles.forEach((tile) => tile.show(history));
-      fill(trouble, status?.warnings?.map((warning) => notice('warning', sentence(warning))));
-      if (status?.clustered) fill(scope, `A cluster of ${plural(status.nodes.length, 'node')}. Latency, streams and refusals are those of ${status.node}.`);
-      fill(nodes, status && nodesReport(status)).hidden = !status;
-    }, (error) => fill(trouble, notice('danger', `${sentence(error.message)}. These figures are old; trying again.`)));
+    const problems = error ? [`${sentence(error.message)}. These figures are old; trying again.`] : status?.warnings?.map(sentence) ?? [];
+    // A screen reader would repeat an alert that is made anew.
+    if (trouble.textContent !== problems.join('')) fill(trouble, problems.map((text) => notice(error ? 'danger' : 'warning', text)));
+    if (status?.clustered) fill(scope, `A cluster of ${plural(status.nodes.length, 'node')}. Latency, streams and refusals are those of ${status.node}.`);
+    refill(nodes, status && nodesReport(status));
+  }
+
+  if (isAdmin) {
+    showRecording();
+    recorder.addEventListener('change', showRecording, { signal });
   }
 
   return h('div.stack',
@@ -74,31 +65,10 @@ export async function monitorPage({ me, memory, signal }) {
       isAdmin && [nodes, report('v1/sites', {}, sitesReport, '.wide')]));
 }
 
-/** readingOf takes a cluster's sums from its status, since the metrics are of one node. */
-function readingOf(metrics, status) {
-  const sum = (name) => total(valuesOf(metrics, `hark_${name}`));
-  const partitions = (key, name) => (status?.clustered ? status.partitions.map((partition) => partition[key] ?? 0) : valuesOf(metrics, `hark_partition_${name}`));
-  return {
-    buckets: bucketsOf(metrics, 'publish'),
-    counters: {
-      events: sum('log_last_seq'),
-      notifications: total(partitions('notifications', 'notifications_total')),
-      calls: total(partitions('function_calls', 'function_calls_total')),
-      failures: sum('partition_function_failures_total'),
-      refused: sum('publishes_busy_total') + sum('publishes_full_total'),
-    },
-    gauges: {
-      time: Date.now(), lastSeq: sum('log_last_seq'), logBytes: sum('log_bytes'), subscriptions: sum('subscriptions'), channels: sum('channels'),
-      functions: sum('functions'), streams: sum('http_streams'), lag: Math.max(0, ...partitions('lag_events', 'lag_events')),
-    },
-  };
-}
-
-function pointOf(before, after) {
-  if (!before) return after.gauges;
-  const seconds = (after.gauges.time - before.gauges.time) / 1000;
-  // A counter that falls has started again, and its rate is not known.
-  const rates = Object.entries(after.counters).filter(([key, count]) => count >= before.counters[key]).map(([key, count]) => [key, (count - before.counters[key]) / seconds]);
-  const [median, slow] = [0.5, 0.99].map((part) => quantile(before.buckets, after.buckets, part)).map((latency) => latency && 1000 * latency);
-  return { ...after.gauges, ...Object.fromEntries(rates), median, slow };
+/** refill leaves a card alone while the keyboard is in it, and keeps how far its tables are scrolled. */
+function refill(card, content) {
+  card.hidden = !content;
+  if (card.querySelector(':focus-visible')) return;
+  const scrolled = [...card.querySelectorAll('.scroller')].map(({ scrollLeft }) => scrollLeft);
+  fill(card, content).querySelectorAll('.scroller').forEach((scroller, i) => { scroller.scrollLeft = scrolled[i] ?? 0; });
 }

@@ -68,7 +68,7 @@ export function nodesReport({ clustered, node, nodes, partitions }) {
       ]),
       table('Partitions', partitions, [
         ['Partition', ({ number, calls }) => [h('b', number), calls && [' ', h('span.badge', 'for functions')]]],
-        ...clustered ? [['Node', (row) => row.node || h('span.badge.danger', 'nobody')]] : [],
+        ...clustered ? [['Node', (row) => row.node || h('span.badge.warning', 'moving')]] : [],
         count('Subscriptions', 'subscriptions'),
         count('Events behind', 'lag_events'),
         count('Log behind', 'lag_bytes', formatBytes),
@@ -83,7 +83,7 @@ export function sitesReport({ site, links, sites }) {
     header('Sites', `this one is ${site}`),
     h('div.stack',
       links?.length ? table('Links', links, [
-        ['Link to', (row) => h('b', row.site || '?')],
+        ['Link to', (row) => h('b', row.site || 'no answer yet')],
         ['State', ({ up }) => state(up, 'up', 'down')],
         ['Address', ({ address }) => address],
         count('Round trip', 'round_trip_ms', (time) => `${formatNumber(time)} ms`),

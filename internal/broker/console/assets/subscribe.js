@@ -99,7 +99,7 @@ export async function subscribePage({ id, memory, picker, signal }) {
       h('div', h('div.row', h('h1', id || 'New subscription'), paused), h('p.muted', id ? 'Change the search, and see what it would have found.' : 'Say what you want to hear about, exactly or roughly.')),
       id && h('div.row', pause, h('button.button.quiet', { type: 'button', onclick: erase }, 'Delete'), h('a.button', { href: linkTo('feed', id) }, icon('bell'), 'Feed'))),
     h('div.composer',
-      h('div.stack', h('section.card.stack.tight.query', editor.element, starters), backtest.element),
+      h('div.stack', h('section.stack.tight.query', editor.element, starters), backtest.element),
       h('div.stack',
         h('section.card.stack.saving', !id && field('Name', name), channel.element, h('button.button.primary', { title: 'Ctrl+Enter' }, id ? 'Save changes' : 'Subscribe'), outcome),
         fields.element)));

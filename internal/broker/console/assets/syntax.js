@@ -90,8 +90,21 @@ export function fitsTopic(pattern, topic) {
 /** namesIn returns the different tokens of a kind, such as name, call or term. */
 export const namesIn = (source, kind) => [...new Set(tokenize(source.slice(0, mostColoured)).filter((token) => token.kind === kind).map(({ text }) => text))];
 
-/** hasClause says whether a word, such as TOP or DEGREE, stands before a number. */
-export const hasClause = (source, word) => solid(tokenize(source)).some((token, i, all) => token.text.toUpperCase() === word && all[i + 1]?.kind === 'number');
+const numberAfter = (tokens, word) => tokens.findIndex((token, i) => token.text.toUpperCase() === word && tokens[i + 1]?.kind === 'number');
+
+/** numberOf returns the number after a word such as TOP or DEGREE, or undefined if there is no such clause. */
+export function numberOf(source, word) {
+  const tokens = solid(tokenize(source));
+  const place = numberAfter(tokens, word);
+  return place < 0 ? undefined : Number(tokens[place + 1].text);
+}
+
+/** conditionOf returns a query's FROM and WHERE, without its cut, ranking and repeats. */
+export function conditionOf(source) {
+  const tokens = solid(tokenize(source));
+  const ends = [numberAfter(tokens, 'DEGREE') - 1, numberAfter(tokens, 'TOP'), tokens.findIndex(({ word }, i) => word === 'ONCE' && tokens[i + 1]?.word === 'PER')];
+  return source.slice(0, tokens[Math.min(...ends.filter((place) => place >= 0))]?.start);
+}
 
 /** subjectOf returns the expression that a query first tests with a term: "rent / size" in "rent / size IS cheap". */
 export function subjectOf(source, term) {

@@ -46,18 +46,18 @@ function tuner({ me, picker, signal }, term, savedCut, example, glossary) {
   const slider = h('input', { type: 'range', name: 'cut', min: 0, max: 1, step: 0.01, 'aria-label': 'Default cut', oninput: () => change(text, slider.valueAsNumber) });
   const cutText = h('b');
   const reshape = (edit) => () => change(spellShape(edit(parseShape(text))), cut);
-  const kinds = shapeKinds.filter((kind) => kind !== 'table').map((kind) => h('button', { type: 'button', onclick: reshape((shape) => swapKind(shape, kind)) }, kind));
+  const kinds = shapeKinds.filter((kind) => kind !== 'table').map((kind) => h('button', { onclick: reshape((shape) => swapKind(shape, kind)) }, kind));
   const segments = h('div.segments', { role: 'group', 'aria-label': 'Shape' }, kinds);
-  const more = h('button.button.small.quiet', { type: 'button', title: 'Double-click a point, or press Delete, to remove it', onclick: reshape(addPoint) }, icon('plus'), 'Point');
+  const more = h('button.button.small.quiet', { title: 'Double-click a point, or press Delete, to remove it', onclick: reshape(addPoint) }, icon('plus'), 'Point');
   const legend = h('p.legend.muted.small', h('span.swatch'), caption);
-  const reset = h('button.button.quiet', { type: 'button', onclick: () => change(savedText, savedCut) }, 'Reset');
+  const reset = h('button.button.quiet', { onclick: () => change(savedText, savedCut) }, 'Reset');
   const apply = h('button.button.primary', 'Apply to all');
   const effect = createEffect({
     term, query: example ? searchText(example) : '', topics: example?.topics ?? me.topics, words: glossary.words, signal,
     origin: example && h('a', { href: linkTo('feed', example.id) }, example.id),
     onValues(sorted, subject) {
       values = sorted;
-      fill(caption, 'Recent values of ', h('code', subject));
+      fill(caption, 'The bars are recent values of ', h('code', subject));
       show();
     },
   });
@@ -91,7 +91,7 @@ function tuner({ me, picker, signal }, term, savedCut, example, glossary) {
     editor.show({ shape, saved: text !== savedText && saved?.kind !== 'table' ? saved : undefined, cut, values });
   }
 
-  const onsubmit = submitting(async () => {
+  apply.addEventListener('click', submitting(async () => {
     const [shape, degree] = [text, cut];
     if (shape !== savedText) savedText = (await put(path`v1/terms/${term.name}`, { shape })).shape;
     if (degree !== savedCut) savedCut = (await put('v1/settings', { min_degree: degree })).min_degree;
@@ -99,22 +99,25 @@ function tuner({ me, picker, signal }, term, savedCut, example, glossary) {
     picker.reload();
     effect.startOver();
     show();
-  }, (error) => fill(outcome, complaint(error)));
+  }, (error) => fill(outcome, complaint(error))));
 
   show();
+  // This is no form, so that Enter in a field cannot change every subscription.
   return h('div.stack',
-    h('form.stack', { onsubmit },
-      h('div.heading',
-        h('div', h('h1', term ? ['What “', term.name, '” means'] : 'The default cut'),
-          h('p.muted', mayApply(me) ? 'Nothing changes until you apply it.' : 'Try what you like. Only an admin can apply it, as all owners share the terms and the cut.')),
-        h('div.row', reset, apply)),
-      outcome,
+    h('div.heading',
+      h('div', h('h1', term ? `What “${term.name}” means` : 'The default cut'),
+        h('p.muted', 'Try a change on recent events. Nothing happens until it is applied.')),
+      h('div.row', reset, apply)),
+    !mayApply(me) && h('p.notice.muted', 'Only an admin can apply a change, as all owners share the terms and the cut.'),
+    outcome,
+    h('div.bench',
       h('section.card.stack.tuner',
         term
-          ? [h('div.row', segments, more, h('span.push.clip', legend)), graph]
-          : notice('good', 'There are no terms yet. A term gives a word such as “close” a curve that you can drag. ', mayApply(me) && h('a', { href: linkTo('tune', '', { new: '' }) }, 'Define one')),
-        h('div.pair', term && field('Shape', source), field('Default cut: the least degree that matches', h('span.slider', slider, cutText))))),
-    effect.element);
+          ? [h('div.row', segments, more), graph, legend, effect.gist]
+          : h('p.muted', 'There are no terms yet. A term gives a word such as “close” a curve that you can drag. ', mayApply(me) && h('a', { href: linkTo('tune', '', { new: '' }) }, 'Define one')),
+        h('div.pair.uneven', term && field('Shape', source), field('Default cut', h('span.slider', slider, cutText), 'The least degree that matches.'))),
+      effect.element,
+      effect.searchCard));
 }
 
 /** createTable is createCurve for a table, whose texts have no order. */

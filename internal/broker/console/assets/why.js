@@ -2,7 +2,7 @@
 
 import { get, path, post } from './api.js';
 import { degreeRing, facts, fill, h, icon, notice } from './dom.js';
-import { formatCount, formatDegree, formatTime, plural, sentence } from './format.js';
+import { formatCount, formatDegree, formatTime, sentence } from './format.js';
 import { highlight } from './syntax.js';
 import { failure } from './work.js';
 
@@ -62,13 +62,15 @@ function openSheet(seq, signal, load) {
   load().catch(failure).then((content) => fill(body, content));
 }
 
-function verdictHead(title, text, { matches, degree, min_degree: cut }, good) {
+function verdictHead(title, text, { matches, degree, min_degree: cut, tests: all }, good) {
   const comparison = matches ? `reaches the cut of ${cut}` : `is below the cut of ${cut}`;
-  const byDegree = degree === 0 ? 'It fails the marked test.' : `Its degree is ${Number(degree.toPrecision(matches || cut - degree > 0.005 ? 2 : 6))}, which ${comparison}.`;
+  const byDegree = degree === 0 ? ['It fails ', h('code', all.find(({ decisive }) => decisive)?.test.slice(0, 200)), '.'] : `Its degree is ${Number(degree.toPrecision(matches || cut - degree > 0.005 ? 2 : 6))}, which ${comparison}.`;
   return h('div.verdict', { class: good && 'good' }, degreeRing(degree, !matches), h('div', h('strong', title), h('p.muted', text ?? byDegree)));
 }
 
-function tests({ tests: all, min_degree: cut }) {
+function tests({ tests: found, min_degree: cut }) {
+  // A topic that fits is no news.
+  const all = found.filter(({ test, degree }) => degree === 0 || !test.startsWith('FROM '));
   return all.length > 0 && h('section.stack.tight', h('h3', 'Each test, and what it saw'), h('ol.tests', all.map((test) => {
     const missed = test.degree === 0 || test.degree < cut;
     const saw = (test.saw ?? []).map(({ name, value }) => h('span', name, value ? [' is ', h('b', rounded(value))] : ' is missing'));
@@ -83,8 +85,9 @@ function tests({ tests: all, min_degree: cut }) {
 // A computed number has more digits than anyone wants to read.
 const rounded = (value) => (/^-?\d+\.\d{8,}$/.test(value) ? String(Number(Number(value).toPrecision(6))) : value);
 
-function pushOf({ state, attempts, error }) {
-  return [state, attempts > 1 && `after ${plural(attempts, 'attempt')}`, error].filter(Boolean).join(', ');
+function pushOf({ kind, state, detail, error }) {
+  const fate = { sent: 'sent', waiting: 'waiting to be sent', dead: 'given up', before_push: 'from before the channel was pushed' }[state] ?? state;
+  return `${kind}, ${detail ?? fate}${error ? ` (${error})` : ''}`;
 }
 
 const longestEvent = 20_000;
