@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/hark/hark/internal/child"
 )
 
 const module = "github.com/hark/hark"
@@ -49,7 +51,7 @@ func Start(binary, data string, flags ...string) (*Server, error) {
 	command := exec.Command(binary, append([]string{"serve", "--listen", "127.0.0.1:0", "--data", data, "--log-format", "json"}, flags...)...)
 	// The user's own settings could name another server's log.
 	command.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "HARK_") })
-	endWithParent(command)
+	child.Bind(command)
 	log, err := command.StderrPipe()
 	if err == nil {
 		err = command.Start()
