@@ -6,14 +6,17 @@ const (
 	initialWindow = 32 * MaxDatagram
 	minWindow     = 4 * MaxDatagram
 	maxWindow     = 2 * flowWindow * maxSymbol
+	// headroom times the bytes in flight keeps a steady stream going while
+	// acknowledgements are lost.
+	headroom = 3
 
 	// Loss means congestion when packets also queue for longer than
 	// maxQueueing, or when it stays above heavyLoss for heavyRounds.
 	maxQueueing = 10 * time.Millisecond
 	heavyLoss   = 0.15
 	heavyRounds = 4
-	// A round's loss says little before this many packets.
-	tellingPackets = 32
+	// Above slightQueueing the path is full, and the window grows only slowly.
+	slightQueueing = 2 * time.Millisecond
 )
 
 // congestion limits the bytes in flight, repairs included. It decides once a
@@ -21,52 +24,70 @@ const (
 type congestion struct {
 	window   int
 	starting bool // the window doubles each round, until the path first pushes back
+	settling bool // this round's packets were sent before the last cut
 	heavy    int  // rounds in a row with heavy loss
+	calm     int  // rounds in a row with no sign of a full path
+	round    round
+}
 
-	roundEnd uint64        // the packet number that ends this round
-	packets  tally         // in this round
-	queueing time.Duration // the least in this round, which jitter does not raise
-	peak     int           // the most bytes in flight in this round
-	settling bool          // this round's packets were sent before the last cut
+type round struct {
+	end       uint64 // the packet number that ends it
+	packets   tally
+	delivered float64       // bytes
+	peak      int           // the most bytes in flight
+	queueing  time.Duration // the least, which jitter does not raise
+	queued    bool          // a queue stood for part of it
+	congested bool          // packets were lost meanwhile
 }
 
 func newCongestion() congestion {
-	return congestion{window: initialWindow, starting: true, queueing: never}
+	return congestion{window: initialWindow, starting: true, round: round{queueing: never}}
 }
 
-// acknowledged takes what an acknowledgement of so many more bytes has told.
-func (c *congestion) acknowledged(bytes int, news tally, queueing time.Duration) {
-	c.packets.add(news, 1)
-	c.queueing = min(c.queueing, queueing)
-	if c.starting {
+// acknowledged takes the news of so many more bytes having arrived or been lost.
+func (c *congestion) acknowledged(bytes int, news tally, trip *tripMeter) {
+	r := &c.round
+	r.packets.add(news, 1)
+	r.delivered += float64(bytes) * (1 - news.rate())
+	r.queueing = min(r.queueing, trip.queueing())
+	r.queued = r.queued || trip.standingQueue
+	r.congested = r.congested || trip.standingQueue && news.lost > 0
+	if r.queued {
+		// Only a sender that fills its window can have found the path's limit.
+		c.starting = c.starting && 2*r.peak <= c.window
+	} else if c.starting && c.heavy == 0 && r.packets.rate() <= heavyLoss {
 		c.grow(bytes)
 	}
 }
 
-// grow leaves a sender twice the room that it has shown a use for.
+// grow gives no room that the sender has shown no use for, but for the headroom.
 func (c *congestion) grow(bytes int) {
-	c.window = max(c.window, min(c.window+bytes, 2*c.peak, maxWindow))
+	c.window = max(c.window, min(c.window+bytes, max(headroom*c.round.peak, initialWindow), maxWindow))
 }
 
 func (c *congestion) endRound(nextPacket uint64, inFlight int) {
-	queued, heavy := c.queueing > maxQueueing, c.packets.rate() > heavyLoss
-	if c.heavy++; !heavy {
+	r := &c.round
+	if c.heavy++; r.packets.rate() <= heavyLoss {
 		c.heavy = 0
 	}
+	calm := 0
 	switch {
 	case c.settling:
 		c.settling, c.heavy = false, 0
-	case queued && c.packets.lost > 0, c.heavy >= heavyRounds:
-		c.window = max(c.window*7/10, minWindow)
+	case r.congested && r.packets.lost > 0, c.heavy >= heavyRounds:
+		// To cut a window far above what the path delivered would change nothing.
+		useful := min(c.window, max(int(2*r.delivered), initialWindow))
+		c.window = max(useful*7/10, minWindow)
 		c.starting, c.settling = false, true
-	case queued, heavy && c.packets.sent >= tellingPackets:
-		// Only a sender that filled its window can have found the path's limit.
-		c.starting = c.starting && 2*c.peak <= c.window
+	case r.queued, r.queueing > slightQueueing, c.heavy > 0:
 		c.grow(MaxDatagram)
 	default:
-		c.grow(max(MaxDatagram, c.window/16))
+		// The longer the path has room, the faster: up to a quarter each round.
+		calm = min(c.calm+1, 16)
+		c.grow(max(MaxDatagram, c.window*calm/64))
 	}
-	c.roundEnd, c.packets, c.queueing, c.peak = nextPacket, tally{}, never, inFlight
+	c.calm = calm
+	c.round = round{end: nextPacket, peak: inFlight, queueing: never}
 }
 
 // rate returns the bytes a second that spread a window over a round trip,
@@ -91,6 +112,7 @@ type pacer struct {
 	rate      float64 // bytes a second
 	balance   float64
 	updatedAt time.Duration
+	owed      int // bytes of acknowledgements, not yet taken from the balance
 }
 
 func (p *pacer) refill(now time.Duration, rate float64) {
@@ -99,9 +121,14 @@ func (p *pacer) refill(now time.Duration, rate float64) {
 	p.rate, p.updatedAt = rate, now
 }
 
-// spend forgives deep debt, or acknowledgements alone could silence a link
-// with a low cap for good.
-func (p *pacer) spend(bytes int) { p.balance = max(p.balance-float64(bytes), -pacerBurstBytes) }
+func (p *pacer) spend(bytes int) {
+	p.balance -= float64(bytes + p.owed)
+	p.owed = 0
+}
+
+// owe charges an acknowledgement to the next packet, within a limit: a fast
+// peer's acknowledgements must not use up a low cap altogether.
+func (p *pacer) owe(bytes int) { p.owed = min(p.owed+bytes, MaxDatagram) }
 
 func (p *pacer) readyAt() time.Duration {
 	if p.balance >= 0 {

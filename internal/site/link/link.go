@@ -137,7 +137,7 @@ func (l *Link) Output(now time.Duration, buffer []byte) []byte {
 	var datagram []byte
 	if now >= l.receiver.ackAt {
 		datagram = l.receiver.report(now).append(buffer[:0])
-		l.sender.pacer.spend(len(datagram) + l.overhead)
+		l.sender.pacer.owe(len(datagram) + l.overhead)
 		l.stats.AckBytes += uint64(len(datagram) + l.overhead)
 	} else if datagram = l.sender.output(now, buffer[:0]); datagram == nil {
 		if now < l.pingAt {

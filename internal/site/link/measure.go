@@ -18,6 +18,11 @@ type tripMeter struct {
 
 	least     [2]time.Duration // in this period and the one before
 	periodEnd time.Duration
+
+	// standingQueue is whether every sample for a quarter of a round trip has
+	// queued for over maxQueueing. Jitter, or a pause of this process, does not do that.
+	standingQueue bool
+	queuedSince   time.Duration // 0 if the latest did not
 }
 
 func (m *tripMeter) add(now, sample time.Duration) {
@@ -32,6 +37,13 @@ func (m *tripMeter) add(now, sample time.Duration) {
 		m.least, m.periodEnd = [2]time.Duration{sample, m.least[0]}, now+leastPeriod
 	}
 	m.least[0] = min(m.least[0], sample)
+
+	if m.queueing() <= maxQueueing {
+		m.queuedSince = 0
+	} else if m.queuedSince == 0 {
+		m.queuedSince = now
+	}
+	m.standingQueue = m.queuedSince > 0 && now-m.queuedSince >= m.smoothed/4
 }
 
 func (m *tripMeter) usual() time.Duration {
@@ -63,7 +75,7 @@ func (t *tally) rate() float64 {
 
 const (
 	// The two averages of loss reach back about this many packets, and at
-	// most about lossMemory.
+	// most about lossMemory. Loss that comes in runs needs more to average out.
 	steadyPackets = 2000
 	suddenPackets = 150
 	lossMemory    = time.Minute
@@ -83,11 +95,15 @@ func newLossMeter() lossMeter {
 func (m *lossMeter) add(now time.Duration, news tally) {
 	age := float64(now-m.updatedAt) / float64(lossMemory)
 	m.updatedAt = now
-	m.steady.add(news, math.Exp(-age-news.sent/steadyPackets))
+	m.steady.add(news, math.Exp(-age-news.sent/steadyPackets/min(m.burst(), longBurst)))
 	m.sudden.add(news, math.Exp(-age-news.sent/suddenPackets))
 }
 
-// rate follows a rise in loss quickly, but not the noise of a short average.
-func (m *lossMeter) rate() float64 { return max(m.steady.rate(), m.sudden.rate()/2) }
+// rate follows a rise in loss quickly, but not the noise of a short average,
+// nor one long run, which is over by the time that we hear of it.
+func (m *lossMeter) rate() float64 {
+	runs := tally{sent: m.sudden.sent, lost: min(m.sudden.lost, m.sudden.gaps)}
+	return max(m.steady.rate(), runs.rate()/2)
+}
 
 func (m *lossMeter) burst() float64 { return max(m.steady.lost/max(m.steady.gaps, 1), 1) }

@@ -26,7 +26,7 @@ const (
 	// symbol that it covers: one full symbol should not make it dear.
 	maxSymbol = (MaxDatagram - maxHeader) / 2
 	// maxSpan is the most symbols that one repair covers.
-	maxSpan = 256
+	maxSpan = 512
 	// maxRepairs is the most repairs in one packet.
 	maxRepairs = 4
 	// flowWindow is the most symbols that a receiver holds unread.

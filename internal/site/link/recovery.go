@@ -6,8 +6,13 @@ import (
 	"time"
 )
 
-// maxProbeWait bounds the backing off of probes on a short path.
-const maxProbeWait = time.Second
+const (
+	// quickProbes follow each other closely. They are tiny, and the first that
+	// gets through ends a stall.
+	quickProbes = 128
+	// fewSymbols is the most that the repairs on their way are expected to mend.
+	fewSymbols = 8
+)
 
 // acknowledge takes in what the peer reports.
 func (s *sender) acknowledge(now time.Duration, a ack) error {
@@ -20,13 +25,10 @@ func (s *sender) acknowledge(now time.Duration, a ack) error {
 	}
 	s.measure(now, a)
 	s.latest = a
-	if a.next > s.base || !s.settled() && s.end() < s.limit {
-		s.probes = 0
-	}
-	s.quietSince = now
+	s.probes, s.quietSince = 0, now
 	s.symbols, s.base = dropFirst(s.symbols, int(a.next-s.base)), a.next
 	if len(s.symbols) == 0 {
-		s.repairs = repairPlan{}
+		s.repairs.rest()
 	}
 	s.listWanted(a)
 	return nil
@@ -42,8 +44,8 @@ func (s *sender) measure(now time.Duration, a ack) {
 		s.trip.add(now, now-s.flight[landed-1].sentAt-a.delay)
 		bytes = s.land(landed)
 	}
-	s.congestion.acknowledged(bytes, news, s.trip.queueing())
-	if a.highest >= s.congestion.roundEnd {
+	s.congestion.acknowledged(bytes, news, &s.trip)
+	if a.highest >= s.congestion.round.end {
 		s.congestion.endRound(s.nextPacket, s.inFlight)
 	}
 }
@@ -70,7 +72,7 @@ func (s *sender) resendAt() time.Duration {
 	}
 	roundTrip := max(s.trip.usual(), s.trip.latest)
 	patience := roundTrip / 8
-	if s.repairs.width > 0 {
+	if s.repairs.width > 0 && len(s.wanted) <= fewSymbols {
 		patience = max(patience, min(roundTrip/2, repairEvery+ackDelay))
 	}
 	return s.symbol(s.wanted[0]).sentAt + roundTrip + patience
@@ -97,18 +99,23 @@ func (s *sender) resend(now time.Duration, buffer []byte) []byte {
 // probeAt returns when to conclude that the last packets, or the answers to
 // them, were lost.
 func (s *sender) probeAt() time.Duration {
-	if s.settled() {
-		return never
-	}
 	wait := s.trip.usual() + max(4*s.trip.variation, time.Millisecond) + ackDelay
-	return s.quietSince + max(wait, min(wait<<min(s.probes, 8), maxProbeWait))
+	switch {
+	case s.settled(), s.dataAt() != never: // what is about to leave will draw an answer
+		return never
+	case s.probes >= quickProbes, s.base == s.limit:
+		wait = max(wait, pingEvery)
+	case s.probes > 0:
+		wait = max(wait/4, ackDelay)
+	}
+	return s.quietSince + wait
 }
 
 // probe draws an acknowledgement. With one symbol outstanding, as on a quiet
-// link, it might as well carry that.
+// link, the first probe might as well carry that.
 func (s *sender) probe(now time.Duration, buffer []byte) []byte {
 	s.probes++
-	if len(s.symbols) != 1 || now < s.pacer.readyAt() {
+	if s.probes > 1 || len(s.symbols) != 1 || now < s.pacer.readyAt() {
 		return s.ping(now, buffer)
 	}
 	symbol := &s.symbols[0]

@@ -10,6 +10,10 @@ const (
 	repairEvery = 10 * time.Millisecond
 	// A link that loses less than this needs no repairs.
 	negligibleLoss = 0.001
+	// Runs of loss longer than this are mostly beyond repairs, and earn no more.
+	longBurst = 4
+	// deviations is the margin over the mean loss.
+	deviations = 2.8
 	// maxTailRepairs is the most repair packets after a stream pauses.
 	maxTailRepairs = 4
 )
@@ -21,21 +25,30 @@ type repairPlan struct {
 	tail   int           // repair packets still to send if no more symbols come
 	width  int           // symbols in the latest source packet
 	tailAt time.Duration // when the next of those is due
+
+	gap      time.Duration // the mean time between source packets, up to repairEvery
+	sourceAt time.Duration // when the latest left
 }
 
-// repairRatio returns the repairs to send for each source symbol: enough for
-// the mean loss, of repairs too, and a margin that grows as its deviation does.
-func repairRatio(loss, burst float64) float64 {
-	return min(2*loss+0.25*math.Sqrt(loss*burst), 1)
+// rest ends the repairs once the peer has every symbol.
+func (p *repairPlan) rest() { p.credit, p.tail, p.width = 0, 0, 0 }
+
+// repairRatio returns the repairs to send for each source symbol, when so many
+// packets leave in repairEvery: enough for their mean loss and some deviations
+// more. The faster a stream, the smaller the share that it needs.
+func repairRatio(loss, burst, packets float64) float64 {
+	return min(loss/(1-loss)+deviations*math.Sqrt(loss*min(burst, longBurst)/packets), 1)
 }
 
 // protect earns repairs for a packet of so many source symbols.
 func (p *repairPlan) protect(now time.Duration, symbols int, meter *lossMeter) {
+	p.gap += (min(now-p.sourceAt, repairEvery) - p.gap) / 32
+	p.sourceAt = now
 	loss := min(meter.rate(), 0.5)
 	if loss < negligibleLoss {
 		return
 	}
-	p.credit += float64(symbols) * repairRatio(loss, meter.burst())
+	p.credit += float64(symbols) * repairRatio(loss, meter.burst(), float64(repairEvery)/float64(max(p.gap, 1)))
 	if p.tail == 0 {
 		p.tailAt = now + repairEvery
 	}

@@ -52,6 +52,7 @@ func newSender(config Config, stats *Stats) sender {
 	return sender{
 		config: config, stats: stats, limit: flowWindow, nextPacket: 1,
 		loss: newLossMeter(), congestion: newCongestion(), pacer: pacer{balance: pacerBurstBytes},
+		repairs: repairPlan{gap: repairEvery},
 	}
 }
 
@@ -114,7 +115,7 @@ func (s *sender) finish(now time.Duration, datagram []byte) []byte {
 	s.flight = append(s.flight, sentPacket{size, now})
 	s.inFlight += size
 	s.quietSince = now
-	s.congestion.peak = max(s.congestion.peak, s.inFlight)
+	s.congestion.round.peak = max(s.congestion.round.peak, s.inFlight)
 	s.pacer.spend(size)
 	// On a short path the window would fill long before a delayed acknowledgement.
 	if s.sinceUrgent += size; s.sinceUrgent >= s.congestion.window/4 {

@@ -42,8 +42,7 @@ func (e *Endpoint) keepDialling(address string) {
 // dial returns nil once a connection was made and has ended. Each attempt has
 // a socket of its own, so the peer never takes it for an earlier one.
 func (e *Endpoint) dial(address string) error {
-	dialer := net.Dialer{Timeout: e.config.Timeout}
-	dialled, err := dialer.DialContext(e.lifetime, "udp", address)
+	dialled, err := e.config.DialSocket(e.lifetime, "udp", address)
 	if err != nil {
 		return err
 	}

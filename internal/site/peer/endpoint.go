@@ -56,6 +56,8 @@ type Config struct {
 	// Timeout ends a handshake that takes so long, and a connection whose peer
 	// is silent for so long.
 	Timeout time.Duration
+	// DialSocket, if set, makes the UDP sockets for Dial in place of a net.Dialer.
+	DialSocket func(ctx context.Context, network, address string) (net.Conn, error)
 	// Logger is told of refusals and of addresses that do not answer. It may be nil.
 	Logger *slog.Logger
 }
@@ -109,6 +111,9 @@ type Endpoint struct {
 func Open(config Config) (*Endpoint, error) {
 	config.Timeout = cmp.Or(config.Timeout, DefaultTimeout)
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
+	if config.DialSocket == nil {
+		config.DialSocket = (&net.Dialer{Timeout: config.Timeout}).DialContext
+	}
 	config.Key = slices.Clone(config.Key)
 	if err := config.check(); err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package peer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -76,13 +77,13 @@ func (e *Endpoint) secure(ctx context.Context, c *channel, dialling bool) (*dtls
 	switch theirs := c.identity.Load(); {
 	case err != nil && c.keyRejected.Load():
 		err = refusal{cause: WrongKey}
-	case ctx.Err() != nil:
+	case errors.As(context.Cause(ctx), new(refusal)):
 		err = context.Cause(ctx)
-	case err != nil:
-	case theirs == nil:
-		err = refusal{OtherVersion, "it names none"}
-	case *theirs != identity:
+	case theirs != nil && *theirs != identity:
+		// Even if the handshake failed: the peer hangs up as soon as it knows.
 		err = refusal{OtherVersion, fmt.Sprintf("it has %.32q, and we have %q", *theirs, identity)}
+	case err != nil || theirs == nil:
+		err = cmp.Or(context.Cause(ctx), err, errors.New("the peer names no version"))
 	default:
 		c.secured.Store(true)
 		return secure, nil

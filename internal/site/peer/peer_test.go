@@ -4,11 +4,15 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
 
+	"go.uber.org/goleak"
+
+	"github.com/hark/hark/internal/site/link"
 	"github.com/hark/hark/internal/site/lossy"
 )
 
@@ -18,6 +22,8 @@ const (
 )
 
 var testKey = []byte(strings.Repeat("k", MinKey))
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func must[T any](value T, err error) func(*testing.T) T {
 	return func(t *testing.T) T {
@@ -121,5 +127,111 @@ func TestLargestMessage(t *testing.T) {
 	transfer(t, out, accept(t, home), MaxMessage, 1)
 	if tooLarge := make([]byte, MaxMessage+1); out.Send(t.Context(), tooLarge) == nil || out.TrySend(tooLarge) {
 		t.Error("took too large a message")
+	}
+}
+
+func TestHandshakesGetThroughLoss(t *testing.T) {
+	t.Parallel()
+	home := open(t, Config{Site: "home", Listen: anyPort})
+	const sites = 30
+	for i := range sites {
+		relay := relayTo(t, home, lossy.Config{Seed: uint64(i), Path: lossy.Path{Delay: time.Millisecond, Loss: 0.15, Duplicate: 0.1, Reorder: 0.2, Jitter: 5 * time.Millisecond}})
+		open(t, Config{Site: fmt.Sprint("site ", i), Dial: []string{relay.Address()}})
+	}
+	seen := map[string]bool{}
+	for range sites {
+		seen[accept(t, home).Site()] = true
+	}
+	if stats := home.Stats(); len(seen) != sites || stats.Connections != sites || stats.Refusals[WrongKey]+stats.Refusals[Damaged]+stats.Refusals[Unfinished] > 0 {
+		t.Errorf("%d sites, %+v", len(seen), stats)
+	}
+}
+
+func TestClosingTellsThePeerWhoDialsAgain(t *testing.T) {
+	t.Parallel()
+	home := open(t, Config{Site: "home", Listen: anyPort})
+	away := open(t, Config{Site: "away", Dial: []string{home.Address()}})
+	in, out := accept(t, home), accept(t, away)
+	if err := errors.Join(in.Send(t.Context(), []byte("last words")), in.Flush(patient(t)), in.Close()); err != nil {
+		t.Fatal(err)
+	}
+	<-out.Done()
+	if got := must(out.Receive(patient(t)))(t); string(got) != "last words" {
+		t.Errorf("got %q", got)
+	}
+	if _, err := out.Receive(patient(t)); !errors.Is(err, ErrPeerClosed) {
+		t.Errorf("the peer got %v", err)
+	}
+	if err := in.Send(t.Context(), nil); !errors.Is(err, ErrClosed) || in.TrySend(nil) {
+		t.Errorf("sending after Close: %v", err)
+	}
+
+	in, out = accept(t, home), accept(t, away)
+	transfer(t, out, in, 10)
+	if err := errors.Join(home.Close(), home.Close()); err != nil {
+		t.Fatal(err)
+	}
+	<-out.Done()
+	if _, err := home.Accept(t.Context()); !errors.Is(err, ErrClosed) || !errors.Is(in.Err(), ErrClosed) || home.Stats().Connections != 0 {
+		t.Errorf("after Close: %v, %v, %+v", err, in.Err(), home.Stats())
+	}
+}
+
+func TestAPeerThatRestartsUnannouncedIsFoundAgain(t *testing.T) {
+	t.Parallel()
+	home := open(t, Config{Site: "home", Listen: anyPort})
+	relay := relayTo(t, home, lossy.Config{})
+	away := open(t, Config{Site: "away", Dial: []string{relay.Address()}, Timeout: MinTimeout})
+	first := accept(t, away)
+	relay.Cut()
+	_ = home.Close()
+	home = open(t, Config{Site: "home again", Listen: home.Address()})
+	if <-first.Done(); !errors.Is(first.Err(), ErrSilent) && !errors.Is(first.Err(), ErrPeerClosed) {
+		t.Errorf("ended with %v", first.Err())
+	}
+	relay.Heal()
+	if site := accept(t, away).Site(); site != "home again" {
+		t.Errorf("found %q", site)
+	}
+}
+
+func TestSendWaitsForAFullQueue(t *testing.T) {
+	t.Parallel()
+	home := open(t, Config{Site: "home", Listen: anyPort})
+	relay := relayTo(t, home, lossy.Config{})
+	out, in := accept(t, open(t, Config{Site: "away", Dial: []string{relay.Address()}})), accept(t, home)
+	relay.Cut()
+	if !out.TrySend(make([]byte, link.MaxQueue*3/2)) || out.TrySend(nil) {
+		t.Fatal("the queue should take one large message and no more")
+	}
+	brief, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
+	defer cancel()
+	if err := out.Send(brief, nil); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("Send gave %v", err)
+	}
+	relay.Heal()
+	if err := out.Send(patient(t), []byte("next")); err != nil {
+		t.Fatal(err)
+	}
+	if large, next := must(in.Receive(patient(t)))(t), must(in.Receive(patient(t)))(t); len(large) != link.MaxQueue*3/2 || string(next) != "next" {
+		t.Errorf("got %d bytes and %q", len(large), next)
+	}
+}
+
+func TestBadSettingsAreExplained(t *testing.T) {
+	t.Parallel()
+	taken := open(t, Config{Site: "home", Listen: anyPort}).Address()
+	for want, config := range map[string]Config{
+		"name":          {Key: testKey},
+		"UTF-8":         {Key: testKey, Site: "\xff"},
+		"at least 32":   {Site: "a", Key: []byte("secret")},
+		"rate cap":      {Site: "a", Key: testKey, RateCap: -1},
+		"timeout":       {Site: "a", Key: testKey, Timeout: time.Second},
+		"host:port":     {Site: "a", Key: testKey, Dial: []string{"127.0.0.1"}},
+		"cannot listen": {Site: "a", Key: testKey, Listen: taken},
+	} {
+		if _, err := Open(config); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
 	}
 }

@@ -13,6 +13,9 @@ type Path struct {
 	// Loss is the share of datagrams lost. With Burst above 1 they are lost in
 	// runs of that mean length (the Gilbert model), and otherwise independently.
 	Loss, Burst float64
+	// Outage, if set, makes the runs last that long on average instead, however
+	// many datagrams are sent meanwhile, as on a radio link.
+	Outage time.Duration
 	// Reorder is the share of datagrams held back, each by up to Jitter.
 	Reorder float64
 	Jitter  time.Duration
@@ -34,11 +37,15 @@ type Wire struct {
 	random    *rand.Rand
 	losing    bool
 	busyUntil time.Duration
+
+	// weather times the outages, so that a seed gives any traffic the same ones.
+	weather                *rand.Rand
+	outageStart, outageEnd time.Duration
 }
 
 // NewWire returns a wire whose choices follow from seed.
 func NewWire(path Path, seed uint64) *Wire {
-	return &Wire{Path: path, random: rand.New(rand.NewPCG(seed, 0))}
+	return &Wire{Path: path, random: rand.New(rand.NewPCG(seed, 0)), weather: rand.New(rand.NewPCG(seed, 1))}
 }
 
 // Arrivals returns when a datagram of size bytes, sent now, arrives: never,
@@ -52,7 +59,7 @@ func (w *Wire) Arrivals(now time.Duration, size int) []time.Duration {
 		w.busyUntil = max(w.busyUntil, now) + time.Duration(size)*time.Second/time.Duration(w.Path.Rate)
 		now = w.busyUntil
 	}
-	if w.loses() {
+	if w.loses(now) {
 		return nil
 	}
 	arrivals := []time.Duration{now + w.delay()}
@@ -62,12 +69,21 @@ func (w *Wire) Arrivals(now time.Duration, size int) []time.Duration {
 	return arrivals
 }
 
-func (w *Wire) loses() bool {
+func (w *Wire) loses(now time.Duration) bool {
 	chance := w.Path.Loss
-	if w.Path.Burst > 1 && chance < 1 {
-		if chance = chance / (1 - chance) / w.Path.Burst; w.losing {
-			chance = 1 - 1/w.Path.Burst
+	switch {
+	case chance <= 0 || chance >= 1:
+	case w.Path.Outage > 0:
+		for w.outageEnd <= now {
+			mean := float64(w.Path.Outage)
+			w.outageStart = w.outageEnd + time.Duration(w.weather.ExpFloat64()*mean*(1-chance)/chance)
+			w.outageEnd = w.outageStart + time.Duration(w.weather.ExpFloat64()*mean)
 		}
+		return now >= w.outageStart
+	case w.Path.Burst > 1 && w.losing:
+		chance = 1 - 1/w.Path.Burst
+	case w.Path.Burst > 1:
+		chance = chance / (1 - chance) / w.Path.Burst
 	}
 	w.losing = w.random.Float64() < chance
 	return w.losing

@@ -22,6 +22,8 @@ type Stream struct {
 	Seed uint64
 
 	Rate, Size int // messages a second, and bytes in each
+	// Batch, if above 1, is how many messages are due at once.
+	Batch int
 	// Messages are sent for Warmup and then for Duration, and only the latter count.
 	Warmup, Duration time.Duration
 }
@@ -44,7 +46,9 @@ func (r Result) Percentile(percent float64) time.Duration {
 // Run runs the stream until every message has arrived.
 func (s Stream) Run() (Result, error) {
 	count := func(d time.Duration) int { return int(d.Seconds() * float64(s.Rate)) }
-	due := func(index int) time.Duration { return time.Duration(index) * time.Second / time.Duration(s.Rate) }
+	due := func(index int) time.Duration {
+		return time.Duration(index-index%max(s.Batch, 1)) * time.Second / time.Duration(s.Rate)
+	}
 	skipped, total := count(s.Warmup), count(s.Warmup+s.Duration)
 	if s.Size <= 0 || skipped < 0 || total <= skipped {
 		return Result{}, errors.New("the stream has nothing to measure")
