@@ -11,9 +11,10 @@ import (
 )
 
 // Messages go from a device through the bridge, a subscription and a channel back to Mosquitto, while either dies.
+// Mosquitto acknowledges before it saves, so after kill -9 it would lose messages by itself.
 func TestMQTTThroughKills(t *testing.T) {
 	t.Parallel()
-	m := mqtttest.New(t, mqtttest.Durable)
+	m := mqtttest.New(t, "persistence true")
 	device := m.Client("device", "alerts")
 	s := newSite(t, "--mqtt", "mqtt://"+m.Address, "--mqtt-topic", "#").start()
 	eventually(t, "the bridge", func() bool { return s.metric("hark_mqtt_filters") == 1 })
@@ -21,18 +22,18 @@ func TestMQTTThroughKills(t *testing.T) {
 	s.do(putting("all", subscription{Query: "FROM >"}), nil)
 	var want []string
 	publish := func() {
-		for range 30 {
+		for range 100 {
 			want = append(want, fmt.Sprintf(`{"n":%d}`, len(want)))
 			device.Publish("sensors/boiler", want[len(want)-1])
 		}
 	}
-	for range 2 {
+	for range 3 {
 		publish()
 		s.kill()
 		publish()
 		s.start()
 		publish()
-		m.Kill()
+		m.Interrupt()
 		m.Start()
 		device.Connect()
 	}

@@ -72,6 +72,7 @@ func (p *mailPart) start(s *server) (err error) {
 		return errors.New("smtp and mail-from go together")
 	}
 	if p.smtp.url == nil {
+		s.keepIdle(broker.Email, mail.New(s.broker, options))
 		return nil
 	}
 	if options.Relay, err = p.relay(); err != nil {

@@ -56,6 +56,7 @@ func (p *mqttPart) start(s *server) (err error) {
 		if options.Filters != nil {
 			return errors.New("mqtt-topic needs mqtt, the URL of the broker")
 		}
+		s.keepIdle(broker.MQTT, mqtt.New(options.Options))
 		return nil
 	}
 	if options.Server, err = p.server(); err != nil {

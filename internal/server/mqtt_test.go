@@ -11,9 +11,14 @@ import (
 	"net"
 	"os/exec"
 	"regexp"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
+	natsserver "github.com/nats-io/nats-server/v2/server"
+
+	"github.com/hark/hark/internal/broker/deliver/mail/mailtest"
 	"github.com/hark/hark/internal/broker/deliver/mqtt/mqtttest"
 )
 
@@ -50,11 +55,70 @@ func TestMQTTWithTLSAndALogin(t *testing.T) {
 		r := start(t, t.TempDir(), map[string]string{
 			"mqtt": "mqtts://hark@" + m.Address, "mqtt-password": password, "mqtt-ca": both, "mqtt-cert": both, "mqtt-key": both, "mqtt-topic": "a/+,b",
 		})
-		want := regexp.MustCompile("\nhark_mqtt_filters " + filters + "\n")
-		for deadline := time.Now().Add(patience); !want.MatchString(r.expect(200, "GET /metrics", "", "")); time.Sleep(10 * time.Millisecond) {
-			if time.Now().After(deadline) {
-				t.Fatalf("with the %s password, there are not %s filters", password, filters)
-			}
+		awaitAny(t, "GET /metrics", "\nhark_mqtt_filters "+filters+"\n", r)
+	}
+}
+
+// awaitAny returns the first of some servers whose answer comes to hold a text.
+func awaitAny(t *testing.T, route, text string, servers ...*running) int {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		if at := slices.IndexFunc(servers, func(r *running) bool { return strings.Contains(r.expect(200, route, "", ""), text) }); at >= 0 {
+			return at
 		}
 	}
+	t.Fatalf("%s never has %q", route, text)
+	return -1
+}
+
+func TestAnotherNodeTakesOverTheBridge(t *testing.T) {
+	t.Parallel()
+	m := mqtttest.New(t)
+	store := must(natsserver.NewServer(&natsserver.Options{Host: "127.0.0.1", Port: -1, JetStream: true, StoreDir: t.TempDir(), NoSigs: true}))(t)
+	store.Start()
+	t.Cleanup(func() {
+		store.Shutdown()
+		store.WaitForShutdown()
+	})
+	if !store.ReadyForConnections(patience) {
+		t.Fatal("NATS does not start")
+	}
+	flags := map[string]string{"nats": store.ClientURL(), "mqtt": "mqtt://" + m.Address, "mqtt-topic": "#"}
+	nodes := []*running{start(t, t.TempDir(), flags), start(t, t.TempDir(), flags)}
+	leader := awaitAny(t, "GET /metrics", "\nhark_mqtt_filters 1\n", nodes...)
+	device := m.Client("device")
+	var want []string
+	for n := range 40 {
+		if n == 20 {
+			check(t, nodes[leader].stop())
+		}
+		want = append(want, fmt.Sprintf(`{"n":%d}`, n))
+		device.Publish("a", want[n])
+	}
+	other := nodes[1-leader]
+	awaitAny(t, "GET /v1/events", want[len(want)-1], other)
+	var got []string
+	for _, stored := range regexp.MustCompile(`\{"n":\d+\}`).FindAllString(other.expect(200, "GET /v1/events", "", ""), -1) {
+		if !slices.Contains(got, stored) {
+			got = append(got, stored)
+		}
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("the log has %v", got)
+	}
+}
+
+func TestChannelsThatWerePutBeforeTheirSettings(t *testing.T) {
+	m, relay, dir := mqtttest.New(t), mailtest.New(t, mailtest.Plain), t.TempDir()
+	listener := m.Client("listener", "alerts")
+	r := start(t, dir, nil)
+	for flag, body := range map[string]string{"smtp": `{"email":{"to":"ada@hark.test"}}`, "mqtt": `{"mqtt":{"topic":"alerts"}}`} {
+		wantText(t, r.expect(200, "PUT /v1/channels/"+flag, "", body), "without --"+flag)
+		r.expect(200, "PUT /v1/subscriptions/"+flag, "", `{"query":"FROM flats"}`)
+	}
+	r.expect(200, "POST /v1/topics/flats/events", "", `{"title":"Loft"}`)
+	check(t, r.stop())
+	start(t, dir, map[string]string{"smtp": "smtp://" + relay.Address, "mail-from": "alerts@hark.test", "mqtt": "mqtt://" + m.Address})
+	wantText(t, relay.Await(1).Subject, "Loft")
+	wantText(t, string(listener.Await(1)[0].Payload), "Loft")
 }

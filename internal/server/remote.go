@@ -11,6 +11,10 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
+
+	"github.com/hark/hark/internal/broker"
+	"github.com/hark/hark/internal/broker/deliver"
 )
 
 // A remote is a server of the operator's that hark logs in to.
@@ -76,4 +80,24 @@ func (r *remote) tlsConfig() (*tls.Config, error) {
 		return nil, fmt.Errorf("%s-ca: %s holds no certificate in PEM", r.name, r.ca)
 	}
 	return config, nil
+}
+
+// An idleSender stands in while a remote has no URL. It sends nothing, but settles what clients
+// put by the same rules, so that a channel needs no second put once the server has the setting.
+type idleSender struct {
+	deliver.Sender
+	reason string
+	warn   func()
+}
+
+func (s *server) keepIdle(kind broker.PushKind, sender deliver.Sender) {
+	reason := deliver.Senders(nil).Warning(broker.Push{Kind: kind})
+	s.senders[kind] = idleSender{sender, reason, sync.OnceFunc(func() { s.config.Broker.Logger.Warn(reason) })}
+}
+
+func (i idleSender) Warning(string) string { return i.reason }
+
+func (i idleSender) Plan(*broker.Channel) deliver.Plan {
+	i.warn()
+	return deliver.Plan{Hold: i.reason}
 }

@@ -57,7 +57,7 @@ func TestWhoMaySetWhichStatus(t *testing.T) {
 			equal(t, same, stored)
 		}
 	}
-	// A server without smtp stores what it is given.
+	// These were not settled.
 	equal(t, recipientOf(`{"to":"a@hark.test","status":"confirmed"}`).Is, Unconfirmed)
 	for _, wanted := range []string{
 		`{}`, `{"to":"ada"}`, `{"to":"a@hark.test, b@hark.test"}`, `{"to":"a@hark.test\r\n"}`, `{"to":"\"a> b\"@hark.test"}`,

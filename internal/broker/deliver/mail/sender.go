@@ -74,7 +74,7 @@ func (s *Sender) Send(ctx context.Context, batch *deliver.Batch) error {
 
 func (s *Sender) invite(ctx context.Context, batch *deliver.Batch, to string) error {
 	if wait := s.invitations.take(to, time.Now()); wait > 0 {
-		return &deliver.Failure{Err: fmt.Errorf("an address gets at most %d invitations a day", maxInvitations), Fate: deliver.Wait, After: wait}
+		return &deliver.Failure{Err: fmt.Errorf("an address gets at most %d invitations a day", maxInvitations), After: wait}
 	}
 	letter := s.letter(batch, to)
 	letter.ConfirmURL = s.link(Confirm, &batch.Channel)

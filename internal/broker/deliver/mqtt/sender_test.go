@@ -136,7 +136,6 @@ func TestWhoMayPublishWhere(t *testing.T) {
 			t.Errorf("%v: got %s, %v", c, stored, err)
 		}
 	}
-	// A server without mqtt stores what it is given.
 	unsettled := broker.Channel{Owner: "ada", Push: broker.Push{Settings: `{"topic":"doors/open"}`}}
 	if s.Plan(&unsettled).Hold == "" {
 		t.Error("a topic that no admin granted is not held")

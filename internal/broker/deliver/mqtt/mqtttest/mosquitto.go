@@ -21,9 +21,6 @@ import (
 
 const patience = time.Minute
 
-// Durable makes Mosquitto save every change at once, so that it forgets nothing when it is killed.
-const Durable = "persistence true\nautosave_on_changes true\nautosave_interval 1"
-
 // A Mosquitto keeps its address and its files when it is killed and started again.
 type Mosquitto struct {
 	Address string
@@ -92,10 +89,15 @@ func (m *Mosquitto) Start() {
 }
 
 // Kill is kill -9.
-func (m *Mosquitto) Kill() {
+func (m *Mosquitto) Kill() { m.end(os.Kill) }
+
+// Interrupt also cuts every connection, but lets one with persistence save what it has acknowledged.
+func (m *Mosquitto) Interrupt() { m.end(os.Interrupt) }
+
+func (m *Mosquitto) end(signal os.Signal) {
 	if m.command != nil {
-		// It ends with an error, as it is killed.
-		_, _ = m.command.Process.Kill(), m.command.Wait()
+		// It may end with an error.
+		_, _ = m.command.Process.Signal(signal), m.command.Wait()
 		m.command = nil
 	}
 }
