@@ -46,7 +46,8 @@ export async function createChannelForm(subscription, signal) {
     }
     const others = (channel?.subscriptions ?? 0) - (channel && channel.id === subscription?.channel ? 1 : 0);
     fill(remarks,
-      channel?.email?.confirmed === false && notice('warning', `Nothing is mailed until the link sent to ${channel.email.to} is opened.`),
+      channel?.email?.status === 'unconfirmed' && notice('warning', `Nothing is mailed until the link sent to ${channel.email.to} is opened.`),
+      channel?.email?.status === 'unsubscribed' && notice('warning', `${channel.email.to} has unsubscribed, and gets no mail.`),
       channel?.paused && notice('warning', 'Pushing is paused for this channel.'),
       others > 0 && h('p.muted.small', `A change here also applies to the ${plural(others, 'other subscription')} of ${channel.id}.`),
       channel?.webhook?.secret && h('details', h('summary.muted.small', 'Signing secret'), h('pre.block', channel.webhook.secret)));
@@ -73,7 +74,8 @@ export async function createChannelForm(subscription, signal) {
       const before = await find(id);
       const { key } = kinds[kind.value];
       if (!touched || (kind.value === kindOf(before) && (!key || target.value === targetOf(before)))) return [];
-      const push = { ...(key && { [key]: target.value }), ...(kind.value === 'webhook' && { secret: before?.webhook?.secret }) };
+      // Settings that the form does not show stay, but a new address does not take over the old one's consent.
+      const push = { ...before?.[kind.value], status: undefined, ...(key && { [key]: target.value }) };
       const after = await put(path`v1/channels/${id}`, { paused: before?.paused, ...(kind.value !== 'feed' && { [kind.value]: push }) });
       touched = false;
       show(after);

@@ -87,7 +87,7 @@ const rounded = (value) => (/^-?\d+\.\d{8,}$/.test(value) ? String(Number(Number
 
 function pushOf({ kind, state, detail, error }) {
   const fate = { sent: 'sent', waiting: 'waiting to be sent', dead: 'given up', before_push: 'from before the channel was pushed' }[state] ?? state;
-  return `${kind}, ${detail ?? fate}${error ? ` (${error})` : ''}`;
+  return [`${kind}, ${fate}`, detail, error].filter(Boolean).join('; ');
 }
 
 const longestEvent = 20_000;
