@@ -5,15 +5,12 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 )
-
-const namespaceVariable = "CRASH_TEST_IN_NAMESPACE"
 
 // A disk is a small tmpfs with a server on it.
 type disk struct {
@@ -28,20 +25,7 @@ type disk struct {
 // onSmallDisk runs the test again in namespaces of its own, where it may mount.
 func onSmallDisk(t *testing.T, test func(*disk)) {
 	t.Parallel()
-	if os.Getenv(namespaceVariable) == "" {
-		command := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$", "-test.v")
-		command.Env = append(os.Environ(), namespaceVariable+"=1", binaryVariable+"="+binary)
-		command.SysProcAttr = &syscall.SysProcAttr{
-			Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWNS,
-			UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},
-			GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
-		}
-		switch out, err := command.CombinedOutput(); {
-		case command.Process == nil || strings.Contains(string(out), "--- SKIP"):
-			t.Skipf("no tmpfs can be mounted here: %v\n%s", err, out)
-		case err != nil:
-			t.Errorf("%v\n%s", err, out)
-		}
+	if !inNamespaces(t, syscall.CLONE_NEWNS) {
 		return
 	}
 	folder := t.TempDir()

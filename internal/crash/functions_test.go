@@ -28,6 +28,8 @@ type fickle struct {
 	server      *httptest.Server
 	connections atomic.Int64
 	answers     sync.Map
+	// steady keeps to the first answer.
+	steady bool
 }
 
 func newFickle(t *testing.T) *fickle {
@@ -41,12 +43,23 @@ func newFickle(t *testing.T) *fickle {
 	return f
 }
 
+func newSteady(t *testing.T, address string) *fickle {
+	f := &fickle{steady: true}
+	f.server = &httptest.Server{Listener: must(net.Listen("tcp", address+":0"))(t), Config: &http.Server{Handler: f}}
+	f.server.Start()
+	t.Cleanup(f.server.Close)
+	return f
+}
+
 func (f *fickle) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var call struct{ Args [1]json.RawMessage }
 	if json.NewDecoder(r.Body).Decode(&call) == nil {
 		time.Sleep(rand.N(2 * time.Millisecond))
-		result := rand.IntN(100)
-		f.answers.Store(r.URL.Path+string(call.Args[0]), result)
+		key, result := r.URL.Path+string(call.Args[0]), any(rand.IntN(100))
+		if f.steady {
+			result, _ = f.answers.LoadOrStore(key, result)
+		}
+		f.answers.Store(key, result)
 		fmt.Fprintf(w, `{"result":%d}`, result)
 	}
 }

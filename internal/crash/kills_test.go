@@ -188,12 +188,8 @@ func (s *storm) deleteIndex() {
 	check(s.t, os.RemoveAll(folder))
 }
 
-func (s *storm) rage(kills int) {
-	// The first start makes the streams, and must survive a kill too.
-	s.site.launch()
-	time.Sleep(rand.N(150 * time.Millisecond))
-	s.kill()
-	s.site.start()
+// begin sets the publishers and the editor to work.
+func (s *storm) begin() {
 	check(s.t, s.editor.setUp(s.working))
 	for publisher := range uint64(4) {
 		s.spawn(&s.writers, func() error { return s.publish(1 + publisher) })
@@ -204,6 +200,15 @@ func (s *storm) rage(kills int) {
 		}
 		return err
 	})
+}
+
+func (s *storm) rage(kills int) {
+	// The first start makes the streams, and must survive a kill too.
+	s.site.launch()
+	time.Sleep(rand.N(150 * time.Millisecond))
+	s.kill()
+	s.site.start()
+	s.begin()
 
 	random, startTime := rand.New(rand.NewPCG(*seed, 99)), 100*time.Millisecond
 	for number, began := 1, time.Now(); number < kills; number++ {
@@ -231,9 +236,8 @@ func (s *storm) rage(kills int) {
 	}
 }
 
-// subside lets the writers finish, and the followers read all.
-func (s *storm) subside() {
-	s.site.await()
+// calmDown lets the writers finish, and the followers read all.
+func (s *storm) calmDown(isSettled func() bool) {
 	s.calm.Store(true)
 	s.waitFor("the last answers", func() bool { return s.underWay.Load() == 0 })
 	s.writers.Wait()
@@ -242,7 +246,7 @@ func (s *storm) subside() {
 		s.editor.forget(id)
 		s.site.do(request{method: http.MethodDelete, path: "/v1/subscriptions/" + id}, nil)
 	}
-	s.waitFor("matching", s.site.isSettled)
+	s.waitFor("matching", isSettled)
 	s.stopReading()
 	s.readers.Wait()
 	check(s.t, context.Cause(s.working))
@@ -280,10 +284,9 @@ func (s *storm) checkRebuild() {
 	}
 }
 
-func (s *storm) checkAgainstLibrary() {
+func (s *storm) checkAgainstLibrary(steps []ledger.Step) {
 	t := s.t
-	s.audit.readOn(t, s.site.data)
-	m := replay(t, s.audit.steps, s.functions.recalled())
+	m := replay(t, steps, s.functions.recalled())
 	acknowledged := make([]string, len(s.acknowledged))
 	for i := range acknowledged {
 		acknowledged[i] = s.acknowledged[uint64(i+1)]
@@ -325,9 +328,11 @@ func (s *storm) checkAgainstLibrary() {
 
 func (s *storm) run(kills int) {
 	s.rage(kills)
-	s.subside()
+	s.site.await()
+	s.calmDown(s.site.isSettled)
 	s.checkRebuild()
-	s.checkAgainstLibrary()
+	s.audit.readOn(s.t, s.site.data)
+	s.checkAgainstLibrary(s.audit.steps)
 }
 
 func TestKillsAmidSnapshotsAndTrimming(t *testing.T) {

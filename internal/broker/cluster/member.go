@@ -259,8 +259,9 @@ func (m *Member) adopt(r *Roster, surplus []int) {
 			m.seats[number].take()
 		}
 	}
-	if last := m.roster.Swap(r); m.slot != nil && (last == nil || !slices.Equal(last.Holders, r.Holders) || len(last.Nodes) != len(r.Nodes)) {
-		m.options.Logger.Info("the cluster has changed", "nodes", len(r.Nodes), "partitions_here", fmt.Sprint(r.HeldBy(m.options.Node.ID)))
+	id := m.options.Node.ID
+	if last := m.roster.Swap(r); m.slot != nil && (last == nil || !slices.Equal(last.HeldBy(id), r.HeldBy(id)) || len(last.Nodes) != len(r.Nodes)) {
+		m.options.Logger.Info("the cluster has changed", "nodes", len(r.Nodes), "partitions_here", fmt.Sprint(r.HeldBy(id)))
 	}
 }
 

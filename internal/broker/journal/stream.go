@@ -132,7 +132,8 @@ func (s *Stream) Await(ctx context.Context, position uint64) error {
 			return context.Cause(ctx)
 		}
 		if err != nil {
-			if _, err := s.Extent(ctx); err != nil {
+			// In a cluster, the writers and the lease tell of a failure.
+			if _, err := s.Extent(ctx); err != nil && !s.journal.Shared() {
 				return err
 			}
 		}
