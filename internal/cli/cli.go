@@ -59,7 +59,7 @@ func Run(args []string, stdin *os.File, stdout, stderr io.Writer) int {
 	root.AddCommand(newMatchCommand(env), newExplainCommand(env), newCheckCommand(env), newBenchCommand(env))
 	root.AddCommand(newServeCommand(env), newTokenCommand(env), newBackupCommand(env), newRestoreCommand(env))
 	root.AddCommand(newPubCommand(env), newSubCommand(env), newApplyCommand(env), newExportCommand(env))
-	root.AddCommand(newGenCommand(env))
+	root.AddCommand(newGenCommand(env), newDemoCommand(env))
 	root.AddCommand(newStatusCommand(env), newClusterCommand(env), newNATSCommand(env))
 	root.SetArgs(append([]string{}, args...)) // For nil, cobra would read the process's own.
 	root.SetOut(stdout)

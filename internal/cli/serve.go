@@ -76,13 +76,22 @@ func addSettings(command *cobra.Command, wants func(server.Setting) bool) {
 }
 
 func loadSettings(command *cobra.Command) (*server.Config, error) {
+	return configure(command, givenSettings(command), os.Getenv)
+}
+
+// givenSettings has the values of the flags, by name.
+func givenSettings(command *cobra.Command) map[string]string {
 	given := make(map[string]string)
 	for _, setting := range server.Settings() {
 		if flag := command.Flags().Lookup(setting.Name); flag != nil {
 			given[setting.Name] = flag.Value.String()
 		}
 	}
-	config, err := server.Load(command.Flag("config").Value.String(), given, os.Getenv)
+	return given
+}
+
+func configure(command *cobra.Command, given map[string]string, getenv func(string) string) (*server.Config, error) {
+	config, err := server.Load(command.Flag("config").Value.String(), given, getenv)
 	if err != nil {
 		return nil, err
 	}

@@ -23,6 +23,7 @@ type server struct {
 	config *Config
 	tls    *tls.Config
 	front  *front
+	guest  Guest
 	// gateway is nil without NATS clients.
 	gateway *gateway.Gateway
 	broker  *broker.Broker
@@ -33,8 +34,11 @@ type server struct {
 }
 
 // Run serves until ctx is done, and then stops cleanly and returns nil. The configuration must have its logger.
-func Run(ctx context.Context, config *Config) (err error) {
-	s := &server{config: config, front: newFront(config), senders: make(map[broker.PushKind]deliver.Sender)}
+func Run(ctx context.Context, config *Config) error { return RunWith(ctx, config, nil) }
+
+// RunWith is Run with a guest, which may be nil.
+func RunWith(ctx context.Context, config *Config, guest Guest) (err error) {
+	s := &server{config: config, guest: guest, front: newFront(config), senders: make(map[broker.PushKind]deliver.Sender)}
 	defer func() { err = errors.Join(err, s.close()) }()
 	began := time.Now()
 	if err := s.start(ctx); err != nil {
@@ -46,6 +50,7 @@ func Run(ctx context.Context, config *Config) (err error) {
 	logger, stats := config.Broker.Logger, s.broker.Stats()
 	logger.Info("ready", "url", s.front.url, "data", config.Broker.Storage.Dir, "subscriptions", stats.Subscriptions,
 		"last_seq", stats.LastSeq, "tokens", stats.Tokens, "took", time.Since(began).Round(time.Millisecond).String())
+	guestFailed, stopGuest := s.startGuest(ctx)
 	select {
 	case <-ctx.Done():
 		logger.Info("stopping")
@@ -53,7 +58,9 @@ func Run(ctx context.Context, config *Config) (err error) {
 		err = fmt.Errorf("the broker failed: %w", s.broker.Err())
 	case failure := <-s.front.failed:
 		err = fmt.Errorf("serving HTTP: %w", failure)
+	case err = <-guestFailed:
 	}
+	stopGuest()
 	s.drain()
 	return err
 }
@@ -98,7 +105,7 @@ func (s *server) start(ctx context.Context) (err error) {
 	if s.tls == nil && (isPublic(c.Listen) || isPublic(c.NATSListen)) {
 		c.Broker.Logger.Warn("tokens cross the network in the clear; set tls-cert and tls-key, unless a proxy in front has TLS")
 	}
-	s.front.open(api.New(s.broker, s.api))
+	s.front.open(s.withGuest(api.New(s.broker, s.api)))
 	return nil
 }
 
