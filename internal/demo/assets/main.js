@@ -18,10 +18,13 @@ import { createWhy } from './why.js';
 async function start() {
   try {
     const market = await get('demo/town');
+    // The inbox takes an admin, as the rest of the page does.
+    await get('demo/inbox');
     showPage(market, await readVocabulary(), await findSaved());
     session.addEventListener('unauthorized', () => location.reload());
   } catch (error) {
-    fill(document.body, h('main.gate.card.stack', brand(), error.status === 401 || error.status === 403 && session.token ? signIn(error) : failure(error, start)));
+    const needsToken = error.status === 401 || (error.status === 403 && session.token);
+    fill(document.body, h('main.gate.card.stack', brand(), needsToken ? signIn(error) : failure(error, start)));
   }
 }
 
@@ -60,9 +63,9 @@ function showPage(market, vocabulary, saved) {
       h('nav.row.push', { 'aria-label': 'Elsewhere' }, h('a.button', { href: root }, 'Open the console'), themeButton())),
     trouble,
     h('main.market',
-      h('div.column', form, createTuner(page)),
-      h('div.column', createMap(page), createWhy(page)),
-      h('div.column.results', createMatches(page), createInbox(page))));
+      h('div.column', form, createInbox(page)),
+      h('div.column', createMap(page), createTuner(page)),
+      h('div.column.results', createMatches(page), createWhy(page))));
   createListings(page);
 
   poll(page.signal, 2000, async () => {

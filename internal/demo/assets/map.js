@@ -22,8 +22,8 @@ export function createMap(page) {
   const pin = svg('g.pin', svg('g', svg('circle.grip', { cy: -18, r: 24 }), svg('path', { d: 'M0 0C-4-9-11-14-11-22a11 11 0 0 1 22 0C11-14 4-9 0 0' }), svg('circle', { cy: -22, r: 4 })));
   const drawing = svg('svg.live', { viewBox: `0 0 ${width} ${height}`, 'aria-hidden': 'true' },
     closeness, nearness, layers.miss, layers.almost, walk,
-    shops.map((shop, i) => svg('g', svg('title', town.groceries[i].name), groceryMark(shop))),
     layers.match,
+    shops.map((shop, i) => svg('g', svg('title', town.groceries[i].name), groceryMark(shop))),
     town.districts.map((district) => {
       const { x, y } = town.project(district);
       return svg('text.district-name', { x, y: y + 17 }, district.name);
@@ -50,7 +50,7 @@ export function createMap(page) {
       dot.style.setProperty('--degree', degree);
     });
     const matches = page.listings.filter(({ degree }) => standing(degree, cut) === 'match');
-    fill(tally, h('strong', formatCount(matches.length)), ` of the last ${formatCount(page.listings.length)} fit your search`);
+    fill(tally, h('strong', formatCount(matches.length)), ` of the last ${formatCount(page.listings.length)} fit`);
   }
 
   function newDot(listing) {
@@ -121,6 +121,6 @@ function legend() {
   const key = (text, ...marks) => h('li', svg('svg', { viewBox: '-10 -10 20 20', 'aria-hidden': 'true' }, marks), text);
   const dot = (kind, degree) => svg(`g.${kind}`, { style: { '--degree': degree } }, svg('circle.dot', { r: 1 }));
   return h('ul.legend.muted.small',
-    key('Best match', dot('match', 1)), key('Just matches', dot('match', 0.5)), key('Almost', dot('almost', 0.3)), key('No match', dot('miss', 0)),
+    key('Best', dot('match', 1)), key('Good enough', dot('match', 0.5)), key('Near miss', dot('almost', 0.3)), key('Miss', dot('miss', 0)),
     key('Grocery', groceryMark()), key('Close', svg('g.halos', svg('circle', { r: 9 }))), key('Near: drag the pin', svg('circle.nearness', { r: 8 })));
 }

@@ -78,6 +78,8 @@ export function createTuner(page) {
 
   return h('section.card.tuner', { 'aria-labelledby': 'tuner-title' },
     h('header', h('span.step', '4'), h('h2', { id: 'tuner-title' }, 'Change what “close” means')),
-    h('div.stack.tight', field(['Close enough, up to', shown], slider), curve, definition, problem,
-      h('p.muted.small', 'Every search that says “close” follows at once. ', h('a', { href: new URL(linkTo('tune', 'close'), root) }, 'Reshape it in the console'))));
+    h('div.sides',
+      h('div.stack.tight', field(['Close enough, up to', shown], slider), problem,
+        h('p.muted.small', 'Every search that says “close” follows at once. ', h('a', { href: new URL(linkTo('tune', 'close'), root) }, 'Reshape it in the console'))),
+      h('div.stack.tight', curve, definition)));
 }

@@ -50,7 +50,7 @@ function conclusion({ matches, degree, min_degree: cut }, tests) {
   if (degree === 1) return [h('strong', 'A perfect match.'), ' Every part fits fully.'];
   if (degree === 0) return [h('strong', 'No match.'), ` Every part has to fit somewhat, and the ${weakest} does not.`];
   const rule = ` A listing is as good as its weakest part, here the ${weakest}: ${formatDegree(degree)}`;
-  return matches ? [h('strong', 'A match.'), `${rule}, and ${cut} is enough.`] : [h('strong', 'Almost.'), `${rule}, and it takes ${cut}.`];
+  return matches ? [h('strong', 'A match.'), `${rule}, and ${cut} is enough.`] : [h('strong', 'A near miss.'), `${rule}, and it takes ${cut}.`];
 }
 
 export function createWhy(page) {
@@ -68,20 +68,21 @@ export function createWhy(page) {
     const { picked, town } = page;
     const [{ explanation, wish }, everyone] = await Promise.all([
       explanationOf(picked, signal), post('v1/match', { seq: picked.seq }, { parameters: { limit: 1 }, signal })]);
-    const tests = explanation.tests.map((test) => describe(test, { wish, town, event: picked.event }));
+    const tests = explanation.tests.filter(({ test }) => test !== 'FROM listings').map((test) => describe(test, { wish, town, event: picked.event }));
     const verdict = h('p.verdict', conclusion(explanation, tests));
     fill(body,
-      h('div.subject', degreeRing(explanation.degree, !explanation.matches), h('div', h('h3.clip', titleOf(picked)), verdict)),
+      h('div.subject', degreeRing(explanation.degree, !explanation.matches),
+        h('div', h('h3.clip', titleOf(picked)), h('p.muted.small', picked.delivered ? 'As judged when it was sent to you' : 'As judged by the form now'))),
+      verdict,
       h('ul.parts', tests.map(({ name, text, degree, decisive }) => h(`li.${standing(degree, explanation.min_degree)}`, { class: decisive && degree < 1 && 'weakest' },
         h('span.muted', name), h('span.said', text),
         h('span.bar', { style: { '--degree': degree, '--cut': explanation.min_degree } }), h('span.figure', formatDegree(degree))))),
-      h('p.muted.small', picked.delivered ? 'As judged when it was sent to you. ' : 'As judged by the form now. ',
-        `It fits ${plural(everyone.count, 'saved search', 'saved searches')} in town.`));
+      h('p.muted.small', `Across town, it fits ${plural(everyone.count, 'saved search', 'saved searches')}.`));
     if (picked.byHand) fill(announcement, `${titleOf(picked)}. ${verdict.textContent}`);
   }, (error) => fill(body, complaint(error)));
 
   const examples = (kind) => page.listings.filter(({ degree }) => standing(degree, page.vocabulary.cut) === kind);
-  const buttons = Object.entries({ match: 'A match', almost: 'An almost', miss: 'A miss' }).map(([kind, label]) => h('button.button.small', {
+  const buttons = Object.entries({ match: 'A match', almost: 'A near miss', miss: 'A miss' }).map(([kind, label]) => h('button.button.small', {
     'data-kind': kind,
     onclick() {
       const all = examples(kind);
@@ -103,6 +104,6 @@ export function createWhy(page) {
   });
 
   return h('section.card.why', { 'aria-labelledby': 'why-title' },
-    h('header', h('span.step', '3'), h('h2', { id: 'why-title' }, 'See why'), h('div.row.push', h('span.muted.small', 'Click a dot, or try'), buttons)),
-    body, announcement);
+    h('header', h('span.step', '3'), h('h2', { id: 'why-title' }, 'See why'), h('span.muted.small.push', 'Click any dot or match')),
+    body, h('div.row.examples', h('span.muted.small', 'Show'), buttons), announcement);
 }

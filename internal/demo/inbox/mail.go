@@ -38,8 +38,17 @@ func parse(source []byte) (Mail, error) {
 		decoded, _ := new(mime.WordDecoder).DecodeHeader(message.Header.Get(name))
 		return cmp.Or(decoded, message.Header.Get(name))
 	}
+	addresses := func(name string) string {
+		list, err := message.Header.AddressList(name)
+		if err != nil || len(list) != 1 {
+			return header(name)
+		} else if list[0].Name == "" {
+			return list[0].Address
+		}
+		return list[0].Name + " <" + list[0].Address + ">"
+	}
 	html, err := findHTML(textproto.MIMEHeader(message.Header), message.Body, 0)
-	return Mail{From: header("From"), To: header("To"), Subject: header("Subject"), HTML: html, Source: source}, err
+	return Mail{From: addresses("From"), To: addresses("To"), Subject: header("Subject"), HTML: html, Source: source}, err
 }
 
 func findHTML(header textproto.MIMEHeader, body io.Reader, depth int) ([]byte, error) {
