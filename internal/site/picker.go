@@ -49,10 +49,10 @@ func newPicker(ctx context.Context, s *sender) (*picker, error) {
 		return p, nil
 	}
 	p.at = ledger.Mark{Epoch: epochOf(view), Step: lastSharedStep(view, after), Seq: after.Seq}
-	if p.gap.Restored = p.at.Epoch != after.Epoch || p.at.Step != after.Step; p.gap.Restored {
-		p.at.Seq = min(p.at.Seq, p.log.Start().Seq) // Until reading tells better.
-	}
 	near, _ := p.log.Landmarks(func(l ledger.Point) bool { return l.Step <= p.at.Step })
+	if p.gap.Restored = p.at.Epoch != after.Epoch || p.at.Step != after.Step; p.gap.Restored {
+		p.at.Seq = min(p.at.Seq, near.Seq) // Until reading tells better.
+	}
 	p.readFrom(near)
 	if reach := s.selector.Reach(); reach > 0 {
 		far, _ := p.log.Landmarks(func(l ledger.Point) bool { return l.Clock.Before(near.Clock.Add(-reach)) })
@@ -108,7 +108,7 @@ func (p *picker) take(step *ledger.Step) {
 		p.clock = step.Time
 	}
 	if step.Number <= p.at.Step {
-		if mayLeave {
+		if p.at.Seq = max(p.at.Seq, step.Seq); mayLeave {
 			p.selector.Warm(&step.Event)
 		}
 		return
@@ -118,9 +118,7 @@ func (p *picker) take(step *ledger.Step) {
 			p.pack(&step.Event, false)
 		}
 	}
-	if p.at.Step = step.Number; step.Kind == ledger.Event || step.Kind == ledger.Quiet {
-		p.at.Seq = step.Seq
-	}
+	p.at.Step, p.at.Seq = step.Number, max(p.at.Seq, step.Seq)
 	p.flushIfFull()
 }
 

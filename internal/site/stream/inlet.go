@@ -137,7 +137,8 @@ func (i *Inlet) Progress(p *message.Progress, now time.Time) {
 // Needs reports whether to send an update to the current summary now, and from which version. One is under way at a
 // time, so a slow link gets fewer and larger ones.
 func (i *Inlet) Needs(current interest.Version) (since interest.Version, needs bool) {
-	return i.has, i.stream != 0 && i.echoed.Interest == i.rounds.Interest && !i.resting && i.has != current
+	free := i.stream != 0 && i.echoed.Interest == i.rounds.Interest && !i.resting
+	return i.has, free && (i.has != current || i.confirmed != current)
 }
 
 // Offered notes that an update was sent. An Ack must follow it.
