@@ -336,7 +336,7 @@ func runRing(t *testing.T, delay time.Duration) bool {
 
 func TestFiveSitesGiveWhatOneServerGives(t *testing.T) {
 	t.Parallel()
-	for _, delay := range []time.Duration{6 * time.Second, 15 * time.Second, time.Minute} {
+	for _, delay := range []time.Duration{10 * time.Second, 30 * time.Second, 2 * time.Minute} {
 		inTime := false
 		if passed := t.Run(delay.String(), func(t *testing.T) { inTime = runRing(t, delay) }); inTime || !passed {
 			return

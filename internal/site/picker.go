@@ -113,10 +113,11 @@ func (p *picker) take(step *ledger.Step) {
 		}
 		return
 	}
-	if mayLeave {
-		if p.advance(step.Time); p.selector.Offer(&step.Event) {
-			p.pack(&step.Event, false)
-		}
+	if mayLeave || step.Kind == ledger.Clock {
+		p.advance(step.Time)
+	}
+	if mayLeave && p.selector.Offer(&step.Event) {
+		p.pack(&step.Event, false)
 	}
 	p.at.Step, p.at.Seq = step.Number, max(p.at.Seq, step.Seq)
 	p.flushIfFull()
