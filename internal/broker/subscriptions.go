@@ -3,6 +3,7 @@ package broker
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/hark/hark/internal/broker/catalog"
@@ -217,8 +218,26 @@ func (s *Session) draftChannel(d *catalog.Draft, spec ChannelSpec, settle Settle
 		if spec.Push.Settings, err = settle(s.grant, spec.ID, before.Push, spec.Push); err != nil {
 			return 0, err
 		}
+		// A nats channel is heard token by token, each within its topics.
+		if s.grant.Topics != nil && spec.Push.Kind != NATS && spec.Push != before.Push && !s.coversAll(d, before) {
+			return 0, refusal.New(ErrForbidden, "the channel %s has a subscription beyond the token's topics, and a push would carry that too", spec.ID)
+		}
 	}
 	return d.PutChannel(&s.grant, spec)
+}
+
+// coversAll reports whether a channel's subscriptions are all within the token's topics.
+func (s *Session) coversAll(d *catalog.Draft, channel Channel) bool {
+	for sub := range d.Members(channel, "") {
+		topics := sub.Topics
+		if query, err := d.Parse(sub.Query, sub.IsPattern); err == nil && query.From != nil {
+			topics = query.From
+		}
+		if topics == nil || slices.ContainsFunc(topics, func(pattern string) bool { return !s.grant.Covers(pattern) }) {
+			return false
+		}
+	}
+	return true
 }
 
 // SettleChannel is PutChannel with a Settler.

@@ -109,7 +109,7 @@ func TestAnExportAppliesToAnEmptyServer(t *testing.T) {
 
 	other := plainRig(t)
 	other.do(200, bulk, exported).is(`{"created":7,…`)
-	other.do(200, bulk+"?prune", exported).is(`{"created":0,"replaced":0,"unchanged":8,"deleted":0,"changes":[]}`)
+	other.do(200, bulk+"?prune", exported).is(`{"created":0,"replaced":0,"unchanged":8,"deleted":0,"changes":[],"warnings":[…without --smtp…]}`)
 	equal(t, other.do(200, "GET /v1/subscriptions?format=jsonl", "").body, exported)
 	equal(t, other.do(200, "GET /v1/subscriptions", "").body, r.do(200, "GET /v1/subscriptions", "").body)
 }
