@@ -10,8 +10,8 @@ import (
 	"github.com/hark/hark/internal/broker/deliver/mqtt/mqtttest"
 )
 
-// Messages go from a device through the bridge, a subscription and a channel back to Mosquitto, while either dies.
-// Mosquitto acknowledges before it saves, so after kill -9 it would lose messages by itself.
+// Messages go from a device through the bridge, a subscription and a channel back, while either broker dies.
+// The MQTT broker acknowledges before it saves, so after kill -9 it would lose messages by itself.
 func TestMQTTThroughKills(t *testing.T) {
 	t.Parallel()
 	m := mqtttest.New(t, "persistence true")

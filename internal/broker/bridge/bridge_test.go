@@ -52,28 +52,28 @@ func valueOf(t testing.TB, collector prometheus.Collector) float64 {
 	return metric.GetCounter().GetValue() + metric.GetGauge().GetValue()
 }
 
-// A rig is a broker and a Mosquitto, with a device that publishes there.
+// A rig is a broker and an MQTT broker, with a device that publishes there.
 type rig struct {
-	t         testing.TB
-	broker    *broker.Broker
-	mosquitto *mqtttest.Mosquitto
-	device    *mqtttest.Client
-	options   Options
-	log       *os.File
+	t       testing.TB
+	broker  *broker.Broker
+	remote  *mqtttest.Server
+	device  *mqtttest.Client
+	options Options
+	log     *os.File
 	// seen is the last event that expect has read.
 	seen uint64
 }
 
 func newRig(t testing.TB, config broker.Config) *rig {
-	r := &rig{t: t, mosquitto: mqtttest.New(t)}
-	r.device = r.mosquitto.Client("device")
+	r := &rig{t: t, remote: mqtttest.New(t)}
+	r.device = r.remote.Client("device")
 	config.Storage.Dir = t.TempDir()
 	var err error
 	r.log, err = os.Create(filepath.Join(t.TempDir(), "log"))
 	check(t, err)
 	t.Cleanup(func() { check(t, r.log.Close()) })
 	config.Logger = slog.New(slog.NewTextHandler(r.log, nil))
-	r.options = Options{Expiry: time.Hour, Options: mqtt.Options{Server: mqtt.Server{Address: r.mosquitto.Address}, ClientID: "hark1", Prefix: "hark/out", Logger: config.Logger}}
+	r.options = Options{Expiry: time.Hour, Options: mqtt.Options{Server: mqtt.Server{Address: r.remote.Address}, ClientID: "hark1", Prefix: "hark/out", Logger: config.Logger}}
 	r.broker, err = broker.Open(context.Background(), config)
 	check(t, err)
 	t.Cleanup(func() { check(t, r.broker.Close()) })
@@ -186,9 +186,9 @@ func TestTheSessionOutlivesHarkAndFollowsItsFilters(t *testing.T) {
 	r.expect("a.1 {}", "a.2 {}")
 
 	equal(t, r.logged("no longer has hark's session"), 0)
-	r.mosquitto.Kill()
+	r.remote.Kill()
 	await(t, func() bool { return valueOf(t, br.metrics.filters) == 0 })
-	r.mosquitto.Start()
+	r.remote.Start()
 	await(t, func() bool { return valueOf(t, br.metrics.filters) == 1 })
 	r.device.Connect()
 	r.device.Publish("a/3", `{}`)
@@ -236,7 +236,7 @@ func TestNothingIsAcknowledgedBeforeTheLogHasIt(t *testing.T) {
 	r.expect(`a {"n":1}`, `a {"n":2}`)
 }
 
-// BenchmarkBacklog stores messages that waited in Mosquitto.
+// BenchmarkBacklog stores messages that waited in the MQTT broker.
 func BenchmarkBacklog(b *testing.B) {
 	const backlog = 20_000
 	r := newRig(b, broker.Config{})

@@ -146,7 +146,7 @@ func (s *Sender) message(topic string, n *broker.Notification, afterGap bool) *p
 	return &packets.Publish{Topic: topic, QoS: 1, Payload: n.AppendJSON(nil), Properties: properties}
 }
 
-// packetTooLarge is a reason code that Mosquitto also gives for a single message.
+// packetTooLarge is a reason code that some brokers also give for a single message.
 const packetTooLarge = 0x95
 
 // publish returns once the message is written. Paho's own either waits for the answer or discards it.

@@ -1,4 +1,6 @@
 // Package mqtttest runs Mosquitto on loopback, for tests.
+//
+//nolint:misspell // Mosquitto is spelled so.
 package mqtttest
 
 import (
@@ -21,8 +23,8 @@ import (
 
 const patience = time.Minute
 
-// A Mosquitto keeps its address and its files when it is killed and started again.
-type Mosquitto struct {
+// A Server keeps its address and its files when it is killed and started again.
+type Server struct {
 	Address string
 
 	t               testing.TB
@@ -47,8 +49,8 @@ func Program(t testing.TB, name string) string {
 }
 
 // New starts one with more lines of configuration. It ends with the test.
-func New(t testing.TB, lines ...string) *Mosquitto {
-	m := &Mosquitto{t: t, program: Program(t, "mosquitto"), folder: t.TempDir()}
+func New(t testing.TB, lines ...string) *Server {
+	m := &Server{t: t, program: Program(t, "mosquitto"), folder: t.TempDir()}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	m.check(err)
 	m.Address = listener.Addr().String()
@@ -62,7 +64,7 @@ func New(t testing.TB, lines ...string) *Mosquitto {
 	return m
 }
 
-func (m *Mosquitto) check(err error) {
+func (m *Server) check(err error) {
 	if err != nil {
 		m.t.Helper()
 		m.t.Fatal(err)
@@ -70,7 +72,7 @@ func (m *Mosquitto) check(err error) {
 }
 
 // Start starts one that was killed, and waits until its own log says that it listens.
-func (m *Mosquitto) Start() {
+func (m *Server) Start() {
 	log, err := os.Create(filepath.Join(m.folder, "log"))
 	m.check(err)
 	command := exec.Command(m.program, "-c", filepath.Join(m.folder, "config"))
@@ -89,12 +91,12 @@ func (m *Mosquitto) Start() {
 }
 
 // Kill is kill -9.
-func (m *Mosquitto) Kill() { m.end(os.Kill) }
+func (m *Server) Kill() { m.end(os.Kill) }
 
 // Interrupt also cuts every connection, but lets one with persistence save what it has acknowledged.
-func (m *Mosquitto) Interrupt() { m.end(os.Interrupt) }
+func (m *Server) Interrupt() { m.end(os.Interrupt) }
 
-func (m *Mosquitto) end(signal os.Signal) {
+func (m *Server) end(signal os.Signal) {
 	if m.command != nil {
 		// It may end with an error.
 		_, _ = m.command.Process.Signal(signal), m.command.Wait()
@@ -104,7 +106,7 @@ func (m *Mosquitto) end(signal os.Signal) {
 
 // A Client is a plain one, which shares no code with hark's.
 type Client struct {
-	m      *Mosquitto
+	m      *Server
 	id     string
 	client *paho.Client
 
@@ -113,7 +115,7 @@ type Client struct {
 }
 
 // Client connects with a persistent session, and subscribes at QoS 2, so that a message keeps its own.
-func (m *Mosquitto) Client(id string, filters ...string) *Client {
+func (m *Server) Client(id string, filters ...string) *Client {
 	c := &Client{m: m, id: id}
 	c.Connect()
 	for _, filter := range filters {
