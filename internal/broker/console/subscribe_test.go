@@ -16,10 +16,11 @@ func TestSubscribe(t *testing.T) {
 	p.See(".backtest", "No events yet")
 	p.Click(".tabs a", "Feed")
 	p.See("main", "No subscriptions yet")
+	p.Click("main a", "Write a search")
+	p.See(".backtest", "No events yet")
 
 	r.apply("TERM close = falling(2km, 6km)")
 	r.call("POST /v1/topics/listings/events?quiet=true&time=listed", flats())
-	p.Click("main a", "Write a search")
 	p.See(".fields li", "downtownnumber3,700 to 10,000")
 	for _, example := range []string{"An exact limit", "A vague wish", "The best few"} {
 		p.Click("button", example)

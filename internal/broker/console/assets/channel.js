@@ -17,8 +17,12 @@ const kinds = {
 const kindOf = (channel) => Object.keys(kinds).find((kind) => channel?.[kind]) ?? 'feed';
 const targetOf = (channel) => channel?.[kindOf(channel)]?.[kinds[kindOf(channel)].key] ?? '';
 
-/** destinationOf says in a few words where a channel is pushed, if anywhere. */
-export const destinationOf = (channel) => kindOf(channel) !== 'feed' && (targetOf(channel) || kinds[kindOf(channel)].title);
+/** destinationOf says in a few words where a channel is pushed, if anywhere. The rest of a URL may be a secret. */
+export function destinationOf(channel) {
+  const [kind, target] = [kindOf(channel), targetOf(channel)];
+  if (kind === 'webhook' && URL.canParse(target)) return new URL(target).host;
+  return kind !== 'feed' && (kind === 'email' ? target : kinds[kind].title);
+}
 
 export async function createChannelForm(subscription, signal) {
   const find = (id, own) => optional(get(path`v1/channels/${id}`, { signal: own }));

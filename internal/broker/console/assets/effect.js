@@ -4,7 +4,7 @@ import { post } from './api.js';
 import { degreeRing, empty, fill, h, notice } from './dom.js';
 import { createEditor } from './editor.js';
 import { eventRow } from './events.js';
-import { formatCount, formatDegree, plural } from './format.js';
+import { formatCount, plural } from './format.js';
 import { everyEvent, namesIn, numberOf, searchOf, subjectOf } from './syntax.js';
 import { askWhatIf } from './why.js';
 import { complaint, failure, latestOnly } from './work.js';
@@ -98,7 +98,7 @@ export function createEffect({ term, query, origin, topics, words, signal, onVal
       term && !namesIn(text, 'term').includes(term.name) && notice('warning', `This search does not use ${term.name}.`),
       trial.min_degree !== undefined && numberOf(text, 'DEGREE') !== undefined && notice('warning', 'This search has its own MIN DEGREE, so the default cut does not touch it.'),
       rows(h('span.badge.good', `${formatCount(gained.length)} let in`), 'gained', gained),
-      rows(h('span.badge.warning', `${formatCount(lost.length)} shut out`), 'lost', lost, ({ degree }) => Object.assign(degreeRing(degree, true), { title: `It had ${formatDegree(degree)}` })),
+      rows([h('span.badge.warning', `${formatCount(lost.length)} shut out`), h('span.small', ' with the degrees they had')], 'lost', lost, ({ degree }) => degreeRing(degree, true)),
       !gained.length && !lost.length && rows(after ? 'The same events match' : 'Matching now', 'kept', [...(after ?? before).values()].reverse()),
     ];
   }

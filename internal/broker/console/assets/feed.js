@@ -35,7 +35,7 @@ export async function feedPage({ id, me, signal }) {
 
   return h('div.stack',
     h('div.heading',
-      h('div', h('div.row', h('h1', id), subscription.paused && h('span.badge.warning', 'paused')),
+      h('div', h('div.row', h('h1', id), live.state, subscription.paused && h('span.badge.warning', 'paused')),
         h('p.muted', channel.subscriptions > 1 ? `One of ${plural(channel.subscriptions, 'subscription')} on the channel ${channel.id}` : 'What this search delivers, as it happens', destination && `, pushed to ${destination}`, '.')),
       h('div.row',
         term && h('a.button', { href: linkTo('tune', term, { subscription: id }) }, icon('curve'), 'Tune'),
@@ -108,7 +108,7 @@ function liveList({ subscription, channel, named, signal, onWhy }, latest) {
       if (problem) fill(remarks, complaint(problem));
     },
   });
-  return { element: [remarks, none, list], tools: [hold, state] };
+  return { element: [remarks, none, list], tools: hold, state };
 }
 
 /** recentEvents lists the last events on the subscription's topics with their degrees, so that near misses stand out. */

@@ -2,6 +2,7 @@
 
 const whole = new Intl.NumberFormat('en', { maximumFractionDigits: 0 });
 const rough = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 });
+const rougher = new Intl.NumberFormat('en', { maximumSignificantDigits: 2 });
 const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
 
 export const formatCount = (count) => whole.format(count);
@@ -9,7 +10,7 @@ export const formatCount = (count) => whole.format(count);
 /** formatNumber keeps three digits or so: 0.25, 14.2, 1,204, 1.2M. */
 export function formatNumber(number) {
   const size = Math.abs(number);
-  return (size >= 1e5 ? compact : size >= 100 ? whole : rough).format(number);
+  return (size >= 1e5 ? compact : size >= 100 ? whole : size >= 1 ? rough : rougher).format(number);
 }
 
 export const formatCompact = (number) => compact.format(number);

@@ -69,6 +69,13 @@ function showConsole(me, signal) {
     h('header.masthead', brand(), tabs, h('div.row.push', accountMenu(me, { onOwner: start, onSignOut: () => restart() }), themeButton())),
     h('div.frame', side, main));
 
+  function linkTabs(current) {
+    for (const tab of tabs.children) {
+      tab.href = linkTo(tab.dataset.page, pages[tab.dataset.page].picker === 'subscriptions' ? memory.subscription : '');
+      tab.ariaCurrent = tab.dataset.page === current ? 'page' : null;
+    }
+  }
+
   let view = new AbortController();
   async function show() {
     view.abort();
@@ -80,14 +87,17 @@ function showConsole(me, signal) {
     const picker = pickers[page.picker];
     if (page.picker === 'subscriptions') memory.subscription = place.id;
     document.title = [place.id, page.title, 'hark'].filter(Boolean).join(' · ');
-    for (const tab of tabs.children) {
-      tab.href = linkTo(tab.dataset.page, pages[tab.dataset.page].picker === 'subscriptions' ? memory.subscription : '');
-      tab.ariaCurrent = tab.dataset.page === name ? 'page' : null;
-    }
+    linkTabs(name);
     if (side.firstChild !== picker?.element) fill(side, picker?.element);
     picker?.select(name, place.id);
     main.ariaBusy = 'true';
-    const content = await page.show({ ...place, me, memory, picker, recorder, signal: viewSignal }).catch((error) => h('div.card', failure(error, show)));
+    const content = await page.show({ ...place, me, memory, picker, recorder, signal: viewSignal, showAgain: show }).catch((error) => {
+      if (error.status === 404) {
+        memory.subscription = '';
+        linkTabs(name);
+      }
+      return h('div.card', failure(error, show));
+    });
     if (viewSignal.aborted) return;
     const hadFocus = main.contains(document.activeElement);
     fill(main, content).ariaBusy = null;

@@ -22,7 +22,7 @@ const charts = [
 export async function monitorPage({ me, recorder, signal }) {
   const isAdmin = me.role === 'admin';
   const trouble = h('div.stack.tight.remarks');
-  const scope = h('span', isAdmin ? 'The last five minutes, for as long as the console has been open.' : 'Your part of this server. Its rates and queues are for admins.');
+  const scope = h('span', isAdmin ? 'The charts start when the console is opened, and keep five minutes.' : 'Your part of this server. Its rates and queues are for admins.');
   const tiles = charts.map(createChart);
   const nodes = h('section.card.wide', { hidden: true });
 

@@ -8,9 +8,9 @@ import { createEditor } from './editor.js';
 import { loadGlossary } from './glossary.js';
 import { linkTo } from './place.js';
 import { searchOf, searchText } from './syntax.js';
-import { complaint, submitting, warningsOf } from './work.js';
+import { complaint, poll, submitting, warningsOf } from './work.js';
 
-export async function subscribePage({ id, memory, picker, signal }) {
+export async function subscribePage({ id, memory, picker, signal, showAgain }) {
   let [saved, glossary] = await Promise.all([id ? get(path`v1/subscriptions/${id}`, { signal }) : undefined, loadGlossary(signal)]);
   const examples = glossary.examples();
   const editor = createEditor({
@@ -91,6 +91,14 @@ export async function subscribePage({ id, memory, picker, signal }) {
     memory.outcome = notice('good', `Deleted ${id}.`);
     location.hash = linkTo('subscribe');
   }, fail);
+
+  // Someone who has just published a first event should see its fields, unless that would cost them an edit.
+  if (!id && !glossary.topics.length) {
+    poll(signal, 2000, async () => {
+      const { items } = await get('v1/topics', { parameters: { limit: 1 }, signal });
+      if (items.length && !editor.value && !name.value) showAgain();
+    }, () => {});
+  }
 
   showPaused();
   refresh();

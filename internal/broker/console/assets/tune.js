@@ -2,7 +2,7 @@
 
 import { get, optional, path, put } from './api.js';
 import { createCurve } from './curve.js';
-import { field, fill, h, icon, notice } from './dom.js';
+import { empty, field, fill, h, icon, notice } from './dom.js';
 import { createEffect } from './effect.js';
 import { loadGlossary } from './glossary.js';
 import { linkTo, redirect } from './place.js';
@@ -39,7 +39,7 @@ async function findExample(term, preferred, signal) {
 function tuner({ me, picker, signal }, term, savedCut, example, glossary) {
   let [savedText, text, cut, values] = [term?.shape, term?.shape, savedCut, []];
   const outcome = h('div', { role: 'status' });
-  const graph = h('div');
+  const graph = h('div', h('p.muted', 'Only a shape of plain numbers can be drawn. Edit this one as text.'));
   const caption = h('span.clip');
   const curve = createCurve({ onShape: (shape) => change(spellShape(shape), cut), onCut: (next) => change(text, next) });
   const source = h('input.input.mono', { name: 'shape', required: true, spellcheck: 'false', autocomplete: 'off', autocapitalize: 'off', oninput: () => change(source.value, cut) });
@@ -49,7 +49,8 @@ function tuner({ me, picker, signal }, term, savedCut, example, glossary) {
   const kinds = shapeKinds.filter((kind) => kind !== 'table').map((kind) => h('button', { onclick: reshape((shape) => swapKind(shape, kind)) }, kind));
   const segments = h('div.segments', { role: 'group', 'aria-label': 'Shape' }, kinds);
   const more = h('button.button.small.quiet', { title: 'Double-click a point, or press Delete, to remove it', onclick: reshape(addPoint) }, icon('plus'), 'Point');
-  const legend = h('p.legend.muted.small', h('span.swatch'), caption);
+  const tools = h('div.row', { hidden: true }, segments, more);
+  const legend = h('p.legend.muted.small', { hidden: true }, h('span.swatch'), caption);
   const reset = h('button.button.quiet', { onclick: () => change(savedText, savedCut) }, 'Reset');
   const apply = h('button.button.primary', 'Apply to all');
   const effect = createEffect({
@@ -79,13 +80,13 @@ function tuner({ me, picker, signal }, term, savedCut, example, glossary) {
     if (!term) return;
     if (source.value !== text) source.value = text;
     const [shape, saved] = [text, savedText].map(parseShape);
-    segments.hidden = !shape || shape.kind === 'table';
-    more.hidden = shape?.kind !== 'curve';
-    legend.hidden = segments.hidden || !values.length;
-    kinds.forEach((button) => { button.ariaPressed = String(button.textContent === shape?.kind); });
     // While a shape is half typed, the last good graph stays.
-    graph.inert = !shape;
+    graph.inert = tools.inert = !shape;
     if (!shape) return;
+    tools.hidden = shape.kind === 'table';
+    more.hidden = shape.kind !== 'curve';
+    legend.hidden = tools.hidden || !values.length;
+    kinds.forEach((button) => { button.ariaPressed = String(button.textContent === shape.kind); });
     const editor = shape.kind === 'table' ? table : curve;
     if (graph.firstChild !== editor.element) fill(graph, editor.element);
     editor.show({ shape, saved: text !== savedText && saved?.kind !== 'table' ? saved : undefined, cut, values });
@@ -113,8 +114,9 @@ function tuner({ me, picker, signal }, term, savedCut, example, glossary) {
     h('div.bench',
       h('section.card.stack.tuner',
         term
-          ? [h('div.row', segments, more), graph, legend, effect.gist]
-          : h('p.muted', 'There are no terms yet. A term gives a word such as “close” a curve that you can drag. ', mayApply(me) && h('a', { href: linkTo('tune', '', { new: '' }) }, 'Define one')),
+          ? [tools, graph, legend, effect.gist]
+          : empty('curve', 'No terms yet', 'A term gives a word such as “close” a curve that you can drag.',
+            mayApply(me) && h('a.button', { href: linkTo('tune', '', { new: '' }) }, 'Define a term')),
         h('div.pair.uneven', term && field('Shape', source), field('Default cut', h('span.slider', slider, cutText), 'The least degree that matches.'))),
       effect.element,
       effect.searchCard));
