@@ -61,6 +61,8 @@ type served struct {
 	binary, data, url string
 	server            *process.Server
 	http              http.Client
+	// peers are the other nodes of its cluster.
+	peers []*served
 }
 
 // withServer runs work on a new server that has the load's subscriptions, on so many channels, or with 0 on their own.
@@ -137,12 +139,24 @@ func (s *served) subscribe(load *brokerLoad, channels int) (err error) {
 	return err
 }
 
-// metrics sums the series of each name.
+// metrics sums the series of each name, over all nodes.
 func (s *served) metrics() (map[string]float64, error) {
+	sums, err := s.ownMetrics()
+	for _, peer := range s.peers {
+		more, failure := peer.ownMetrics()
+		for name, value := range more {
+			sums[name] += value
+		}
+		err = errors.Join(err, failure)
+	}
+	return sums, err
+}
+
+func (s *served) ownMetrics() (map[string]float64, error) {
 	text, err := s.call(http.MethodGet, "/metrics", nil)
 	sums := make(map[string]float64)
 	for line := range strings.Lines(string(text)) {
-		if strings.HasPrefix(line, "hark_") {
+		if !strings.HasPrefix(line, "#") {
 			value, failure := strconv.ParseFloat(strings.TrimSpace(line[strings.LastIndexByte(line, ' '):]), 64)
 			sums[line[:strings.IndexAny(line, "{ ")]] += value
 			err = errors.Join(err, failure)

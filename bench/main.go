@@ -30,10 +30,14 @@ import (
 
 // The first argument may name one of these. Two print and plot what "hark bench" wrote as JSON.
 var subcommands = map[string]func(arguments []string, out, usage io.Writer) error{
-	"broker": measureBroker,
-	"ranked": measureRanked,
-	"shared": plotShared,
-	"topk":   plotTopK,
+	"broker":   measureBroker,
+	"cluster":  measureCluster,
+	"crossing": measureCrossing,
+	"delivery": measureDelivery,
+	"link":     measureLink,
+	"ranked":   measureRanked,
+	"shared":   plotShared,
+	"topk":     plotTopK,
 }
 
 func main() {

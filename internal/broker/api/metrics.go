@@ -3,6 +3,7 @@ package api
 import (
 	"log/slog"
 	"net/http"
+	"regexp"
 	"strconv"
 	"time"
 
@@ -25,7 +26,7 @@ type metrics struct {
 
 func newMetrics(b *broker.Broker, options Options) *metrics {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), brokerCollector{b})
+	registry.MustRegister(collectors.NewGoCollector(collectors.WithGoCollectorRuntimeMetrics(collectors.GoRuntimeMetricsRule{Matcher: regexp.MustCompile("^/gc/heap/live:bytes$")})), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), brokerCollector{b})
 	registry.MustRegister(options.Collectors...)
 	with := promauto.With(registry)
 	with.NewGauge(prometheus.GaugeOpts{Name: "hark_build_info", Help: "Always 1.", ConstLabels: prometheus.Labels{"version": options.Version}}).Set(1)
@@ -93,14 +94,14 @@ func (b brokerCollector) Collect(to chan<- prometheus.Metric) {
 	counter("trims", s.Trims, "Times that retention trimmed the log.")
 	counter("upkeep_failures", s.UpkeepFailures, "Failures of snapshots, trimming or expiry.")
 	for number, p := range s.Partitions {
-		if !p.Held {
-			continue // Its own node tells of it.
-		}
 		labels = prometheus.Labels{"partition": strconv.Itoa(number), "calls": strconv.FormatBool(p.Calls)}
+		gauge("partition_unindexed_records", p.Unindexed, "Its output that cannot be read from this node yet.")
+		if !p.Held {
+			continue // Its own node tells the rest.
+		}
 		gauge("partition_subscriptions", uint64(p.Subscriptions), "Subscriptions that the partition matches.")
 		gauge("partition_lag_events", s.LastSeq-min(p.Seq, s.LastSeq), "Events that it has yet to match.")
 		gauge("partition_lag_bytes", p.LagBytes, "Log that it has yet to match.")
-		gauge("partition_unindexed_records", p.Unindexed, "Its output that cannot be read yet.")
 		counter("partition_notifications", p.Notifications, "Notifications that it has put in feeds.")
 		counter("partition_failures", p.Failures, "Steps of the log that its engine refused.")
 		counter("partition_function_calls", p.FunctionCalls, "Calls of functions, without retries and cache hits.")
