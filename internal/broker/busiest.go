@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/hark/hark/internal/broker/catalog"
@@ -70,17 +70,25 @@ func (s *Session) Busiest(ctx context.Context, limit int) (_ Busiest, err error)
 	if err != nil {
 		return Busiest{}, err
 	}
+	result.Subscriptions = s.busiestOf(counts, limit)
+	return result, nil
+}
+
+// busiestOf keeps the owner's best few. Most counts lose to the last of those, and cost no look-up.
+func (s *Session) busiestOf(counts map[source]uint64, limit int) (best []Busy) {
 	state := s.broker.catalog()
-	for _, from := range slices.SortedFunc(maps.Keys(counts), func(a, b source) int {
-		return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a.id, b.id))
-	}) {
+	for from, count := range counts {
+		place := sort.Search(len(best), func(i int) bool {
+			return count > best[i].Notifications || count == best[i].Notifications && from.id < best[i].ID
+		})
+		if place == limit {
+			continue
+		}
 		if sub, found := state.Subscription(s.grant.Owner, from.id); found && sub.Feed == from.feed {
-			if result.Subscriptions = append(result.Subscriptions, Busy{sub, counts[from]}); len(result.Subscriptions) == limit {
-				break
-			}
+			best = slices.Insert(best[:min(len(best), limit-1)], place, Busy{sub, count})
 		}
 	}
-	return result, nil
+	return best
 }
 
 // walkOutputBack visits the records of all partitions, newest first, so that all are covered back to one time, which it returns.

@@ -49,6 +49,9 @@ func TestLatestAndBusiestAgreeWithTheFeeds(t *testing.T) {
 		}
 		equal(t, got, counts)
 		equal(t, len(got), 16)
+		for i, busy := range must(session.Busiest(t.Context(), 6))(t).Subscriptions {
+			equal(t, busy.ID, busiest[i].ID)
+		}
 		equal(t, slices.IsSortedFunc(busiest, func(a, b Busy) int { return int(b.Notifications) - int(a.Notifications) }), true)
 	}
 
@@ -72,5 +75,20 @@ func TestBusiestStopsAtItsBound(t *testing.T) {
 	equal(t, len(busiest.Subscriptions), 3)
 	if count := busiest.Subscriptions[0].Notifications; count < busiestNotes/subscriptions || count >= batches*batch || busiest.Until.Sub(busiest.Since) >= busiestAge {
 		t.Fatalf("it counted %d since %v", count, busiest.Since)
+	}
+}
+
+// BenchmarkBusiest is the worst case: each of the notifications that it counts is another subscription's.
+func BenchmarkBusiest(b *testing.B) {
+	r := newRig(b, Config{})
+	var bulk Bulk
+	for i := range busiestNotes {
+		bulk.Subscriptions = append(bulk.Subscriptions, SubscriptionSpec{ID: fmt.Sprint("s", i), Query: "x = 1"})
+	}
+	must(r.Apply(b.Context(), bulk))(b)
+	r.publish("a", `{"x": 1}`)
+	check(b, r.broker.Sync(b.Context()))
+	for b.Loop() {
+		must(r.Busiest(b.Context(), 8))(b)
 	}
 }
