@@ -13,7 +13,10 @@ import (
 	"github.com/hark/hark"
 )
 
-const crossingTopic = "listings"
+const (
+	crossingTopic   = "listings"
+	crossingWindows = 8
+)
 
 // wanted has so many searches, each for a city and a range of prices, which together want about 1% of the events.
 func (r *crossingRun) wanted(subscriptions int) (err error) {
@@ -62,9 +65,9 @@ func (r *crossingRun) wanted(subscriptions int) (err error) {
 
 // topTen has one site rank the events of all ten, which come evenly over some windows.
 func (r *crossingRun) topTen() error {
-	const siteCount, windows, batchesAWindow = 10, 8, 100
+	const siteCount, batchesAWindow = 10, 100
 	each, query := 2000/batchesAWindow/r.scale, fmt.Sprintf("FROM %s TOP 10 BY score PER %dms", crossingTopic, r.window.Milliseconds())
-	fmt.Fprintf(r.out, "\n%s over %d sites, each with %d events a window, for %d windows\n", query, siteCount, each*batchesAWindow, windows)
+	fmt.Fprintf(r.out, "\n%s over %d sites, each with %d events a window, for %d windows\n", query, siteCount, each*batchesAWindow, crossingWindows)
 	return r.withSites(siteCount, func(sites []*served) error {
 		home := sites[0]
 		if err := home.subscribeAcross([]string{query}, siteCount-1); err != nil {
@@ -75,7 +78,7 @@ func (r *crossingRun) topTen() error {
 		err := together(siteCount, func() (err error) {
 			at := taken.Add(1) - 1
 			random, batch := rand.New(rand.NewPCG(2, at)), make([][]byte, each)
-			for turn := 0; turn < windows*batchesAWindow && err == nil; turn++ {
+			for turn := 0; turn < crossingWindows*batchesAWindow && err == nil; turn++ {
 				for i := range batch {
 					batch[i] = fmt.Appendf(nil, `{"score":%v}`, random.Float64())
 				}
@@ -155,6 +158,8 @@ func (r *crossingRun) countTopTen(sites []*served, query string, took time.Durat
 	row(r.out, "publishing took, windows", figure(float64(took)/float64(r.window)))
 	row(r.out, "crossed, % of the other sites' events", figure(whole))
 	row(r.out, "the same without the first and the last window", figure(steady))
-	r.verdicts = append(r.verdicts, atMost("top 10", "events that cross once the window is full, %", steady, 1))
+	r.verdicts = append(r.verdicts, atMost("top 10", "events that cross once the window is full, %", steady, 1),
+		// Publishers that fall behind put fewer events in a window, of which a greater share must cross.
+		atMost("top 10", "time to publish, as a share of that planned", float64(took)/float64(crossingWindows*r.window), 1.02))
 	return nil
 }

@@ -7,10 +7,6 @@ func (s *Site) Describe(chan<- *prometheus.Desc) {}
 
 // Collect gives the figures of the links, on the node that has them.
 func (s *Site) Collect(to chan<- prometheus.Metric) {
-	m := s.mesh.Load()
-	if m == nil {
-		return
-	}
 	var labels prometheus.Labels
 	report := func(kind prometheus.ValueType, name string, value float64, help string) {
 		to <- prometheus.MustNewConstMetric(prometheus.NewDesc("hark_"+name, help, nil, labels), kind, value)
@@ -21,6 +17,16 @@ func (s *Site) Collect(to chan<- prometheus.Metric) {
 	}
 	oneIf := map[bool]float64{true: 1}
 
+	var overdue, hurried uint64
+	for _, p := range s.broker.Stats().Partitions {
+		overdue, hurried = overdue+p.Overdue, hurried+p.Hurried
+	}
+	counter("site_events_overdue", overdue, "Events that came too late for the link delay, once for each partition that ranks.")
+	counter("site_events_hurried", hurried, "Events that were ranked before the link delay was over, as too many were waiting.")
+	m := s.mesh.Load()
+	if m == nil {
+		return
+	}
 	status := m.status()
 	counter("site_parcels_gossiped", status.Gossiped, "Missing parcels that gossip brought here.")
 	counter("site_parcels_resent", status.Resent, "Parcels that this site sent again as their origin.")

@@ -246,3 +246,20 @@ func TestLateEventsAreForRankedQueriesAlone(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatAnOriginHeldBackIsSentAfterItsRestart(t *testing.T) {
+	t.Parallel()
+	origin := newNode(t, "origin").start()
+	home := newNode(t, "home", origin.address()).start()
+	home.subscribe("best", "TOP 1 BY score PER 3s")
+	home.subscribe("s", "n > 0", origin)
+	origin.publish("public", `{"score":9}`)
+	origin.publish("public", `{"score":5}`, `{"n":1}`)
+	home.gets("s", `{"n":1}`)
+	origin.stop()
+	origin.start()
+	eventually(t, "the second best", func() bool {
+		stored := must(home.session.Events(t.Context(), broker.EventsRequest{}))(t).Events
+		return slices.ContainsFunc(stored, func(e broker.StoredEvent) bool { return e.Origin.Seq == 2 })
+	})
+}
