@@ -95,11 +95,10 @@ type load struct {
 }
 
 func (n *Node) newLoad(peer string) load {
-	owed, known := n.owed[peer]
-	if !known {
+	if !n.isPeer(peer) {
 		return load{}
 	}
-	return load{node: n, bytes: n.config.RoundBytes - owed, count: n.config.MessageParcels}
+	return load{node: n, bytes: n.config.RoundBytes - n.owed[peer], count: n.config.MessageParcels}
 }
 
 func (l *load) full() bool { return l.bytes <= 0 || l.count == 0 }

@@ -82,6 +82,8 @@ type slot struct {
 	data     []byte
 	since    time.Time
 	forwards int
+	// checksum is zero until the parcel is first coded.
+	checksum uint64
 }
 
 // mixed returns the undecoded combinations, and the first position of each.
@@ -99,26 +101,28 @@ func (g *generation) mixed() (rows []coding.Packet, pivots set) {
 
 // A symbol is a parcel as it is coded: its length, a checksum, its bytes.
 const (
-	checksumSize  = 8
-	symbolHeading = 2 + checksumSize
+	symbolHeading = 2 + 8
 	maxSymbol     = symbolHeading + MaxCoded
 )
 
 // checksum must not be linear, as a CRC is, or wrong sums of right symbols would pass.
-func checksum(id ID, data []byte) []byte {
+func checksum(id ID, data []byte) uint64 {
 	var name wire.Encoder
 	name.Text(id.Stream)
 	name.Uint(id.Number)
 	hash := sha256.New()
 	hash.Write(name.Data)
 	hash.Write(data)
-	return hash.Sum(nil)[:checksumSize]
+	return binary.LittleEndian.Uint64(hash.Sum(nil))
 }
 
 func (g *generation) source(position int) coding.Packet {
-	data := g.slots[position].data
-	symbol := binary.LittleEndian.AppendUint16(make([]byte, 0, symbolHeading+len(data)), uint16(len(data)))
-	symbol = append(append(symbol, checksum(g.id(position), data)...), data...)
+	s := &g.slots[position]
+	if s.checksum == 0 {
+		s.checksum = checksum(g.id(position), s.data)
+	}
+	symbol := binary.LittleEndian.AppendUint16(make([]byte, 0, symbolHeading+len(s.data)), uint16(len(s.data)))
+	symbol = append(binary.LittleEndian.AppendUint64(symbol, s.checksum), s.data...)
 	return coding.Source(GenerationSize, position, symbol)
 }
 
@@ -127,7 +131,7 @@ func parcelIn(symbol []byte, id ID) (data []byte, sound bool) {
 		return nil, false
 	}
 	end := symbolHeading + int(binary.LittleEndian.Uint16(symbol))
-	if end > len(symbol) || !bytes.Equal(symbol[2:symbolHeading], checksum(id, symbol[symbolHeading:end])) {
+	if end > len(symbol) || binary.LittleEndian.Uint64(symbol[2:]) != checksum(id, symbol[symbolHeading:end]) {
 		return nil, false
 	}
 	return bytes.Clone(symbol[symbolHeading:end]), true

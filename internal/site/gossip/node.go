@@ -67,8 +67,9 @@ type Node struct {
 	random *rand.Rand
 	buffer buffer
 	wants  map[string]*want
-	peers  []string
-	// owed is what each peer was sent beyond the rounds that have passed.
+	// peers is sorted, and shuffled has the same in the order of the last round.
+	peers, shuffled []string
+	// owed is what peers were sent beyond the rounds that have passed.
 	owed      map[string]int
 	nextRound time.Time
 	stats     Stats
@@ -80,17 +81,18 @@ func New(config Config, random *rand.Rand) (*Node, error) {
 	if err := config.Check(); err != nil {
 		return nil, err
 	}
-	return &Node{config: config, random: random, buffer: newBuffer(), wants: map[string]*want{}}, nil
+	return &Node{config: config, random: random, buffer: newBuffer(), wants: map[string]*want{}, owed: map[string]int{}}, nil
 }
 
 // SetPeers names the sites that can be reached now. Others get no answers.
 func (n *Node) SetPeers(peers []string) {
 	n.peers = slices.Compact(slices.Sorted(slices.Values(peers)))
-	owed := make(map[string]int, len(peers))
-	for _, peer := range peers {
-		owed[peer] = n.owed[peer]
-	}
-	n.owed = owed
+	n.shuffled = slices.Clone(n.peers)
+}
+
+func (n *Node) isPeer(name string) bool {
+	_, found := slices.BinarySearch(n.peers, name)
+	return found
 }
 
 // Hold keeps a parcel, without copying it, for sites that turn out to lack it.
@@ -154,16 +156,16 @@ func (n *Node) Tick(now time.Time) Output {
 
 func (n *Node) round(now time.Time, due []*want) {
 	for peer, owed := range n.owed {
-		if owed > 0 {
-			n.owed[peer] = max(0, owed-n.config.RoundBytes)
+		if n.owed[peer] = owed - n.config.RoundBytes; owed <= n.config.RoundBytes {
+			delete(n.owed, peer)
 		}
 	}
 	digest := n.digest(now, due)
 	// The first steps of a shuffle choose without repeats.
 	for i := range min(n.config.Fanout, len(n.peers)) {
 		j := i + n.random.IntN(len(n.peers)-i)
-		n.peers[i], n.peers[j] = n.peers[j], n.peers[i]
-		peer := n.peers[i]
+		n.shuffled[i], n.shuffled[j] = n.shuffled[j], n.shuffled[i]
+		peer := n.shuffled[i]
 		n.send(peer, digest)
 		switch n.config.Style {
 		case Push:
@@ -193,7 +195,7 @@ func (n *Node) Receive(now time.Time, from string, data []byte) (Output, error) 
 }
 
 func (n *Node) send(peer string, m message) {
-	if _, known := n.owed[peer]; !known || m.empty() {
+	if m.empty() || !n.isPeer(peer) {
 		return
 	}
 	data := m.encode()
