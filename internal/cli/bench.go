@@ -30,6 +30,8 @@ func newBenchCommand(env environment) *cobra.Command {
 	command.AddCommand(newBenchTopicsCommand(env))
 	command.AddCommand(newBenchTopKCommand(env))
 	command.AddCommand(newSharedCommand(env))
+	command.AddCommand(newBenchCodingCommand(env))
+	command.AddCommand(newBenchSitesCommand(env))
 	return command
 }
 
