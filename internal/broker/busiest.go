@@ -56,7 +56,7 @@ func (s *Session) Busiest(ctx context.Context, limit int) (_ Busiest, err error)
 	defer end()
 
 	result, counts, notes := Busiest{Until: time.Now()}, make(map[source]uint64), 0
-	result.Since, err = s.broker.walkOutputBack(ctx, result.Until.Add(-busiestAge), func(record *output.Record) (more bool, err error) {
+	result.Since, err = s.broker.walkOutputBack(ctx, result.Until.Add(-busiestAge), func(record *output.Record, _ time.Time) (more bool, err error) {
 		damage := record.Sections(func(section output.Section) {
 			err = cmp.Or(err, record.Notes(section.Offset, output.Place{}, func(note *output.Note) bool {
 				if notes++; s.grant.Covers(note.Event.Topic) {
@@ -92,7 +92,7 @@ func (s *Session) busiestOf(counts map[source]uint64, limit int) (best []Busy) {
 }
 
 // walkOutputBack visits the records of all partitions, newest first, so that all are covered back to one time, which it returns.
-func (b *Broker) walkOutputBack(ctx context.Context, oldest time.Time, visit func(*output.Record) (more bool, err error)) (_ time.Time, err error) {
+func (b *Broker) walkOutputBack(ctx context.Context, oldest time.Time, visit func(record *output.Record, stored time.Time) (more bool, err error)) (_ time.Time, err error) {
 	heads := make([]journal.Record, len(b.partitions))
 	for number, p := range b.partitions {
 		if heads[number], err = recordUpTo(ctx, p.Stream, p.Stream.Last()); err != nil {
@@ -115,7 +115,7 @@ func (b *Broker) walkOutputBack(ctx context.Context, oldest time.Time, visit fun
 		}
 		record, err := output.Decode(head.Data)
 		if bytes += len(head.Data); err == nil {
-			more, err = visit(record)
+			more, err = visit(record, head.Time)
 		}
 		if err == nil {
 			heads[newest], err = recordUpTo(ctx, b.partitions[newest].Stream, head.First-1)

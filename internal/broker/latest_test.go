@@ -3,8 +3,11 @@ package broker
 import (
 	"fmt"
 	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"testing"
+	"time"
 )
 
 // Latest and Busiest agree with a reading of whole feeds, over bursts and long silences.
@@ -75,6 +78,25 @@ func TestBusiestStopsAtItsBound(t *testing.T) {
 	equal(t, len(busiest.Subscriptions), 3)
 	if count := busiest.Subscriptions[0].Notifications; count < busiestNotes/subscriptions || count >= batches*batch || busiest.Until.Sub(busiest.Since) >= busiestAge {
 		t.Fatalf("it counted %d since %v", count, busiest.Since)
+	}
+}
+
+func TestLatencyIncludesASlowFunction(t *testing.T) {
+	const delay = 50 * time.Millisecond
+	slow := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		time.Sleep(delay)
+		fmt.Fprint(w, `{"result": true}`)
+	}))
+	t.Cleanup(slow.Close)
+	r := newRig(t, Config{})
+	equal(t, must(r.Latency(t.Context()))(t), Latency{})
+	must(r.PutFunction(t.Context(), "slow(x) = http('"+slow.URL+"')"))(t)
+	r.subscribe("calling", "slow(x)")
+	start := time.Now().Add(-time.Second)
+	r.publish("a", `{"x": 1}`, `{"x": 2}`)
+	check(t, r.broker.Sync(t.Context()))
+	if l := must(r.broker.latencySince(t.Context(), start))(t); l.Notifications != 2 || l.Median < delay || l.Slow < l.Median || l.Slow > time.Since(start) {
+		t.Fatalf("got %+v", l)
 	}
 }
 

@@ -48,6 +48,8 @@ func TestOverviewKeepsToTheToken(t *testing.T) {
 		equal(t, strings.Count(busiest.is(`…"subscriptions":[{"id":"cheap",…"notifications":2}]}`).body, `"id"`), 1)
 	}
 	ann.do(403, "GET /v1/busiest?owner=default", "")
+	ann.do(403, "GET /v1/latency", "")
+	admin.do(200, "GET /v1/latency", "")
 
 	ann.do(200, "GET /v1/channels/cheap/latest?limit=1", "").is(`{"notifications":[{"id":"…","subscription":"cheap","seq":2,…}],"cursor":"…"}`)
 	ann.do(404, "GET /v1/channels/all/latest", "")

@@ -10,11 +10,11 @@ import (
 // overviewRoutes tell what has happened of late.
 func overviewRoutes() []route {
 	limit := []parameter{limitParameter}
-	return forRole(subscribers, []route{
+	return append(forRole(subscribers, []route{
 		{path: "GET /v1/topics", name: "listTopics", summary: "List the recent topics, with the fields of their latest events", parameters: paging, gives: asJSON[Page[Topic]](), handle: listTopics},
 		{path: "GET /v1/busiest", name: "busiest", summary: "List the subscriptions with the most notifications of late", parameters: limit, gives: asJSON[Busiest](), handle: busiest},
 		{path: "GET /v1/channels/{id}/latest", name: "readLatest", summary: "Read the last notifications of a feed", parameters: limit, gives: asJSON[Feed](), handle: readLatest},
-	})
+	}), route{path: "GET /v1/latency", name: "latency", summary: "Say how long the latest notifications took", access: admins, gives: asJSON[Latency](), handle: latency})
 }
 
 // A Topic is one that has had events of late.
@@ -69,6 +69,21 @@ func busiest(c *call) error {
 	return c.answer(Busiest{b.Since.UTC(), b.Until.UTC(), convert(b.Subscriptions, func(busy broker.Busy) Busy {
 		return Busy{subscriptionOf(busy.Subscription), busy.Notifications}
 	})})
+}
+
+// Latency is the time from when the log made a notification due, mostly by storing its event, until it was stored.
+type Latency struct {
+	Notifications int     `json:"notifications" doc:"How many it is measured by: those of the last 3 seconds, or fewer on a busy server."`
+	Median        float64 `json:"median_seconds"`
+	Slow          float64 `json:"p99_seconds"`
+}
+
+func latency(c *call) error {
+	l, err := c.session.Latency(c.context())
+	if err != nil {
+		return err
+	}
+	return c.answer(Latency{l.Notifications, l.Median.Seconds(), l.Slow.Seconds()})
 }
 
 func readLatest(c *call) error {

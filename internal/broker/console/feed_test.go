@@ -106,7 +106,6 @@ func TestMonitor(t *testing.T) {
 	r.publish(flats())
 	p.See("[data-key=events]", "100 so far")
 	p.Wait(`/at most [1-9]/.test(document.querySelector('[data-key=notifications] svg').ariaLabel)`)
-	p.Wait(`document.querySelector('[data-key=median] .line')`)
 	p.See("table", "for functions")
 
 	p.Go("/#/monitor")
@@ -122,7 +121,11 @@ func TestMonitor(t *testing.T) {
 	p.Click("button", "Try now")
 	p.See(".tally", "Sent10Waiting0")
 
+	// Only the last few seconds count for latency, so the notifications have to keep coming.
 	p.Click(".tabs a", "Monitor")
+	browser.Eval[int](p, `setInterval(() => fetch('/v1/topics/listings/events', {method: 'POST', body: '{"downtown": 1}'}).catch(() => {}), 200)`)
+	p.See("[data-key=median]", "99% within")
+	p.See("[data-key=events]", "a publish takes")
 	r.stop()
 	p.See("[role=alert]", "The server cannot be reached")
 }

@@ -16,6 +16,7 @@ func TestTune(t *testing.T) {
 	p.See("h1", "close")
 	p.See(".effect", "40 matchesamong the last 100 events")
 	p.See(".legend", "downtown")
+	equal(t, p.Text("textarea"), "FROM listings WHERE downtown IS close")
 
 	// A step is 100 m here, and the cut of 0.5 lies halfway between the points.
 	p.Focus(".handle:last-child")

@@ -3,16 +3,16 @@
 import { get, optional } from './api.js';
 import { createChart } from './chart.js';
 import { fill, h, notice } from './dom.js';
-import { formatBytes, formatCount, formatNumber, plural, sentence } from './format.js';
+import { formatCount, formatNumber, plural, sentence } from './format.js';
 import { busiestReport, deliveriesReport, nodesReport, sitesReport, usageReport } from './reports.js';
 import { complaint, poll } from './work.js';
 
 const charts = [
-  { title: 'Events', key: 'events', unit: 'a second', note: (point) => `${formatCount(point.lastSeq)} so far, ${formatBytes(point.logBytes)} kept` },
+  { title: 'Events', key: 'events', unit: 'a second', note: ({ lastSeq, publishSeconds }) => `${formatCount(lastSeq)} so far${publishSeconds ? `; a publish takes ${formatNumber(1000 * publishSeconds)} ms` : ''}` },
   { title: 'Notifications', key: 'notifications', unit: 'a second', note: (point) => (point.events && point.notifications ? `${formatNumber(point.notifications / point.events)} for each event` : '') },
   {
-    title: 'Time to store a publish', key: 'median', second: 'slow', unit: 'ms',
-    note: ({ slow }) => (slow === undefined ? 'No publishes over HTTP just now' : `The median; 99% within ${formatNumber(slow)} ms`),
+    title: 'From event to notification', key: 'median', second: 'slow', unit: 'ms',
+    note: ({ slow }) => (slow === undefined ? 'No notifications just now' : `The median; 99% within ${formatNumber(slow)} ms`),
   },
   { title: 'Subscriptions', key: 'subscriptions', format: formatCount, note: (point) => `${plural(point.channels, 'channel')}, ${plural(point.streams, 'open stream')}` },
   { title: 'Waiting to be matched', key: 'lag', unit: 'events', format: formatCount, note: ({ refused }) => (refused ? `${formatNumber(refused)} publishes refused a second` : 'In the slowest partition') },
@@ -45,7 +45,7 @@ export async function monitorPage({ me, recorder, signal }) {
     const problems = error ? [`${sentence(error.message)}. These figures are old; trying again.`] : status?.warnings?.map(sentence) ?? [];
     // A screen reader would repeat an alert that is made anew.
     if (trouble.textContent !== problems.join('')) fill(trouble, problems.map((text) => notice(error ? 'danger' : 'warning', text)));
-    if (status?.clustered) fill(scope, `A cluster of ${plural(status.nodes.length, 'node')}. Latency, streams and refusals are those of ${status.node}.`);
+    if (status?.clustered) fill(scope, `A cluster of ${plural(status.nodes.length, 'node')}. Publish times, streams, refusals and failures are those of ${status.node}.`);
     refill(nodes, status && nodesReport(status));
   }
 

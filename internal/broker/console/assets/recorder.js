@@ -12,12 +12,14 @@ export function startRecorder(signal) {
   const tell = (news) => Object.assign(recorder, news).dispatchEvent(new Event('change'));
   let last;
   poll(signal, interval, async () => {
-    const [text, status] = await Promise.all([
+    const [text, status, latency] = await Promise.all([
       send('GET', 'metrics', { parameters: { owner: '' }, signal }).then((response) => response.text()),
       optional(get('v1/status', { signal })),
+      get('v1/latency', { signal }),
     ]);
     const reading = readingOf(parseMetrics(text), status);
-    tell({ history: [...recorder.history, pointOf(last, reading)].slice(-mostPoints), status, error: undefined });
+    const waits = latency.notifications > 0 && { median: 1000 * latency.median_seconds, slow: 1000 * latency.p99_seconds };
+    tell({ history: [...recorder.history, { ...pointOf(last, reading), ...waits }].slice(-mostPoints), status, error: undefined });
     last = reading;
   }, (error) => tell({ error }));
   return recorder;
@@ -37,7 +39,7 @@ function readingOf(metrics, status) {
       refused: sum('publishes_busy_total') + sum('publishes_full_total'),
     },
     gauges: {
-      time: Date.now(), lastSeq: sum('log_last_seq'), logBytes: sum('log_bytes'), subscriptions: sum('subscriptions'), channels: sum('channels'),
+      time: Date.now(), lastSeq: sum('log_last_seq'), subscriptions: sum('subscriptions'), channels: sum('channels'),
       functions: sum('functions'), streams: sum('http_streams'), lag: Math.max(0, ...partitions('lag_events', 'lag_events')),
     },
   };
@@ -48,6 +50,5 @@ function pointOf(before, after) {
   const seconds = (after.gauges.time - before.gauges.time) / 1000;
   // A counter that falls has started again, and its rate is not known.
   const rates = Object.entries(after.counters).filter(([key, count]) => count >= before.counters[key]).map(([key, count]) => [key, (count - before.counters[key]) / seconds]);
-  const [median, slow] = [0.5, 0.99].map((part) => quantile(before.buckets, after.buckets, part)).map((latency) => latency && 1000 * latency);
-  return { ...after.gauges, ...Object.fromEntries(rates), median, slow };
+  return { ...after.gauges, ...Object.fromEntries(rates), publishSeconds: quantile(before.buckets, after.buckets, 0.5) };
 }

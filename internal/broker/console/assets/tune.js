@@ -7,7 +7,7 @@ import { createEffect } from './effect.js';
 import { loadGlossary } from './glossary.js';
 import { linkTo, redirect } from './place.js';
 import { addPoint, parseShape, shapeKinds, spellShape, swapKind } from './shapes.js';
-import { namesIn, searchText } from './syntax.js';
+import { everyEvent, namesIn, searchText, subjectOf } from './syntax.js';
 import { complaint, submitting } from './work.js';
 
 const mayApply = (me) => me.role === 'admin';
@@ -29,11 +29,18 @@ export async function tunePage(context) {
   return tuner(context, term, settings.min_degree, example, glossary);
 }
 
-/** findExample looks for a subscription that uses a term: the one last seen, or one of the first few hundred. */
+/**
+ * findExample returns the subscription last seen, if that uses the term. Otherwise it takes the term's test from one of
+ * the first few hundred, since a whole search picked by chance may match too little to show anything.
+ */
 async function findExample(term, preferred, signal) {
   const fits = (subscription) => subscription?.query && (term ? subscription.query.includes(term) && namesIn(subscription.query, 'term').includes(term) : subscription.query.includes('~='));
   const seen = preferred && await optional(get(path`v1/subscriptions/${preferred}`, { signal }));
-  return fits(seen) ? seen : (await get('v1/subscriptions', { parameters: { limit: 500 }, signal })).items.find(fits);
+  if (fits(seen)) return seen;
+  const found = (await get('v1/subscriptions', { parameters: { limit: 500 }, signal })).items.find(fits);
+  // Inside ANY, a path means something else.
+  const subject = found && term && !/\bANY\b/i.test(found.query) && subjectOf(found.query, term);
+  return subject ? { query: `${everyEvent(found.query, found.topics).replace(/'([\w.*>#-]+)'/g, '$1')} WHERE ${subject} IS ${term}` } : found;
 }
 
 function tuner({ me, picker, signal }, term, savedCut, example, glossary) {
@@ -55,7 +62,7 @@ function tuner({ me, picker, signal }, term, savedCut, example, glossary) {
   const apply = h('button.button.primary', 'Apply to all');
   const effect = createEffect({
     term, query: example ? searchText(example) : '', topics: example?.topics ?? me.topics, words: glossary.words, signal,
-    origin: example && h('a', { href: linkTo('feed', example.id) }, example.id),
+    origin: example?.id && h('a', { href: linkTo('feed', example.id) }, example.id),
     onValues(sorted, subject) {
       values = sorted;
       fill(caption, 'The bars are recent values of ', h('code', subject));
