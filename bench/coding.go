@@ -3,7 +3,6 @@ package main
 import (
 	"image/color"
 	"io"
-	"math"
 	"slices"
 	"strconv"
 
@@ -125,12 +124,11 @@ func (c *chart) draw(p *plot.Plot) error {
 		p.X.Scale = plot.LogScale{}
 	}
 	// The legend needs room above the lines.
-	room := 0.12 * float64(len(c.lines))
 	if c.isLogY {
-		p.Y.Max *= math.Pow(p.Y.Max/p.Y.Min, room)
+		p.Y.Max *= 2
 		logarithmic(&p.Y)
 	} else {
-		p.Y.Min, p.Y.Max = 0, (1+room)*p.Y.Max
+		p.Y.Min, p.Y.Max = 0, (1+0.1*float64(len(c.lines)))*p.Y.Max
 	}
 	return nil
 }

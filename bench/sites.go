@@ -14,17 +14,17 @@ func plotSites(arguments []string, out, usage io.Writer) error {
 	isGenuine := func(result sites.Result) bool { return len(result.Trials) > 0 && len(result.Config.Peers) > 0 }
 	return replot("sites", arguments, out, usage, isGenuine, func(result sites.Result) map[string][]panel {
 		return map[string][]panel{
-			"messages": sitePanels(result, "messages an event", func(m sites.Measurement) float64 { return m.Messages }),
-			"busiest":  sitePanels(result, "messages an event at the busiest peer", func(m sites.Measurement) float64 { return m.Busiest }),
+			"messages": sitePanels(result, "all peers", func(m sites.Measurement) float64 { return m.Messages }),
+			"busiest":  sitePanels(result, "the busiest peer", func(m sites.Measurement) float64 { return m.Busiest }),
 		}
 	})
 }
 
 // sitePanels lets the peers grow under the most subscriptions, and the subscriptions on the fewest and the most peers.
-func sitePanels(result sites.Result, unit string, figure func(sites.Measurement) float64) []panel {
+func sitePanels(result sites.Result, where string, figure func(sites.Measurement) float64) []panel {
 	first, last := result.Trials[0], result.Trials[len(result.Trials)-1]
 	newChart := func(title string, count int, x string) *chart {
-		return &chart{title: fmt.Sprintf("%d %s", count, title), x: x, y: unit, isLogX: true, isLogY: true}
+		return &chart{title: fmt.Sprintf("%d %s: at %s", count, title, where), x: x, y: "messages an event", isLogX: true, isLogY: true}
 	}
 	byPeers := newChart("subscriptions", last.Subscriptions, "peers")
 	onFewest, onMost := newChart("peers", first.Peers, "subscriptions"), newChart("peers", last.Peers, "subscriptions")

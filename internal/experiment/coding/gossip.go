@@ -230,14 +230,15 @@ func (c *crowd) round() (bool, error) {
 	for i, node := range c.nodes {
 		act(i, node.Tick(c.now()), nil)
 	}
-	for i := 0; i < len(letters); i++ {
-		l := letters[i]
+	isActive := len(letters) > 0
+	for ; len(letters) > 0; letters = letters[1:] {
+		l := letters[0]
 		if to, err := strconv.Atoi(l.To); err == nil && to < len(c.nodes) && !c.loses(c.loss) {
 			output, err := c.nodes[to].Receive(c.now(), strconv.Itoa(l.from), l.Data)
 			act(to, output, err)
 		}
 	}
-	return len(letters) > 0, failure
+	return isActive, failure
 }
 
 func (c *crowd) take(node int, recovered []gossip.Parcel) error {
