@@ -135,6 +135,7 @@ type rest struct {
 
 func (t *task) run(place *place) {
 	defer place.release()
+	place.pace()
 	p := t.partition
 	ctx, cancel := context.WithCancel(p.life)
 	defer cancel()
