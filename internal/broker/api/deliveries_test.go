@@ -46,11 +46,12 @@ func newPushingRig(t *testing.T, options deliver.Options) pushingRig {
 	return r
 }
 
-func (r rig) reach(channel, start string) reply {
+// reach waits for the record of the channel c to start in some way.
+func (r rig) reach(start string) reply {
 	r.t.Helper()
 	var last reply
 	await(r.t, func() bool {
-		last = r.do(200, "GET /v1/channels/"+channel+"/deliveries", "")
+		last = r.do(200, "GET /v1/channels/c/deliveries", "")
 		return strings.HasPrefix(last.body, `{"kind":"webhook",`+start)
 	})
 	return last
@@ -65,15 +66,15 @@ func TestAPushIsAccountedFor(t *testing.T) {
 	r.do(404, "GET /v1/channels/none/deliveries", "")
 	r.do(200, "PUT /v1/channels/c", r.hook)
 	r.do(200, events, `{"x":1}`)
-	r.reach("c", `"state":"idle","matched":1,"sent":1,`)
+	r.reach(`"state":"idle","matched":1,"sent":1,`)
 	r.status.Store(500)
 	r.do(200, events, `{"x":2}`)
 	const failure = `"status":500,"error":"the receiver answered 500 Internal Server Error: <b>so sorry</b>"`
-	r.reach("c", `"state":"idle","matched":2,"sent":1,"waiting":0,"dead":1,`).
+	r.reach(`"state":"idle","matched":2,"sent":1,"waiting":0,"dead":1,`).
 		is(`…"attempts":[{"id":"msg_…"outcome":"dead",` + failure + `},…"dead_letters":[{"id":"msg_…` + failure + `,"notifications":[{…"event":{"x":2}}]}]}`)
 	r.status.Store(410)
 	r.do(200, events, `{"x":3}`)
-	r.reach("c", `"state":"stopped","matched":3,"sent":1,"waiting":1,"dead":1,`)
+	r.reach(`"state":"stopped","matched":3,"sent":1,"waiting":1,"dead":1,`)
 
 	for seq, want := range map[string]string{"1": `"sent"`, "2": `"dead","error":"…500…","dead_letter":"msg_…"`, "3": `"waiting","detail":"the channel is stopped","error":"…410…"`} {
 		r.do(200, "GET /v1/subscriptions/c/why?seq="+seq, "").is(`…"delivery":{"kind":"webhook","state":` + want + `}}`)
@@ -85,9 +86,9 @@ func TestAPushIsAccountedFor(t *testing.T) {
 
 	r.status.Store(204)
 	r.do(200, "PUT /v1/channels/c", r.hook).is(`…"outcome":"unchanged"}`)
-	r.reach("c", `"state":"idle","matched":3,"sent":2,`)
+	r.reach(`"state":"idle","matched":3,"sent":2,`)
 	r.do(200, "POST /v1/channels/c/replay", `{"dead":true}`).is(`{"replayed":1,"waiting":1}`)
-	r.reach("c", `"state":"idle","matched":3,"sent":3,`)
+	r.reach(`"state":"idle","matched":3,"sent":3,`)
 	r.do(200, "POST /v1/channels/c/replay?after=", "").is(`{"replayed":3,"waiting":3}`)
 	r.do(400, "POST /v1/channels/c/replay", `{"after":"soon"}`)
 	r.do(400, "POST /v1/channels/c/replay", `{"cursor":""}`)
@@ -127,7 +128,7 @@ func TestAPushGivesATokenNothingBeyondItsTopics(t *testing.T) {
 	}
 	wide.do(200, "PUT /v1/channels/c", r.hook)
 	admin.do(200, events, `{"x":1}`)
-	narrow.reach("c", `"state":"idle","matched":1,"sent":0,`).is(`…"notifications":[]}]}`)
+	narrow.reach(`"state":"idle","matched":1,"sent":0,`).is(`…"notifications":[]}]}`)
 	narrow.do(403, "POST /v1/channels/c/replay", `{"dead":true}`)
 	narrow.do(403, "POST /v1/channels/c/replay", `{"after":""}`)
 	stranger.do(404, "GET /v1/channels/c/deliveries", "")

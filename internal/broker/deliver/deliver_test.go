@@ -87,7 +87,7 @@ func TestAStopAndAWaitLastThroughARestart(t *testing.T) {
 	r.channel("b", hook)
 	r.publish("a", 1)
 	r.answer("1", errLeave)
-	r.publish("b", 1)
+	r.queue("b", 1)
 	r.answer("2", &Failure{Err: errDown, After: time.Hour})
 	r.reach("a", "stopped 1 0 1 0")
 	r.reach("b", "retrying 1 0 1 0")

@@ -3,6 +3,7 @@ package deliver
 import (
 	"container/list"
 	"sync"
+	"time"
 )
 
 const (
@@ -23,12 +24,14 @@ func newLanes(sender Sender) *lanes {
 	if bounded, ok := sender.(Bounded); ok {
 		places = max(1, bounded.Places())
 	}
-	return &lanes{lane{places: places, owners: make(map[string]*owner)}, lane{places: places, owners: make(map[string]*owner)}}
+	return &lanes{lane{places: places, owners: make(map[string]*owner)}, lane{places: places, pause: troubledPause, owners: make(map[string]*owner)}}
 }
 
 // A lane starts jobs while it has places, for one owner after another.
 type lane struct {
 	places int
+	// pause comes before each job while many are under way.
+	pause time.Duration
 
 	mutex          sync.Mutex
 	taken, loading int

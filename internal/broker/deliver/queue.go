@@ -112,16 +112,15 @@ func (p *partition) measure(ctx context.Context, feed catalog.Feed, after output
 }
 
 // requeue makes a stretch, which was measured up to an earlier state, the start of the queue. What
-// that leaves out of the queue is lost. It returns how many notifications it adds.
-func requeue(state, earlier *progress.Channel, kept stretch) (added uint64) {
+// that leaves out of the queue is lost.
+func requeue(state, earlier *progress.Channel, kept stretch) {
 	queued, wanted := state.Queued(), kept.count+state.Matched-earlier.Matched
 	if state.Cursor = kept.from; wanted >= queued {
 		state.Matched += wanted - queued
-		return wanted - queued
+		return
 	}
 	abandonBatch(state)
 	state.Dead, state.Lost, state.Gaps, state.Gap = state.Dead+queued-wanted, state.Lost+queued-wanted, state.Gaps+1, true
-	return 0
 }
 
 // mend counts what retention has removed from a queue. Only the task that is running, if any, may change that.

@@ -121,10 +121,7 @@ func (s *Service) hold(ctx context.Context, hold broker.Hold) error {
 	logger := s.options.Logger.With("partition", hold.Partition)
 	for awaitValid(ctx, hold) {
 		err := journal.Persist(ctx, logger, "reading the progress of deliveries", func() error { return s.runOnce(ctx, hold, logger) })
-		if ctx.Err() != nil {
-			break
-		}
-		if !errors.Is(err, journal.ErrFenced) {
+		if ctx.Err() != nil || !errors.Is(err, journal.ErrFenced) {
 			return err
 		}
 		logger.Warn("pushing starts again from what is stored", "reason", err)

@@ -54,12 +54,12 @@ func spell(settings any) string {
 	return string(data)
 }
 
-func keyOf(secret string) ([]byte, error) {
+func checkSecret(secret string) error {
 	key, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(secret, secretPrefix))
 	if err != nil || len(key) < minKeyBytes || len(key) > maxKeyBytes {
-		return nil, refusal.New(broker.ErrInvalid, `a webhook's "secret" is %s and then %d to %d random bytes in base64; leave it out to get one`, secretPrefix, minKeyBytes, maxKeyBytes)
+		return refusal.New(broker.ErrInvalid, `a webhook's "secret" is %s and then %d to %d random bytes in base64; leave it out to get one`, secretPrefix, minKeyBytes, maxKeyBytes)
 	}
-	return key, nil
+	return nil
 }
 
 func (s *shown) check() error {
@@ -73,8 +73,7 @@ func (s *shown) check() error {
 	if s.Batch < 0 || s.Batch > maxBatch {
 		return refusal.New(broker.ErrInvalid, `a webhook's "batch" is from 1 to %d`, maxBatch)
 	}
-	_, err = keyOf(s.Secret)
-	return err
+	return checkSecret(s.Secret)
 }
 
 // Settle keeps the secret, or makes one, unless the request has its own. Another than before begins a rotation.
@@ -84,7 +83,7 @@ func (s *Sender) Settle(request deliver.Request) (string, error) {
 		return "", refusal.Invalid(err)
 	}
 	before := parse(request.Before)
-	_, unusable := keyOf(before.Secret)
+	unusable := checkSecret(before.Secret)
 	switch {
 	case unusable == nil && (wanted.Secret == "" || wanted.Secret == before.Secret):
 		wanted.Secret, wanted.Old, wanted.OldUntil = before.Secret, before.Old, before.OldUntil
