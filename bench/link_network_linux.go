@@ -11,7 +11,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const tunnelName = "tun0"
+const (
+	tunnelName      = "tun0"
+	threadNamespace = "/proc/thread-self/ns/net"
+)
 
 // newHost makes a network namespace with a TUN device at address. The
 // namespace has no name, so it cannot clash with another, and the kernel
@@ -22,7 +25,7 @@ func newHost(address string) (*host, error) {
 		if err = unix.Unshare(unix.CLONE_NEWNET); err != nil {
 			return fmt.Errorf("cannot make a network namespace, which takes root: %w", err)
 		}
-		if h.namespace, err = os.Open("/proc/thread-self/ns/net"); err != nil {
+		if h.namespace, err = os.Open(threadNamespace); err != nil {
 			return err
 		}
 		if h.tunnel, err = openTunnel(); err != nil {
@@ -48,12 +51,21 @@ func (h *host) inside(work func() error) error {
 	})
 }
 
-// onOwnThread never unlocks the thread, so that nothing else ever runs on it.
+// onOwnThread lets work change its thread's namespace. A thread that cannot
+// come back stays locked, and so ends. Ending it always would kill processes
+// that work started with a parent-death signal.
 func onOwnThread(work func() error) error {
 	done := make(chan error)
 	go func() {
 		runtime.LockOSThread()
-		done <- work()
+		home, err := os.Open(threadNamespace)
+		if err == nil {
+			if err = work(); unix.Setns(int(home.Fd()), unix.CLONE_NEWNET) == nil {
+				runtime.UnlockOSThread()
+			}
+			_ = home.Close()
+		}
+		done <- err
 	}()
 	return <-done
 }

@@ -185,7 +185,7 @@ func TestAPeerThatRestartsUnannouncedIsFoundAgain(t *testing.T) {
 	first := accept(t, away)
 	relay.Cut()
 	_ = home.Close()
-	home = open(t, Config{Site: "home again", Listen: home.Address()})
+	open(t, Config{Site: "home again", Listen: home.Address()})
 	if <-first.Done(); !errors.Is(first.Err(), ErrSilent) && !errors.Is(first.Err(), ErrPeerClosed) {
 		t.Errorf("ended with %v", first.Err())
 	}

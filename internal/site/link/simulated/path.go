@@ -12,6 +12,7 @@ type Path struct {
 	Delay time.Duration
 	// Loss is the share of datagrams lost. With Burst above 1 they are lost in
 	// runs of that mean length (the Gilbert model), and otherwise independently.
+	// A run is counted in datagrams, so it lasts long when few are sent.
 	Loss, Burst float64
 	// Outage, if set, makes the runs last that long on average instead, however
 	// many datagrams are sent meanwhile, as on a radio link.
