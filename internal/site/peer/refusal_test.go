@@ -148,28 +148,32 @@ func damaged(datagram []byte) (versions [][]byte) {
 func TestDamagedPacketsChangeNothing(t *testing.T) {
 	t.Parallel()
 	home := open(t, Config{Site: "home", Listen: anyPort})
-	var wire recording
-	instead := make(chan [][]byte, 1)
+	// A few go ahead of each datagram, so that no socket's buffer overflows, and
+	// so that DTLS cannot dismiss them as replays of it.
+	const batchSize = 40
+	wanted, injected := make(chan int, 1), make(chan int, 1)
 	relay := relayTo(t, home, lossy.Config{Tamper: func(datagram []byte) [][]byte {
 		select {
-		case datagrams := <-instead:
-			return append(datagrams, datagram)
+		case first := <-wanted:
+			versions := damaged(datagram)
+			batch := versions[min(first, len(versions)):min(first+batchSize, len(versions))]
+			injected <- len(batch)
+			return append(batch, datagram)
 		default:
-			return wire.pass(datagram)
+			return [][]byte{datagram}
 		}
 	}})
 	out, in := accept(t, open(t, Config{Site: "away", Dial: []string{relay.Address()}})), accept(t, home)
 	transfer(t, out, in, 1)
 	refused := func() uint64 { return home.Stats().Refusals[Damaged] + home.Stats().Refusals[Replayed] }
-	sent := wire.all()
-	// A few at a time, so that no socket's buffer overflows.
-	for batch := range slices.Chunk(damaged(sent[len(sent)-1]), 40) {
-		want := refused() + uint64(len(batch))
-		instead <- batch
+	for first, count := 0, batchSize; count == batchSize; first += batchSize {
+		before := refused()
+		wanted <- first
 		transfer(t, out, in, 5)
-		eventually(t, "every one to be counted", func() bool { return refused() >= want })
+		count = <-injected
+		eventually(t, "every one to be counted", func() bool { return refused() >= before+uint64(count) })
 	}
-	if stats := home.Stats(); stats.Established != 1 || stats.Refusals[Damaged] < 100 || in.Err() != nil {
+	if stats := home.Stats(); stats.Established != 1 || stats.Refusals[Damaged] < 200 || in.Err() != nil {
 		t.Errorf("%+v, %v", stats, in.Err())
 	}
 }
