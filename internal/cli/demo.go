@@ -85,7 +85,7 @@ func (env environment) runDemo(command *cobra.Command, options demo.Options) (er
 		return err
 	}
 	options.Announce = func(page, consolePage string) {
-		fmt.Fprintf(env.console, "Open %s\n\n  Every listing (%v a second) and the other %s are generated.\n  The console is at %s\n  %s\n",
+		fmt.Fprintf(env.console, "Open %s\n\n  Its listings (%v a second) and its %s are generated.\n  The console is at %s\n  %s\n",
 			page, options.Rate, console.Count(options.Searches, "subscription"), consolePage, farewell)
 	}
 	market, err := demo.New(options)

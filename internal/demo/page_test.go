@@ -17,7 +17,7 @@ func flat(title string, metres int) string {
 
 func TestANewcomerSavesASearchAndUnderstandsIt(t *testing.T) {
 	// Few listings come, so that the test's own stay in view.
-	d := start(t, nil, "--rate", "1", "--mail-spacing", "100ms")
+	d := start(t, nil, "--rate", "0.1", "--mail-spacing", "100ms")
 	page := browser.Open(t, d.url+"/demo/")
 	page.See(".masthead", "Generated data")
 	page.Fill("[name=rent]", "1500")
@@ -28,12 +28,19 @@ func TestANewcomerSavesASearchAndUnderstandsIt(t *testing.T) {
 		t.Errorf("the server has %s", saved)
 	}
 
-	// A generated listing matches, explains itself, and comes as mail.
-	title := page.Text(".matches strong.clip")
+	// At the usual rate, this share of the generated listings is a match every few seconds.
+	page.See(".tally", "of the last 500")
+	if fitting, _ := strconv.Atoi(page.Text(".tally strong")); fitting < 40 {
+		t.Errorf("only %d of 500 listings fit", fitting)
+	}
+
+	// The first match explains itself, and comes as mail.
+	d.publish(flat("The first flat", 100))
+	page.See(".matches li", "The first flat")
 	page.See(".why", "As judged when it was sent to you")
 	page.See(".why", "is within your €1,500")
-	page.See(".inbox li", " in ")
-	d.awaitMail(title)
+	page.See(".inbox li", "The first flat")
+	d.awaitMail("The first flat")
 
 	// Markup stays text in the list, the explanation, the inbox and the mail.
 	const markup = "<script>top.hacked = 1</script><img src=x>"
@@ -95,4 +102,10 @@ func TestANewcomerSavesASearchAndUnderstandsIt(t *testing.T) {
 	page.Press(browser.Enter)
 	page.See(".matches", "Nothing saved yet")
 	d.expect(http.StatusNotFound, "GET /v1/subscriptions/my-flat", "")
+
+	// The page and the console lead to each other.
+	page.See(".masthead a[href='"+d.url+"/']", "console")
+	page.Go("/")
+	page.See("header a[href='"+d.url+"/demo/']", "Demo")
+	page.Screenshot("demo-console")
 }

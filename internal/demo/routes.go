@@ -39,8 +39,9 @@ func (d *Demo) Handler(api http.Handler) http.Handler {
 	own.Handle("GET "+pagePath+"inbox", guarded(api, "/v1/owners", d.serveInbox))
 	// A frame cannot send a token. A mail's id is the secret that opens it.
 	own.Handle("GET "+pagePath+"inbox/{id}", guarded(api, "/healthz", d.serveMail))
+	own.Handle("GET /{$}", guarded(api, "/healthz", serveConsole))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if strings.HasPrefix(r.URL.Path+"/", pagePath) {
+		if strings.HasPrefix(r.URL.Path+"/", pagePath) || r.URL.Path == "/" && r.Method == http.MethodGet {
 			own.ServeHTTP(w, r)
 		} else {
 			api.ServeHTTP(w, r)
@@ -98,6 +99,12 @@ func serveAsset(w http.ResponseWriter, r *http.Request) {
 	} else {
 		http.NotFound(w, r)
 	}
+}
+
+// serveConsole adds a link to the page, which the console knows nothing of.
+func serveConsole(w http.ResponseWriter, _ *http.Request) {
+	page, _ := console.Find(console.Page)
+	send(w, typeHTML, console.Policy, slices.Concat(page.Data, []byte(`<script type="module" src="demo/link.js"></script>`)))
 }
 
 // serveTown answers once there is a market to show.

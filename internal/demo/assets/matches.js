@@ -40,15 +40,19 @@ export function createMatches(page) {
     fill(nothing, empty('pulse', 'Listening', 'The next listing that fits will land here. A wider search gets one sooner.'));
     const { notifications, cursor } = await get(`v1/channels/${channelID}/latest`, { parameters: { limit: kept }, signal });
     add(notifications, false);
-    let explained = notifications.length > 0;
+    let explained = false;
+    // The first match explains itself. Later ones leave the visitor to read.
+    const explainFirst = (some) => {
+      if (!explained && some.length && !page.picked?.byHand) page.change('picked', { ...some.at(-1), delivered: true });
+      explained ||= some.length > 0;
+    };
+    explainFirst(notifications);
     await follow(`v1/channels/${channelID}/notifications`, {
       parameters: { after: cursor },
       signal,
       onNotifications(latest) {
         add(latest, true);
-        // The first match explains itself. Later ones leave the visitor to read.
-        if (!explained && !page.picked?.byHand) page.change('picked', { ...latest.at(-1), delivered: true });
-        explained = true;
+        explainFirst(latest);
       },
       // Its channel was deleted elsewhere.
       onState: (state, problem) => state === 'ended' && (problem.status === 404 ? page.change('saved', undefined) : page.report(problem)),
