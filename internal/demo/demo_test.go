@@ -48,7 +48,7 @@ func start(t *testing.T, variables []string, flags ...string) *running {
 	d := &running{t: t, temporary: t.TempDir(), header: make(http.Header)}
 	command := exec.Command("hark", append([]string{"demo", "--listen", "127.0.0.1:0", "--searches", "200"}, flags...)...)
 	var said bytes.Buffer
-	command.Env, command.Stderr = append(variables, "TMPDIR="+d.temporary), &said
+	command.Env, command.Stderr = append([]string{"TMPDIR=" + d.temporary}, variables...), &said
 	stdout, err := command.StdoutPipe()
 	must(t, err)
 	must(t, command.Start())

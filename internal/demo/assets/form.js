@@ -19,11 +19,11 @@ export function createForm(page) {
   const slider = (name, label, limits, spell) => {
     const input = h('input', { type: 'range', name, ...limits, oninput: wishing(({ value }) => ({ [name]: Number(value) })) });
     const shown = h('strong', { 'aria-hidden': 'true' });
-    const show = () => {
+    const update = () => {
       input.value = page.wish[name];
       input.ariaValueText = fill(shown, spell(page.wish[name])).textContent;
     };
-    return { element: field([label, shown], input), show };
+    return { element: field([label, shown], input), update };
   };
   const sliders = [
     slider('size', 'About what size', { min: 20, max: 140, step: 5 }, area),
@@ -48,7 +48,7 @@ export function createForm(page) {
     const district = town.districts.indexOf(town.districtAt(wish.place));
     pin.hidden = !wish.place || district >= 0;
     where.value = !wish.place ? 'anywhere' : pin.hidden ? district : 'pin';
-    sliders.forEach((each) => each.show());
+    sliders.forEach((each) => each.update());
     grocery.checked = wish.grocery;
     fill(query, highlight(queryOf(wish)));
     const upToDate = saved?.query === queryOf(wish) && saved.address === wantedAddress();
