@@ -153,9 +153,9 @@ func (n *node) publish(topic string, data ...string) {
 	})
 }
 
-// numbered returns events of about a size, with n from first to last.
-func numbered(first, last, size int) (events []string) {
-	for n := first; n <= last; n++ {
+// numbered returns events of about a size, with n from 1.
+func numbered(last, size int) (events []string) {
+	for n := 1; n <= last; n++ {
 		events = append(events, fmt.Sprintf(`{"n":%d,"pad":"%s"}`, n, strings.Repeat("x", size)))
 	}
 	return events
@@ -175,12 +175,12 @@ func (n *node) feed(channel string) (events []string) {
 	}
 }
 
-// gets waits for the last of the events, and checks that the feed then has them all and no others.
-func (n *node) gets(channel string, want ...string) {
+// gets waits for the last of the events, and checks that the feed of s then has them all and no others.
+func (n *node) gets(want ...string) {
 	n.t.Helper()
 	var got []string
 	eventually(n.t, fmt.Sprintf("%s to get %.40s", n.config.Name, want[len(want)-1]), func() bool {
-		got = n.feed(channel)
+		got = n.feed("s")
 		return slices.Contains(got, want[len(want)-1])
 	})
 	if !slices.Equal(got, want) {

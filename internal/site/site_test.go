@@ -33,7 +33,7 @@ func TestOnlyWantedAndExportedEventsCrossAndRelaysStoreNone(t *testing.T) {
 	backfill := []broker.Event{{Topic: "public", Time: time.Now(), Data: []byte(`{"n":2}`)}}
 	must(origin.session.Publish(t.Context(), backfill, broker.PublishOptions{Quiet: true}))(t)
 	origin.publish("public.a", `{"n":3}`, `{"n":30}`, largest, `{"n":5}`)
-	home.gets("s", `{"n":3}`, largest, `{"n":5}`)
+	home.gets(`{"n":3}`, largest, `{"n":5}`)
 
 	first, there := must(home.session.Event(t.Context(), 1))(t), must(origin.session.Event(t.Context(), 4))(t)
 	if o := first.Origin; first.Topic != "public.a" || o.Site != "origin" || o.Seq != 4 || !o.Time.Equal(there.Time) {
@@ -53,10 +53,10 @@ func TestEventThatSeveralWantCrossesASharedLinkOnce(t *testing.T) {
 		home.subscribe("s", "FROM public", origin)
 	}
 	const count, size = 200, 2000
-	events := numbered(1, count, size)
+	events := numbered(count, size)
 	origin.publish("public", events...)
 	for _, home := range homes {
-		home.gets("s", events...)
+		home.gets(events...)
 	}
 	// Gossip and repairs come on top if the machine stalls, so this counts the messages' bytes, and generously.
 	m := origin.site.mesh.Load()
@@ -72,16 +72,16 @@ func TestHomeThatWasAwayCatchesUpFromARestartedOrigin(t *testing.T) {
 	origin := newNode(t, "origin").start()
 	home := newNode(t, "home", origin.address()).start()
 	home.subscribe("s", "n > 0", origin)
-	events := numbered(1, 3*stream.WindowBytes/10_000, 10_000)
+	events := numbered(3*stream.WindowBytes/10_000, 10_000)
 	origin.publish("public", events[0])
-	home.gets("s", events[0])
+	home.gets(events[0])
 	check(t, home.broker.Snapshot(t.Context()))
 	home.stop()
 
 	origin.publish("public", events[1:300]...)
 	origin.stop()
 	origin.start().publish("public", events[300:]...)
-	home.start().gets("s", events...)
+	home.start().gets(events...)
 	if s := home.sees(origin); s.Gaps != 0 || s.EventsReceived != uint64(len(events)) {
 		t.Errorf("got %+v", s)
 	}
@@ -98,9 +98,9 @@ func TestAbsentHomeHoldsUpNobodyAndIsWaitedFor(t *testing.T) {
 		t.Errorf("got %+v", c)
 	}
 	const size = 10_000
-	events := numbered(1, 3*stream.WindowBytes/size, size)
+	events := numbered(3*stream.WindowBytes/size, size)
 	origin.publish("public", events...)
-	present.gets("s", events...)
+	present.gets(events...)
 	if sent := origin.sees(absent).EventsSent; sent*size > stream.WindowBytes+2*parcelBytes {
 		t.Errorf("%d events are in flight", sent)
 	}
@@ -112,7 +112,7 @@ func TestAbsentHomeHoldsUpNobodyAndIsWaitedFor(t *testing.T) {
 			t.Error("the stream is still kept")
 		}
 	})
-	absent.start().gets("s", events...)
+	absent.start().gets(events...)
 }
 
 func TestGossipRepairsWhileTheOriginIsAway(t *testing.T) {
@@ -131,7 +131,7 @@ func TestGossipRepairsWhileTheOriginIsAway(t *testing.T) {
 			home.subscribe("s", "n > 0", origin)
 			line.Cut()
 			eventually(t, "the link to be down", func() bool { return !origin.sees(home).Reachable && !home.sees(relay).Reachable })
-			events, m := numbered(1, 40, 100), relay.site.mesh.Load()
+			events, m := numbered(40, 100), relay.site.mesh.Load()
 			for part := range slices.Chunk(events, 10) {
 				origin.publish("public", part...)
 			}
@@ -145,7 +145,7 @@ func TestGossipRepairsWhileTheOriginIsAway(t *testing.T) {
 			origin.stop()
 			eventually(t, "the relay to miss the origin", func() bool { return !relay.sees(origin).Reachable })
 			line.Heal()
-			home.gets("s", events...)
+			home.gets(events...)
 			if home.status().Gossiped == 0 || m.store.Stats().LastSeq != 0 {
 				t.Errorf("got %+v", home.status())
 			}
@@ -163,7 +163,7 @@ func TestWhatRetentionTookIsAGap(t *testing.T) {
 	home.stop()
 	origin.stop()
 	origin.open()
-	events := numbered(1, 80, 10_000)
+	events := numbered(80, 10_000)
 	for part := range slices.Chunk(events, 4) {
 		origin.publish("public", part...)
 	}
@@ -171,7 +171,7 @@ func TestWhatRetentionTookIsAGap(t *testing.T) {
 	origin.stop()
 	origin.store.RetentionBytes = 0
 	trimmed := origin.start().broker.Stats().TrimmedSeq
-	home.start().gets("s", events[trimmed:]...)
+	home.start().gets(events[trimmed:]...)
 	eventually(t, "the warning", func() bool { return home.hasLogged("retention removed") })
 	if gaps := home.sees(origin).Gaps; gaps != 1 {
 		t.Errorf("got %d gaps", gaps)
@@ -183,19 +183,19 @@ func TestRestoredOrNewLogIsAGapAndThenGoesOn(t *testing.T) {
 	origin := newNode(t, "origin").start()
 	home := newNode(t, "home", origin.address()).start()
 	home.subscribe("s", "n > 0", origin)
-	events := numbered(1, 12, 0)
+	events := numbered(12, 0)
 	origin.publish("public", events[:2]...)
 	var backup bytes.Buffer
 	check(t, origin.session.Backup(t.Context(), &backup))
 	origin.publish("public", events[2:8]...)
-	home.gets("s", events[:8]...)
+	home.gets(events[:8]...)
 
 	origin.stop()
 	origin.store.Storage.Dir = t.TempDir()
 	check(t, broker.Restore(t.Context(), origin.store, &backup))
 	origin.open().publish("public", events[8:10]...)
 	origin.start()
-	home.gets("s", events[:10]...)
+	home.gets(events[:10]...)
 	eventually(t, "the warning", func() bool { return home.hasLogged("restored from a backup") })
 
 	origin.stop()
@@ -203,7 +203,7 @@ func TestRestoredOrNewLogIsAGapAndThenGoesOn(t *testing.T) {
 	origin.start()
 	eventually(t, "the warning", func() bool { return home.hasLogged("begun a new log") })
 	origin.publish("public", events[10:]...)
-	if home.gets("s", events...); home.sees(origin).Gaps != 2 {
+	if home.gets(events...); home.sees(origin).Gaps != 2 {
 		t.Errorf("got %+v", home.sees(origin))
 	}
 	origin.stop()
@@ -221,7 +221,7 @@ func TestSecondSiteOfANameStops(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	first.publish("public", `{"n":2}`)
-	home.gets("s", `{"n":1}`, `{"n":2}`)
+	home.gets(`{"n":1}`, `{"n":2}`)
 }
 
 func TestLateEventsAreForRankedQueriesAlone(t *testing.T) {
@@ -255,7 +255,7 @@ func TestWhatAnOriginHeldBackIsSentAfterItsRestart(t *testing.T) {
 	home.subscribe("s", "n > 0", origin)
 	origin.publish("public", `{"score":9}`)
 	origin.publish("public", `{"score":5}`, `{"n":1}`)
-	home.gets("s", `{"n":1}`)
+	home.gets(`{"n":1}`)
 	origin.stop()
 	origin.start()
 	eventually(t, "the second best", func() bool {

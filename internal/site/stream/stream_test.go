@@ -221,12 +221,12 @@ func TestEventsAreStoredOnceAndInOrderThroughAnything(t *testing.T) {
 		w.trouble = w.random.Float64() / 4
 		for range 600 {
 			w.logEnd += uint64(w.random.IntN(6))
-			switch {
-			case w.happens(0.01):
+			switch w.random.IntN(100) {
+			case 0:
 				w.outlet = nil
-			case w.happens(0.01):
+			case 1:
 				w.restartHome()
-			case w.happens(0.02):
+			case 2, 3:
 				w.summary.Step++
 			}
 			w.step(w.random.IntN(12))
