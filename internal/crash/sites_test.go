@@ -148,6 +148,7 @@ func (r *ring) disturb(random *rand.Rand) {
 	time.Sleep(time.Duration(random.IntN(1000)) * time.Millisecond)
 	victim.kill()
 	r.lines[near].Heal()
+	time.Sleep(time.Duration(random.IntN(2500)) * time.Millisecond)
 	victim.start()
 	eventually(r.t, "the link to be back", goesVia(far))
 }
