@@ -17,6 +17,9 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
+    misspell:
+      ignore-rules:
+        - mosquitto
     errcheck:
       exclude-functions:
         # Messages to a terminal have nowhere to report their own failure.

@@ -28,13 +28,15 @@ import (
 	"github.com/hark/hark/internal/experiment"
 )
 
-// The first argument may name one of these. Two print and plot what "hark bench" wrote as JSON.
+// The first argument may name one of these. Four print and plot what "hark bench" wrote as JSON.
 var subcommands = map[string]func(arguments []string, out, usage io.Writer) error{
 	"broker":   measureBroker,
 	"cluster":  measureCluster,
 	"crossing": measureCrossing,
 	"delivery": measureDelivery,
 	"link":     measureLink,
+	"coding":   plotCoding,
+	"sites":    plotSites,
 	"ranked":   measureRanked,
 	"shared":   plotShared,
 	"topk":     plotTopK,

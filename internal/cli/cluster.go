@@ -58,7 +58,7 @@ func runCluster(env environment, options localcluster.Options) (err error) {
 	env.console.Say("starting in %s", options.Dir)
 	cluster, err := localcluster.Start(ctx, options)
 	if ctx.Err() != nil && err != nil {
-		return nil //nolint:nilerr // The start was cut short on request.
+		return nil // The start was cut short on request.
 	} else if err != nil {
 		return err
 	}

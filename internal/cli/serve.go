@@ -70,9 +70,24 @@ func addSettings(command *cobra.Command, wants func(server.Setting) bool) {
 			if setting.Default != "" {
 				help += " (default " + setting.Default + ")"
 			}
-			flags.String(setting.Name, "", help)
+			if setting.List {
+				flags.Var(new(listFlag), setting.Name, help)
+			} else {
+				flags.String(setting.Name, "", help)
+			}
 		}
 	}
+}
+
+// A listFlag joins its values with commas.
+type listFlag []string
+
+func (l *listFlag) String() string { return strings.Join(*l, ",") }
+func (l *listFlag) Type() string   { return "list" }
+
+func (l *listFlag) Set(value string) error {
+	*l = append(*l, value)
+	return nil
 }
 
 func loadSettings(command *cobra.Command) (*server.Config, error) {

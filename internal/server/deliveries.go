@@ -10,7 +10,7 @@ type deliveryPart struct{ options deliver.Options }
 func (p *deliveryPart) settings() []Setting {
 	o := &p.options
 	return []Setting{
-		{Name: "retry-waits", Default: "1s,5s,15s,30s,1m,2m,5m,10m,30m,1h", Help: "wait `TIMES`, joined by commas, between the attempts at a push; the last repeats", set: listOf(&o.RetryWaits, duration)},
+		{Name: "retry-waits", Default: "1s,5s,15s,30s,1m,2m,5m,10m,30m,1h", Help: "wait `TIMES`, joined by commas, between the attempts at a push; the last repeats", List: true, set: listOf(&o.RetryWaits, duration)},
 		{Name: "retry-for", Default: "3d", Help: "make a dead letter of a push that has failed for `TIME`", set: duration(&o.RetryFor)},
 		{Name: "dead-letter-size", Default: "256MiB", Help: "keep at most `SIZE` of dead letters", set: size(&o.DeadLetterBytes)},
 	}

@@ -25,7 +25,9 @@ func PaceCollector(ctx context.Context) {
 	ticker := time.NewTicker(100 * time.Millisecond)
 	defer ticker.Stop()
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	var quiet quietness
 	for current := 0; ; {
+		quiet.look()
 		metrics.Read(live)
 		if wanted := gcPercent(live[0].Value.Uint64()); wanted != current {
 			debug.SetGCPercent(wanted)
@@ -36,5 +38,25 @@ func PaceCollector(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
+	}
+}
+
+// quietness gives the garbage of a burst back to the system once that is over, which Go would take many minutes to do.
+type quietness struct {
+	// since is when the process last allocated much. The others are its total allocations then, and at the last release.
+	since               time.Time
+	allocated, released uint64
+}
+
+func (q *quietness) look() {
+	const quietTime, quietBytes = 5 * time.Second, 4 << 20
+	total := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+	metrics.Read(total)
+	switch now := total[0].Value.Uint64(); {
+	case now-q.allocated > quietBytes:
+		q.since, q.allocated = time.Now(), now
+	case time.Since(q.since) > quietTime && now-q.released > garbageBytes/2:
+		debug.FreeOSMemory()
+		q.released = now
 	}
 }

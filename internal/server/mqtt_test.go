@@ -49,7 +49,7 @@ func TestMQTTWithTLSAndALogin(t *testing.T) {
 	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))(t)})
 	both := fileWith(t, string(certificate)+string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(key))(t)})))
 	passwords := fileWith(t, "")
-	check(t, exec.Command(mqtttest.Program(t, "mosquitto_passwd"), "-b", passwords, "hark", "right").Run()) //nolint:misspell // It is spelled so.
+	check(t, exec.Command(mqtttest.Program(t, "mosquitto_passwd"), "-b", passwords, "hark", "right").Run())
 	m := mqtttest.New(t, "cafile "+both, "certfile "+both, "keyfile "+both, "require_certificate true", "password_file "+passwords)
 	for password, filters := range map[string]string{"right": "2", "wrong": "0"} {
 		r := start(t, t.TempDir(), map[string]string{

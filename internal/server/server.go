@@ -2,6 +2,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -14,6 +15,7 @@ import (
 	"github.com/hark/hark/internal/broker/api"
 	"github.com/hark/hark/internal/broker/deliver"
 	"github.com/hark/hark/internal/broker/gateway"
+	"github.com/hark/hark/internal/broker/journal"
 )
 
 // lastSnapshotTime bounds the snapshot at a stop, which only shortens the next start.
@@ -75,6 +77,21 @@ func (s *server) start(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	if c.Broker.Storage.URL == "" {
+		return s.startBroker(ctx)
+	}
+	// An election may fall between any two steps.
+	return journal.Persist(ctx, c.Broker.Logger, "starting", func() error {
+		err := s.startBroker(ctx)
+		if journal.Passing(err) {
+			return cmp.Or(s.closeBroker(), err)
+		}
+		return err
+	})
+}
+
+func (s *server) startBroker(ctx context.Context) error {
+	c := s.config
 	if err := s.openBroker(ctx); err != nil {
 		return err
 	}
@@ -145,8 +162,12 @@ func (s *server) drain() {
 	}
 }
 
-func (s *server) close() (err error) {
+func (s *server) close() error {
 	s.front.close()
+	return s.closeBroker()
+}
+
+func (s *server) closeBroker() (err error) {
 	over, cancel := context.WithCancel(context.Background())
 	cancel()
 	s.stopParts(over)
@@ -156,5 +177,6 @@ func (s *server) close() (err error) {
 	if s.gateway != nil {
 		s.gateway.Close()
 	}
+	s.broker, s.gateway = nil, nil
 	return err
 }

@@ -45,6 +45,8 @@ type Setting struct {
 	Help string
 	// Secret says that it has no flag, since other users can read a command line.
 	Secret bool
+	// List says that its flag may be repeated.
+	List bool
 	// Storage says that it is needed to reach a stopped server's data.
 	Storage bool
 
@@ -70,14 +72,14 @@ func (c *Config) settings() []Setting {
 		{Name: "tls-key", Help: "the `FILE` with the key of tls-cert", path: true, set: text(&c.TLSKey)},
 		{Name: "admin-token", Help: "make `SECRET` an admin's token", Secret: true, set: text(&c.AdminToken)},
 		{Name: "admin-token-file", Help: "the same from `FILE`, which gets a new secret if it is missing", path: true, set: text(&c.AdminTokenFile)},
-		{Name: "hosts", Help: "without tokens, also answer as `NAMES`, joined by commas", set: list(&c.Hosts)},
+		{Name: "hosts", Help: "without tokens, also answer as `NAMES`, joined by commas", List: true, set: list(&c.Hosts)},
 		{Name: "metrics", Default: "admin", Help: "`WHO` may read /metrics once there are tokens: admin or public", set: choice(&c.Metrics, "admin", "public")},
 
 		{Name: "nats-listen", Help: "take NATS clients on `ADDR`", set: address(&c.NATSListen)},
 		{Name: "nats", Help: "use the NATS server at `URL` instead of the embedded one", Storage: true, set: text(&b.Storage.URL)},
 		{Name: "nats-prefix", Default: "hark", Help: "start the names of streams and subjects there with `WORD`", Storage: true, set: word(&b.Storage.Prefix)},
 		{Name: "nats-replicas", Help: "keep `N` copies of each stream (default 3, where the cluster has so many servers)", Storage: true, set: count(&b.Storage.Replicas)},
-		{Name: "nats-monitor", Help: "read those servers' sync setting from their monitoring `URLS`, joined by commas", set: list(&b.Storage.Monitors)},
+		{Name: "nats-monitor", Help: "read those servers' sync setting from their monitoring `URLS`, joined by commas", List: true, set: list(&b.Storage.Monitors)},
 		{Name: "node-name", Help: "call this node `NAME` (default: the host's name and four letters)", set: text(&b.Node.Name)},
 		{Name: "lease", Default: "4s", Help: "move the partitions of a node that is silent for `TIME`", set: duration(&b.Lease)},
 		{Name: "nats-credentials", Help: "log in there with the credentials in `FILE`", Storage: true, path: true, set: text(&c.NATSCredentials)},

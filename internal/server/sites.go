@@ -27,9 +27,9 @@ func (p *sitePart) settings() []Setting {
 	return []Setting{
 		{Name: "site", Help: "be the site `NAME` among linked sites", set: checked(&c.Name, site.CheckName)},
 		{Name: "link-listen", Help: "take links from other sites on the UDP address `ADDR`", set: address(&c.Listen)},
-		{Name: "link", Help: "keep a link to each site at `ADDRS`, joined by commas", set: checkedList(&c.Dial, checkLink)},
+		{Name: "link", Help: "keep a link to each site at `ADDRS`, joined by commas", List: true, set: checkedList(&c.Dial, checkLink)},
 		{Name: "link-key", Help: "the `FILE` with the key that all sites share", path: true, set: text(&p.keyFile)},
-		{Name: "link-export", Help: "let the events on topics that fit `PATTERNS` leave, joined by commas", set: checkedList(&c.Exports, topic.CheckPattern)},
+		{Name: "link-export", Help: "let the events on topics that fit `PATTERNS` leave, joined by commas", List: true, set: checkedList(&c.Exports, topic.CheckPattern)},
 		{Name: "link-rate", Help: "send at most `SIZE` a second on each link", set: size(&c.RateCap)},
 		{Name: "link-delay", Default: "1s", Help: "have ranked subscriptions wait `TIME` for the events of other sites", set: duration(&p.delay)},
 		{Name: "link-timeout", Default: "5s", Help: "route around a link that has been silent for `TIME`", set: duration(&c.Timeout)},

@@ -14,7 +14,7 @@ type webhookPart struct{ options webhook.Options }
 func (p *webhookPart) settings() []Setting {
 	o := &p.options
 	return []Setting{
-		{Name: "allow-webhook", Help: "let webhooks also reach the networks `CIDR`, joined by commas, that are not public", set: listOf(&o.Allow, network)},
+		{Name: "allow-webhook", Help: "let webhooks also reach the networks `CIDR`, joined by commas, that are not public", List: true, set: listOf(&o.Allow, network)},
 		{Name: "webhook-timeout", Default: "15s", Help: "give a webhook's receiver `TIME` to answer", set: duration(&o.Timeout)},
 		{Name: "webhook-rotation", Default: "24h", Help: "also sign with a webhook's old secret for `TIME`", set: duration(&o.Rotation)},
 		{Name: "webhook-requests", Default: "2048", Help: "have at most `N` requests under way to healthy receivers, and as many to the others", set: count(&o.Places)},

@@ -65,6 +65,11 @@ func TestEveryRouteOfTheDocument(t *testing.T) {
 		for method, operation := range methods {
 			operations++
 			line := strings.ToUpper(method) + " " + path
+			// These are public, and know no such key or file.
+			if strings.HasPrefix(path, "/mail/") || strings.HasPrefix(path, "/console/") {
+				nobody.do(404, line, "")
+				continue
+			}
 			if operation.Security == nil {
 				nobody.do(200, line, "")
 				public = append(public, path)

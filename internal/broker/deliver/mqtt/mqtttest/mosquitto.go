@@ -1,6 +1,6 @@
 // Package mqtttest runs Mosquitto on loopback, for tests.
 //
-//nolint:misspell // Mosquitto is spelled so.
+
 package mqtttest
 
 import (
