@@ -79,6 +79,7 @@ func newTrial(t *testing.T, ranker string, seed uint64) *trial {
 		T: t, random: random, config: engine.Config{Ranker: ranker, MinDegree: 0.5}, stream: newStream(random), ids: pick(random, 2, 12, 40, 70),
 		subscriptions: map[string]*subscription{}, events: map[uint64]*reading{}, changed: map[string]bool{},
 	}
+	tr.config.Backdating = ranker == rank.DefaultRanker && seed%7 == 3
 	tr.engine = newEngine(t, tr.config)
 	tr.changeSettings()
 	theme := themes[seed%uint64(len(themes))]

@@ -71,6 +71,9 @@ func (b *Band[T]) Add(e *Entry[T]) (mayLead bool) {
 	return !b.isFull || e.Merit.Compare(b.threshold) <= 0
 }
 
+// Refuse counts an entry for which there is no room toward the next pruning, which a band that cannot grow would never reach.
+func (b *Band[T]) Refuse(e *Entry[T]) { b.PruneAt -= e.weight() }
+
 // Lead returns the leaders at a position, best first. They are valid until the next call.
 func (b *Band[T]) Lead(now uint64) []*Entry[T] {
 	clear(b.leaders)

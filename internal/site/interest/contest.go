@@ -76,7 +76,11 @@ func (c *contest) contestant(e *notice.Event, evaluator *eval.Evaluator, degree 
 // enter reports whether an event must be sent now: it leads, or it cannot be held back.
 func (c *contest) enter(e *contestant, now uint64, mostBytes int) bool {
 	// One of the very moment at which the window began may or may not be in it.
-	if c.band.Prune(now); e.Expires <= now || e.Value.Time.Equal(c.since) || c.band.Weight()+e.Bytes > mostBytes {
+	if c.band.Prune(now); e.Expires <= now || e.Value.Time.Equal(c.since) {
+		return true
+	}
+	if c.band.Weight()+e.Bytes > mostBytes {
+		c.band.Refuse(e)
 		return true
 	}
 	return c.band.Add(e) && !c.isWarming && slices.Contains(c.band.Lead(now), e)

@@ -230,6 +230,25 @@ func TestHoldingBack(t *testing.T) {
 	offer(0, true)
 }
 
+func TestAFullContestRecovers(t *testing.T) {
+	h, r := newHome(t, standardLimits), rand.New(rand.NewPCG(5, 6))
+	h.selector.heldBytes = 20 << 10
+	h.subscribe("top", "TOP 1 BY x PER 1s")
+	h.sync()
+	for x := range 500 { // None of a steady fall can be pruned.
+		h.offer("t", fmt.Sprintf(`{"x":%d}`, -x))
+	}
+	sent := 0
+	for i := range 6000 { // It is full until the fall has expired.
+		if h.offer("t", fmt.Sprintf(`{"x":%d}`, r.Uint32())) && i >= 1000 {
+			sent++
+		}
+	}
+	if sent > 200 {
+		t.Errorf("%d of 5000 are sent on arrival", sent)
+	}
+}
+
 func TestPastTheCapAQueryIsItsFilter(t *testing.T) {
 	h := newHome(t, standardLimits)
 	h.subscribeMany(catalog.MaxTravellers+1, func(i int) string { return fmt.Sprintf("k = %d TOP 1 BY x PER 1h", i) })

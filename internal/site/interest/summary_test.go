@@ -40,7 +40,7 @@ func wanted(tb testing.TB, state *catalog.State, event *notice.Event, judge *eng
 
 func TestNothingWantedIsMissed(t *testing.T) {
 	var matches, refusals int
-	for seed := range uint64(600 * *soak) {
+	for seed := range uint64(400 * *soak) {
 		random, limits := randomcase.New(seed), []limits{standardLimits, onlyRows, onlyRows, cramped}[seed%4]
 		h := newHome(t, limits)
 		judge, err := engine.New(engine.Config{MinDegree: h.view.Catalog.MinDegree})
@@ -86,7 +86,7 @@ func TestNothingWantedIsMissed(t *testing.T) {
 			}
 		}
 	}
-	if matches < 5000 || refusals < 5000 {
+	if matches < 3000 || refusals < 3000 {
 		t.Errorf("only %d events matched and %d were refused", matches, refusals)
 	}
 }

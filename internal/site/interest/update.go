@@ -1,4 +1,4 @@
-// Package interest decides which events cross from one site to another. It has no network, clock or goroutine.
+// Package interest decides which events cross from one site to another. It has no network or clock.
 //
 // At the home site, a Tracker keeps a summary of what the subscriptions could match. At each origin, a
 // Selector holds a copy of it, and picks from the events born there. A summary may let too much through,
@@ -88,8 +88,8 @@ func (a *assembly) add(message []byte) (update []byte, complete bool, err error)
 	if number != sofar.next {
 		return nil, false, ErrOutOfStep
 	}
-	if update = append(sofar.data, d.Data...); following > 0 {
-		*a = assembly{update, number + 1}
+	if sofar.data = append(sofar.data, d.Data...); following > 0 {
+		*a = assembly{sofar.data, number + 1}
 	}
-	return update, following == 0, nil
+	return sofar.data, following == 0, nil
 }
