@@ -16,6 +16,7 @@ import (
 	"github.com/hark/hark/internal/broker/journal"
 	"github.com/hark/hark/internal/broker/ledger"
 	"github.com/hark/hark/internal/broker/matcher"
+	"github.com/hark/hark/internal/broker/refusal"
 	"github.com/hark/hark/internal/eval"
 )
 
@@ -62,8 +63,14 @@ func Open(ctx context.Context, config Config) (b *Broker, err error) {
 		return open(ctx, config)
 	}
 	// A cluster may be without a leader for a while.
+	overtaken := 0
 	err = journal.Persist(ctx, config.Logger, "starting", func() (err error) {
-		b, err = open(ctx, config)
+		// The other nodes may replace the snapshot, or trim the log, while this one reads it.
+		const mostOvertaken = 5
+		if b, err = open(ctx, config); errors.Is(err, refusal.ErrGone) && overtaken < mostOvertaken {
+			overtaken++
+			return refusal.New(ErrUnavailable, "%w", err)
+		}
 		return err
 	})
 	return b, err
@@ -151,16 +158,16 @@ func (b *Broker) awaitPartitions(ctx context.Context) error {
 	return context.Cause(ctx)
 }
 
-func (b *Broker) openPartitions(ctx context.Context) error {
-	snapshots, err := b.journal.Snapshots(ctx)
-	if err != nil {
-		return err
-	}
+func (b *Broker) openPartitions(ctx context.Context) (err error) {
 	epochs := b.ledger.View().Epochs
 	index := feed.Options{
 		Dir: filepath.Join(b.config.Storage.Dir, FeedFolder), Epoch: epochs[len(epochs)-1].ID,
 		PartitionOf: b.layout.Of, Room: b.journal.RoomForUpkeep, Changed: b.announce,
 		BufferEntries: b.config.IndexEntries / b.layout.Partitions,
+		Snapshot: func(ctx context.Context, number int) (journal.Snapshot, error) {
+			snapshots, err := b.journal.Snapshots(ctx)
+			return snapshots[matcher.NameOf(number)], err
+		},
 	}
 	for number := range b.layout.Total() {
 		p, err := matcher.Open(ctx, number, matcher.Options{
@@ -170,7 +177,7 @@ func (b *Broker) openPartitions(ctx context.Context) error {
 			return err
 		}
 		b.partitions = append(b.partitions, p)
-		index.Streams, index.SnapshotSteps = append(index.Streams, p.Stream), append(index.SnapshotSteps, snapshots[p.Name].Step)
+		index.Streams = append(index.Streams, p.Stream)
 	}
 	b.feeds, err = feed.Open(ctx, index, b.config.Logger)
 	return err

@@ -62,6 +62,7 @@ func (b *Broker) join(ctx context.Context) (err error) {
 			return err
 		}
 		node.Name = cmp.Or(b.config.Node.Name, host+"-"+node.ID[:min(4, len(node.ID))])
+		node.Settings = b.config.commonSettings()
 	}
 	b.peers = peers{id: node.ID, reports: make(map[int]report), findings: b.journal.Checkup(ctx, b.config.RetentionBytes)}
 	for _, finding := range b.peers.findings {
@@ -79,6 +80,9 @@ func (b *Broker) join(ctx context.Context) (err error) {
 	})
 	if err != nil {
 		return err
+	}
+	for _, warning := range b.disagreements(b.member.Roster()) {
+		b.config.Logger.Warn(warning)
 	}
 	b.takeQuestions()
 	b.work("keeping the lease", b.member.Run)

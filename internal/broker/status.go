@@ -1,7 +1,10 @@
 package broker
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/hark/hark/internal/broker/cluster"
 )
@@ -34,6 +37,7 @@ func (s *Session) Status() (Status, error) {
 	if !b.member.HasLease() {
 		status.Warnings = append(status.Warnings, "this node cannot renew its lease, as NATS does not answer; what it shows is out of date")
 	}
+	status.Warnings = append(status.Warnings, b.disagreements(status.Roster)...)
 	for _, finding := range b.peers.findings {
 		if finding.Weakens {
 			status.Warnings = append(status.Warnings, finding.Text)
@@ -49,4 +53,31 @@ func (s *Session) Status() (Status, error) {
 		}
 	}
 	return status, nil
+}
+
+// commonSettings are those by which a channel's notifications would depend on the node that has its partition.
+func (c *Config) commonSettings() string {
+	// A declaration may hold a password.
+	functions := sha256.Sum256(fmt.Appendf(nil, "%q", slices.Sorted(slices.Values(c.Functions))))
+	limits := c.Engine.Limits
+	return fmt.Sprintf("retention-age=%d retention-size=%d max-window-events=%d max-window-size=%d max-repeat-keys=%d functions=%x",
+		c.RetentionAge, c.RetentionBytes, limits.Events, limits.Bytes, limits.Keys, functions[:8])
+}
+
+// disagreements has a warning for each node whose common settings are not this one's.
+func (b *Broker) disagreements(roster *cluster.Roster) (warnings []string) {
+	own := strings.Fields(b.config.commonSettings())
+	for _, node := range roster.Nodes {
+		var names []string
+		for setting := range strings.FieldsSeq(node.Settings) {
+			if name, _, _ := strings.Cut(setting, "="); !slices.Contains(own, setting) {
+				names = append(names, name)
+			}
+		}
+		if names != nil {
+			warnings = append(warnings, fmt.Sprintf("the node %s differs from this one in %s: what a channel gets, or keeps, depends on which node has its partition",
+				node.Name, strings.Join(names, ", ")))
+		}
+	}
+	return warnings
 }

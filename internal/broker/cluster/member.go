@@ -188,7 +188,7 @@ func (m *Member) enter(r *Roster) error {
 	if r.Nodes[at].Run != m.run && m.Roster() != nil {
 		return fmt.Errorf("the node %s has this node's id; a data folder must not be copied", r.Nodes[at].Name)
 	}
-	r.Nodes[at] = Entry{me, m.run, r.Nodes[at].Beat + 1}
+	r.Nodes[at] = Entry{me, m.run, r.Nodes[at].Beat + 1, m.options.Lease}
 	return nil
 }
 
@@ -199,7 +199,7 @@ func (m *Member) isWatching() bool {
 
 func (m *Member) evict(r *Roster) {
 	for _, e := range slices.Clone(r.Nodes) {
-		if seen := m.sightings[e.ID]; seen.Entry == e && m.isWatching() && time.Since(seen.since) > m.options.Lease {
+		if seen := m.sightings[e.ID]; seen.Entry == e && m.isWatching() && time.Since(seen.since) > max(e.Lease, m.options.Lease) {
 			r.remove(e.ID)
 		}
 	}

@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"slices"
+	"time"
 )
 
 // A Node is one process of the broker.
@@ -12,6 +13,8 @@ type Node struct {
 	Name    string `json:"name"`
 	URL     string `json:"url"`
 	Version string `json:"version"`
+	// Settings are those in which nodes should agree, as words of the form name=value.
+	Settings string `json:"settings"`
 }
 
 // A Roster is the one value on which the nodes agree. Each renews its lease by replacing it.
@@ -27,6 +30,8 @@ type Entry struct {
 	// Run is the same for the life of a process, and Beat changes at each renewal.
 	Run  string `json:"run"`
 	Beat uint64 `json:"beat"`
+	// Lease is how long the node counts on a renewal.
+	Lease time.Duration `json:"lease"`
 }
 
 // Holder returns the node that holds a partition.

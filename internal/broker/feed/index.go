@@ -43,8 +43,8 @@ type Options struct {
 	// Streams are the partitions' output, and PartitionOf picks one.
 	Streams     []*journal.Stream
 	PartitionOf func(catalog.Feed) int
-	// SnapshotSteps are those of the partitions' newest snapshots.
-	SnapshotSteps []uint64
+	// Snapshot returns a partition's newest.
+	Snapshot func(ctx context.Context, partition int) (journal.Snapshot, error)
 	// BufferEntries is how many entries a partition gathers in memory. Each takes about 50 bytes.
 	BufferEntries int
 	// Room returns an error while the disk cannot take so many bytes.
@@ -99,17 +99,30 @@ func Open(ctx context.Context, options Options, logger *slog.Logger) (*Index, er
 		return nil, fmt.Errorf("opening the feed index: %w", err)
 	}
 	for i := range x.partitions {
-		extent, err := x.Extent(ctx, i)
+		if _, err = x.Extent(ctx, i); err == nil {
+			err = x.passEmptied(ctx, i)
+		}
 		if err != nil {
 			return nil, errors.Join(err, x.db.Close())
 		}
-		// No record is left to say how far the trimmed ones went.
-		if p := &x.partitions[i]; extent.First > extent.Last && p.indexed.Load() < extent.Last {
-			p.blind.Store(options.SnapshotSteps[i])
-			p.indexed.Raise(extent.Last)
-		}
 	}
 	return x, nil
+}
+
+// passEmptied moves the index past output that was trimmed unseen, if no record is left to say how far that went.
+func (x *Index) passEmptied(ctx context.Context, number int) error {
+	p := &x.partitions[number]
+	first := p.first.Load()
+	if p.indexed.Load()+1 >= first || first <= x.options.Streams[number].Last() {
+		return nil
+	}
+	// A snapshot from before the trimming would hide a part of the gap. One of later output means that there is a record now.
+	snapshot, err := x.options.Snapshot(ctx, number)
+	if err == nil && snapshot.Output < first {
+		p.blind.Store(snapshot.Step)
+		p.indexed.Raise(first - 1)
+	}
+	return err
 }
 
 func (x *Index) open() (err error) {
@@ -200,6 +213,9 @@ func (x *Index) Follow(ctx context.Context, number int) error {
 			}
 		}
 		err := journal.Persist(ctx, x.logger, "indexing feeds", func() error {
+			if err := x.passEmptied(ctx, number); err != nil {
+				return err
+			}
 			from := max(p.indexed.Load()+1, p.first.Load())
 			skipped = skipped || from > p.indexed.Load()+1
 			if err := stream.Await(ctx, from); err != nil {

@@ -233,7 +233,9 @@ func (j *Journal) Tidy(ctx context.Context) error {
 	for _, snapshot := range all {
 		m, err := j.manifestOf(ctx, snapshot)
 		if errors.Is(err, refusal.ErrGone) {
-			continue // Another node was quicker.
+			// Another node was quicker, or a new leader is behind. No chunks can be called stray without this list.
+			clear(stray)
+			continue
 		} else if err != nil {
 			return err
 		}
