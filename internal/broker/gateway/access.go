@@ -15,9 +15,9 @@ import (
 )
 
 const (
-	publishPrefix = "hark.pub."
-	outPrefix     = "hark.out."
-	inboxes       = nats.InboxPrefix + ">"
+	// usualPrefix starts the subjects on the embedded server, and by default on the user's.
+	usualPrefix = "hark"
+	inboxes     = nats.InboxPrefix + ">"
 
 	maxSubscriptionsPerClient = 10_000
 )
@@ -27,15 +27,15 @@ func word(id string) string { return strings.ReplaceAll(id, ".", "/") }
 
 // permissionsOf lets everyone send to hark.pub, so that the session's refusal
 // comes as an answer. Only an admin may serve a function, which sees events of every topic and owner.
-func permissionsOf(grant broker.Grant) *server.Permissions {
-	publish := &server.SubjectPermission{Allow: []string{publishPrefix + ">"}}
+func (g *Gateway) permissionsOf(grant broker.Grant) *server.Permissions {
+	publish := &server.SubjectPermission{Allow: []string{g.publishPrefix + ">"}}
 	subscribe := &server.SubjectPermission{Allow: []string{inboxes}}
 	switch grant.Role {
 	case broker.Admin:
 		publish.Allow = append(publish.Allow, inboxes)
-		subscribe = &server.SubjectPermission{Deny: []string{publishPrefix + ">", "$JS.>", "$SYS.>"}}
+		subscribe = &server.SubjectPermission{Deny: []string{g.publishPrefix + ">", "$JS.>", "$SYS.>"}}
 	case broker.Subscriber:
-		own := outPrefix + word(grant.Owner)
+		own := g.outPrefix + word(grant.Owner)
 		subscribe.Allow = append(subscribe.Allow, own+".>")
 	}
 	return &server.Permissions{Publish: publish, Subscribe: subscribe}
@@ -61,7 +61,7 @@ func (d doorkeeper) Check(client server.ClientAuthentication) bool {
 	t, err := d.tenantOf(cmp.Or(given.Token, given.Password))
 	switch {
 	case err == nil:
-		client.RegisterUser(&server.User{Account: t.account, Permissions: permissionsOf(t.session.Grant())})
+		client.RegisterUser(&server.User{Account: t.account, Permissions: d.permissionsOf(t.session.Grant())})
 	case errors.Is(err, broker.ErrUnauthorized):
 	default:
 		// Hanging up first keeps the client from taking this for a bad token, and giving up.

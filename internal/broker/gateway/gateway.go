@@ -4,12 +4,13 @@
 // On the embedded server each token has a NATS account of its own, which holds that token's
 // clients and one connection of the gateway's. So the gateway knows who sent a message, and a
 // client sees only what the gateway sends to its token. On the user's server there is one
-// connection, and that server decides who may do what.
+// connection, and that server decides who may do what. There the storage's prefix takes the place of "hark".
 //
 // The order of calls is New, broker.Open, Start, the start of pushing, Stop, the end of pushing, the broker's Close, and Close.
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/tls"
@@ -41,6 +42,8 @@ type Gateway struct {
 	logger     *slog.Logger
 	metrics    metrics
 	complaints throttle
+	// publishPrefix and outPrefix start the clients' subjects.
+	publishPrefix, outPrefix string
 	// password lets the gateway's own connections into the embedded server.
 	password string
 
@@ -73,9 +76,11 @@ func New(config *broker.Config, options Options) *Gateway {
 		started: make(chan struct{}), byDigest: make(map[digest]*tenant), readers: make(map[string][]*tenant),
 	}
 	g.life, g.end = context.WithCancel(context.Background())
+	prefix := cmp.Or(config.Storage.Prefix, usualPrefix)
 	if config.NATSFunction = g.function; config.Storage.URL == "" {
-		config.Storage.Configure = g.configure
+		config.Storage.Configure, prefix = g.configure, usualPrefix
 	}
+	g.publishPrefix, g.outPrefix = prefix+".pub.", prefix+".out."
 	return g
 }
 

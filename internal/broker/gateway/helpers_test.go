@@ -138,7 +138,7 @@ func decode[T any](t testing.TB, message *nats.Msg) (value T) {
 
 func (c *client) ask(topic, body string, header nats.Header) answer {
 	c.t.Helper()
-	return decode[answer](c.t, must(c.RequestMsg(&nats.Msg{Subject: publishPrefix + topic, Data: []byte(body), Header: header}, patience))(c.t))
+	return decode[answer](c.t, must(c.RequestMsg(&nats.Msg{Subject: "hark.pub." + topic, Data: []byte(body), Header: header}, patience))(c.t))
 }
 
 func (c *client) listen(subject string) chan *nats.Msg {

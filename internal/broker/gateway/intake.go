@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -47,6 +48,7 @@ type intake struct {
 	outcomes     *prometheus.CounterVec
 	// journalPrefix starts the subjects of the broker's own streams.
 	journalPrefix string
+	publishPrefix string
 	life          context.Context
 	abandon       context.CancelFunc
 	// storing has a place for each message under way.
@@ -64,20 +66,23 @@ type intake struct {
 
 func (g *Gateway) newIntake(t *tenant, logger *slog.Logger) (_ *intake, err error) {
 	in := &intake{
-		tenant: t, logger: logger, outcomes: g.metrics.messages,
-		journalPrefix: cmp.Or(g.storage.Prefix, "hark") + ".", storing: make(chan struct{}, maxStoring),
+		tenant: t, logger: logger, outcomes: g.metrics.messages, publishPrefix: g.publishPrefix,
+		journalPrefix: cmp.Or(g.storage.Prefix, usualPrefix) + ".", storing: make(chan struct{}, maxStoring),
 	}
 	in.life, in.abandon = context.WithCancel(context.Background())
 	// Of several nodes, only one must store a message.
-	if in.subscription, err = t.connection.QueueSubscribe(publishPrefix+">", "hark", in.receive); err == nil {
+	if in.subscription, err = t.connection.QueueSubscribe(g.publishPrefix+">", "hark", in.receive); err == nil {
 		err = t.connection.FlushTimeout(exchangeTimeout)
 	}
 	return in, err
 }
 
+// reserved has the subjects of JetStream, and those of a broker with any prefix.
+var reserved = regexp.MustCompile(`^(\$|[^._]+\.(pub|out|journal|snapshot|slot|news|ask|talk)\.)`)
+
 func (in *intake) receive(message *nats.Msg) {
-	// An answer goes out with hark's rights, so it must not be a way to its streams or to JetStream.
-	if reply := message.Reply; strings.HasPrefix(reply, "$") || strings.HasPrefix(reply, in.journalPrefix) {
+	// An answer goes out with hark's rights, so it must not be a way to its streams, another broker's, or JetStream.
+	if reply := message.Reply; reserved.MatchString(reply) || strings.HasPrefix(reply, in.journalPrefix) {
 		message.Reply = ""
 	}
 	a := arrival{message, time.Now()}
@@ -142,7 +147,7 @@ func (in *intake) store(a arrival, queued *bool, placed chan<- struct{}) (api.Re
 	if a.Reply != "" && time.Since(a.time) > maxWait {
 		return api.Receipt{}, errCrowded
 	}
-	body, err := readBody(in.tenant.session, a.Msg)
+	body, err := readBody(in.tenant.session, a.Subject[len(in.publishPrefix):], a.Msg)
 	if err != nil {
 		return api.Receipt{}, err
 	}

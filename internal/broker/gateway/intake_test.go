@@ -160,15 +160,43 @@ func TestQueueIsBounded(t *testing.T) {
 	r.gateway.Stop(ended)
 }
 
-func TestTheUsersOwnServer(t *testing.T) {
-	t.Parallel()
+func startOwnServer(t *testing.T) (url string) {
 	own := must(server.NewServer(&server.Options{Host: "127.0.0.1", Port: server.RANDOM_PORT, JetStream: true, StoreDir: t.TempDir(), NoSigs: true}))(t)
 	own.Start()
 	t.Cleanup(own.Shutdown)
 	if !own.ReadyForConnections(patience) {
 		t.Fatal("the server did not start")
 	}
-	r := newRig(t, broker.Config{Storage: broker.Storage{URL: own.ClientURL()}})
+	return own.ClientURL()
+}
+
+func TestBrokersInOneAccountKeepToTheirPrefixes(t *testing.T) {
+	t.Parallel()
+	url := startOwnServer(t)
+	outs := make(map[string]chan *nats.Msg)
+	var c *client
+	for _, prefix := range []string{"hark", "other"} {
+		r := newRig(t, broker.Config{Storage: broker.Storage{URL: url, Prefix: prefix}, Partitions: 1, CallPartitions: 1})
+		r.channel("alice", "all", "FROM a", false)
+		c = r.client("")
+		outs[prefix] = c.listen(prefix + ".out.alice.all")
+	}
+	decoy := c.listen("other.journal.decoy")
+	check(t, c.PublishRequest("hark.pub.b", "other.journal.decoy", numbered(0)))
+	for n := 1; n <= 10; n++ {
+		must(c.Request("hark.pub.a", numbered(n), patience))(t)
+		must(c.Request("other.pub.a", numbered(100+n), patience))(t)
+	}
+	expect(t, outs["hark"], 1, 10)
+	expect(t, outs["other"], 101, 110)
+	if len(decoy) > 0 {
+		t.Error("one broker answered on a subject of the other's journal")
+	}
+}
+
+func TestTheUsersOwnServer(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, broker.Config{Storage: broker.Storage{URL: startOwnServer(t)}})
 	r.token("", broker.Admin)
 	c := r.client("")
 	serveDouble(c)

@@ -39,8 +39,7 @@ type lineError struct {
 func (e lineError) Error() string { return fmt.Sprintf("line %d: %v", e.line, e.error) }
 func (e lineError) Unwrap() error { return e.error }
 
-func readBody(session *broker.Session, message *nats.Msg) (b body, err error) {
-	name := message.Subject[len(publishPrefix):]
+func readBody(session *broker.Session, name string, message *nats.Msg) (b body, err error) {
 	if err := session.MayPublish(name); err != nil {
 		return b, err
 	}

@@ -33,8 +33,8 @@ func (g *Gateway) Sender() deliver.Sender { return sender{g} }
 
 type sender struct{ *Gateway }
 
-func subjectOf(channel *broker.Channel) string {
-	return outPrefix + word(channel.Owner) + "." + word(channel.ID)
+func (s sender) subjectOf(channel *broker.Channel) string {
+	return s.outPrefix + word(channel.Owner) + "." + word(channel.ID)
 }
 
 func (sender) Settle(deliver.Request) (string, error) { return "{}", nil }
@@ -43,7 +43,7 @@ func (sender) Places() int                            { return pushPlaces }
 
 func (s sender) Plan(channel *broker.Channel) deliver.Plan {
 	plan := deliver.Plan{Notifications: batchNotifications, Bytes: batchBytes, Divisible: true}
-	if s.listeners(subjectOf(channel), channel.Owner) == nil {
+	if s.listeners(s.subjectOf(channel), channel.Owner) == nil {
 		plan.Hold, plan.Absent = errNoListener.Error(), true
 	}
 	return plan
@@ -53,7 +53,7 @@ func (s sender) Plan(channel *broker.Channel) deliver.Plan {
 func (s sender) Send(ctx context.Context, batch *deliver.Batch) error {
 	ctx, cancel := context.WithTimeout(ctx, exchangeTimeout)
 	defer cancel()
-	subject := subjectOf(&batch.Channel)
+	subject := s.subjectOf(&batch.Channel)
 	failure := errNoListener
 	for _, t := range s.listeners(subject, batch.Channel.Owner) {
 		err := s.sendTo(ctx, t, subject, batch)
