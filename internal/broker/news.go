@@ -109,9 +109,9 @@ func (n *News) Close() {
 	l.all = slices.DeleteFunc(l.all, func(other *News) bool { return other == n })
 }
 
-// AwaitFeed gives a feed a moment to have all that the log delivers up to a step. It is for the feed's holder.
-func (b *Broker) AwaitFeed(ctx context.Context, feed catalog.Feed, step uint64) {
-	b.catchUp(ctx, feed, step, settleTime)
+// AwaitFeed gives a feed a moment to have all that the log delivers up to a step, and reports whether it has. It is for the feed's holder.
+func (b *Broker) AwaitFeed(ctx context.Context, feed catalog.Feed, step uint64) bool {
+	return b.catchUp(ctx, feed, step, settleTime)
 }
 
 // ReadNotes visits a feed's notes after a place while visit returns true, or up to a gap. The note is reused.

@@ -10,11 +10,13 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	natsserver "github.com/nats-io/nats-server/v2/server"
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 )
 
@@ -96,6 +98,20 @@ func (r *hookReceiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	}
 }
 
+// awaitSent waits until a channel's feed is sent, and checks that just that has come, in order. It returns its length.
+func (r *hookReceiver) awaitSent(s *site, id string) int {
+	r.t.Helper()
+	var feed []notification
+	eventually(r.t, "all of "+id+" to be sent", func() bool {
+		var counts struct{ Matched, Sent, Waiting, Dead int }
+		s.do(request{method: http.MethodGet, path: "/v1/channels/" + id + "/deliveries"}, &counts)
+		feed = s.feed(id)
+		return counts.Matched == len(feed) && counts.Sent == len(feed) && counts.Waiting+counts.Dead == 0
+	})
+	r.locked(func() { sameLines(r.t, id, withIDs(r.feeds[id]), withIDs(feed)) })
+	return len(feed)
+}
+
 func TestWebhooksMissNothingWhenEitherEndIsKilled(t *testing.T) {
 	t.Parallel()
 	const channels, kills = 6, 6
@@ -151,16 +167,8 @@ func TestWebhooksMissNothingWhenEitherEndIsKilled(t *testing.T) {
 
 	total := 0
 	for i := range channels {
-		id := fmt.Sprint("c", i)
 		eventually(t, "matching", s.isSettled)
-		feed := s.feed(id)
-		total += len(feed)
-		eventually(t, "all of "+id+" to be sent", func() bool {
-			var counts struct{ Matched, Sent, Waiting, Dead int }
-			s.do(request{method: http.MethodGet, path: "/v1/channels/" + id + "/deliveries"}, &counts)
-			return counts.Matched == len(feed) && counts.Sent == len(feed) && counts.Waiting+counts.Dead == 0
-		})
-		receiver.locked(func() { sameLines(t, id, withIDs(receiver.feeds[id]), withIDs(feed)) })
+		total += receiver.awaitSent(s, fmt.Sprint("c", i))
 	}
 	if matched, sent := s.metric("hark_delivery_matched_total"), s.metric("hark_delivery_sent_total"); matched != float64(total) || sent != matched {
 		t.Errorf("the feeds have %d, and the metrics %v matched and %v sent", total, matched, sent)
@@ -170,4 +178,44 @@ func TestWebhooksMissNothingWhenEitherEndIsKilled(t *testing.T) {
 			t.Errorf("only %d batches were repeated", receiver.repeats)
 		}
 	})
+}
+
+// The node that holds all partitions is killed while a batch is under way, and a new one takes over from what NATS has.
+func TestWebhooksMoveWithTheirPartitions(t *testing.T) {
+	t.Parallel()
+	const channels, rounds = 8, 2
+	store := must(natsserver.NewServer(&natsserver.Options{Host: "127.0.0.1", Port: -1, JetStream: true, StoreDir: t.TempDir(), NoSigs: true}))(t)
+	store.Start()
+	t.Cleanup(func() {
+		store.Shutdown()
+		store.WaitForShutdown()
+	})
+	eventually(t, "NATS", func() bool { return store.ReadyForConnections(time.Second) })
+	receiver := newHookReceiver(t)
+	flags := []string{"--nats", store.ClientURL(), "--partitions", "2", "--lease", "1s", "--allow-webhook", "127.0.0.1/32", "--retry-waits", "5ms,20ms"}
+	victim := newSite(t, flags...).start()
+	for i := range channels {
+		id := fmt.Sprint("c", i)
+		victim.do(request{method: http.MethodPut, path: "/v1/channels/" + id, body: fmt.Sprintf(`{"webhook":{"url":%q,"secret":%q,"batch":2}}`, receiver.URL, hookSecret)}, nil)
+		victim.do(putting(id, subscription{Query: "x > 0"}), nil)
+	}
+	events := slices.Repeat([]string{`{"x":1}`}, 5)
+	for round := range rounds {
+		stuck := make(chan struct{})
+		receiver.locked(func() { receiver.stuck = stuck })
+		victim.do(publishing("a", fmt.Sprint("before", round), events...), nil)
+		select {
+		case <-stuck:
+		case <-time.After(patience):
+			t.Fatal("no request came")
+		}
+		victim.kill()
+		victim = newSite(t, flags...).start()
+		victim.do(publishing("a", fmt.Sprint("after", round), events...), nil)
+		for i := range channels {
+			id := fmt.Sprint("c", i)
+			eventually(t, "the feed of "+id, func() bool { return len(victim.feed(id)) == 2*len(events)*(round+1) })
+			receiver.awaitSent(victim, id)
+		}
+	}
 }

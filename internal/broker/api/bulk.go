@@ -72,6 +72,11 @@ func apply(c *call) error {
 			return err
 		}
 	}
+	for _, spec := range source.Channels {
+		if err := c.Deliveries.MayRedirect(c.context(), c.session, spec); err != nil {
+			return err
+		}
+	}
 	source.Settle = c.Deliveries.Senders().Settle
 	done, err := c.session.Apply(c.context(), source.Bulk)
 	if item, ok := errors.AsType[*broker.ItemError](err); ok {

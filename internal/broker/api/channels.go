@@ -130,6 +130,9 @@ func putChannel(c *call) error {
 	if err := checkSameID(request.ID, spec.ID); err != nil {
 		return err
 	}
+	if err := c.Deliveries.MayRedirect(c.context(), c.session, spec); err != nil {
+		return err
+	}
 	channel, outcome, err := c.session.SettleChannel(c.context(), spec, c.Deliveries.Senders().Settle)
 	if err != nil {
 		return err

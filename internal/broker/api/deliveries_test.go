@@ -137,3 +137,23 @@ func TestAPushGivesATokenNothingBeyondItsTopics(t *testing.T) {
 		client.do(200, "GET /v1/deliveries", "").is(`{"matched":1,…"owner":"ann",…`)
 	}
 }
+
+func TestAQueueCannotBeRedirectedPastATokensTopics(t *testing.T) {
+	t.Parallel()
+	r := newPushingRig(t, deliver.Options{})
+	admin, _ := r.with(`{"role":"admin"}`)
+	wide, _ := admin.with(`{"role":"subscriber","owner":"ann"}`)
+	narrow, _ := admin.with(`{"role":"subscriber","owner":"ann","topics":["cars"]}`)
+	paused, elsewhere := `{"paused":true,`+r.hook[1:], strings.Replace(r.hook, `"}}`, `/elsewhere"}}`, 1)
+	wide.do(200, "PUT /v1/channels/c", paused)
+	wide.subscribe("c", "x > 0")
+	admin.do(200, events, `{"x":1}`)
+	wide.reach(`"state":"paused","matched":1,`)
+	narrow.subscribe("c", "FROM cars")
+
+	narrow.do(403, "PUT /v1/channels/c", elsewhere)
+	narrow.do(403, bulk, `{"declare_channel":{"id":"c",`+elsewhere[1:]+`}`)
+	narrow.do(200, "PUT /v1/channels/c", r.hook)
+	narrow.reach(`"state":"idle","matched":1,"sent":1,`)
+	narrow.do(200, "PUT /v1/channels/c", elsewhere)
+}

@@ -51,12 +51,13 @@ func (a *attempt) run(ctx context.Context, place *place) (rest, error) {
 	if now, _ := a.pushing(channel.Feed); now.Push != channel.Push || now.Paused {
 		return rest{}, nil
 	}
+	a.batch.Troubled = isTroubled(&a.state)
 	began := time.Now()
 	failure := sender.Send(ctx, &a.batch)
 	if failure != nil && ctx.Err() != nil {
 		return rest{}, ctx.Err() // It was cut short from here, and says nothing of the receiver.
 	}
-	return a.conclude(began, failure), nil
+	return a.conclude(began.Add(a.batch.Queued), failure), nil
 }
 
 // choose fills in the batch, or leaves its ID empty.

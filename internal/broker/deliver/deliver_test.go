@@ -311,3 +311,43 @@ func TestAHolderThatIsFencedSendsNothingOfItsOwn(t *testing.T) {
 	r.answer("7", nil)
 	r.reach("a", "idle 7 7 0 0")
 }
+
+func TestASendersOwnQueueIsNotHeldAgainstTheReceiver(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, broker.Config{}, Options{})
+	r.channel("a", hook)
+	r.publish("a", 1)
+	r.answer("1", errDown)
+	o, began := r.next("1"), time.Now()
+	equal(t, o.Troubled, true)
+	time.Sleep(slowTime)
+	o.Queued = time.Since(began)
+	o.answer <- nil
+	r.publish("a", 1)
+	equal(t, r.next("2").Troubled, false)
+}
+
+func TestAChannelThatComesBackToAKindIsInvitedAgain(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, broker.Config{}, Options{})
+	asking := broker.Push{Kind: broker.MQTT, Settings: `{"a":1}`}
+	r.plans.Store(asking.Settings, Plan{Hold: "not confirmed", Invitation: "please"})
+	r.channel("a", asking)
+	r.answer("", nil)
+	eventually(t, "the invitation to be noted", func() bool { return len(r.report("a").Attempts) == 1 })
+	r.put("a", hook, false)
+	r.put("a", asking, false)
+	r.answer("", nil)
+}
+
+func TestALossIsCountedThoughNobodyAsksAboutTheChannel(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, brief, Options{SweepInterval: 5 * time.Millisecond})
+	r.channel("a", hook)
+	r.put("a", hook, true)
+	totals := func() Totals { return must(r.service.Totals(t.Context(), r.Session, true))(t) }
+	r.publish("a", 1)
+	eventually(t, "the first to be counted", func() bool { return totals().Matched == 1 })
+	r.overtake("a", 1)
+	eventually(t, "the loss to be counted", func() bool { return totals().Lost > 0 })
+}

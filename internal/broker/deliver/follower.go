@@ -181,6 +181,7 @@ func (f *follower) put(channel *broker.Channel, step uint64) {
 		state = progress.Channel{Start: output.EndOf(step), Counted: step}
 	case state.Kind != kind:
 		abandonBatch(&state) // It was cut for another kind's limits.
+		state.Invited = 0    // Consent went with the settings before.
 	}
 	state.Kind, state.Inviting = kind, isDue(invitation, &state)
 	f.warnOf(kind)

@@ -69,6 +69,7 @@ func (p *partition) run(news *broker.News) error {
 	finish := make(chan struct{})
 	var writer sync.WaitGroup
 	writer.Go(func() { p.end(p.write(writing, finish)) })
+	p.working.Go(p.sweep)
 
 	p.end((&follower{partition: p, news: news}).run())
 	p.locked(func() { p.timer.Stop() }) // No task starts after this.

@@ -3,6 +3,7 @@ package deliver
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"github.com/hark/hark/internal/broker/catalog"
 	"github.com/hark/hark/internal/broker/deliver/progress"
@@ -144,6 +145,24 @@ func (p *partition) mend(ctx context.Context, feed catalog.Feed, earlier *progre
 	}
 	p.save(feed, &state)
 	return nil
+}
+
+// sweep counts what retention takes from channels that are paused, stopped or held, though nobody asks about them.
+func (p *partition) sweep() {
+	// pause keeps many such queues from taking the time of matching.
+	const pause = time.Millisecond
+	for sleep(p.life, p.options.SweepInterval); p.life.Err() == nil; sleep(p.life, p.options.SweepInterval) {
+		for feed := range p.feeds() {
+			var state progress.Channel
+			if p.locked(func() { state, _ = p.book.Channel(feed) }); state.Queued() == 0 {
+				continue
+			}
+			if p.lookForGap(p.life, feed) != nil {
+				break // The next sweep tries again.
+			}
+			sleep(p.life, pause)
+		}
+	}
 }
 
 // sameQueue reports whether a queue has at most grown.

@@ -75,11 +75,11 @@ func (s *Service) subjectOf(session *broker.Session, channel *broker.Channel) su
 	return subject{channel.Feed, s.broker.Ledger().View().Step, session.Grant()}
 }
 
-// settle gives the book a moment to take in all that the asker has seen.
-func (p *partition) settle(ctx context.Context, about subject) {
+// settle gives the book a moment to take in all that the asker has seen. It reports whether the feed has that.
+func (p *partition) settle(ctx context.Context, about subject) (matched bool) {
 	ctx, cancel := context.WithTimeout(ctx, settleTime)
 	defer cancel()
-	p.broker.AwaitFeed(ctx, about.Feed, about.Step)
+	matched = p.broker.AwaitFeed(ctx, about.Feed, about.Step)
 	answer := make(chan struct{})
 	select {
 	case p.asked <- answer:
@@ -89,6 +89,7 @@ func (p *partition) settle(ctx context.Context, about subject) {
 	case <-answer:
 	case <-ctx.Done():
 	}
+	return matched
 }
 
 type reportQuestion struct {

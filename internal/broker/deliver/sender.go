@@ -63,6 +63,10 @@ type Batch struct {
 	Notifications []broker.Notification
 	// Gap says that notifications before these were lost to retention or a restore.
 	Gap bool
+	// Troubled says that the channel's last attempt failed or was slow.
+	Troubled bool
+	// Queued is set by Send to how long the batch waited for its turn there, which is not held against the receiver.
+	Queued time.Duration
 }
 
 // A Fate is what follows from a failure.

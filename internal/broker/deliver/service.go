@@ -27,6 +27,8 @@ type Options struct {
 	RetryFor time.Duration
 	// DeadLetterBytes (256 MiB) bounds the dead letters. Each partition has an equal part.
 	DeadLetterBytes int
+	// SweepInterval (10 minutes) is how often the queues that are not being sent are checked against retention.
+	SweepInterval time.Duration
 	// Logger defaults to slog's.
 	Logger *slog.Logger
 }
@@ -62,6 +64,7 @@ type Service struct {
 	askReplay func(context.Context, int, replayQuestion) (Replayed, error)
 	askFate   func(context.Context, int, fateQuestion) (Delivery, error)
 	askTotals func(context.Context, int, totalsQuestion) (Totals, error)
+	askCovers func(context.Context, int, subject) (bool, error)
 }
 
 // A seat is one partition on this node.
@@ -77,6 +80,7 @@ func Start(b *broker.Broker, options Options) *Service {
 		options.RetryWaits = DefaultRetryWaits
 	}
 	options.RetryFor, options.DeadLetterBytes = cmp.Or(options.RetryFor, 72*time.Hour), cmp.Or(options.DeadLetterBytes, 256<<20)
+	options.SweepInterval = cmp.Or(options.SweepInterval, 10*time.Minute)
 	options.Logger = cmp.Or(options.Logger, slog.Default()).With("part", "deliveries")
 	s := &Service{options: options, broker: b, lanes: make(map[broker.PushKind]*lanes), seats: make([]seat, b.Partitions()), attempts: newAttemptCounter()}
 	s.complaints = rate.NewLimiter(1, 10)
@@ -87,6 +91,7 @@ func Start(b *broker.Broker, options Options) *Service {
 	s.askReplay = question(s, "deliveries-replay", (*partition).replay)
 	s.askFate = question(s, "deliveries-fate", (*partition).fate)
 	s.askTotals = question(s, "deliveries-totals", (*partition).totals)
+	s.askCovers = question(s, "deliveries-covers", (*partition).covers)
 	s.stop = b.WhileHolding("pushing", s.hold)
 	return s
 }

@@ -41,12 +41,14 @@ func (p *partition) wake(feed catalog.Feed, state *progress.Channel) {
 	pair := p.lanes[channel.Push.Kind]
 	switch {
 	case !found || channel.Paused || pair == nil:
-	case state.Failures > 0 || state.Slow:
+	case isTroubled(state):
 		pair.troubled.add(channel.Owner, p.newTask(feed))
 	default:
 		pair.healthy.add(channel.Owner, p.newTask(feed))
 	}
 }
+
+func isTroubled(state *progress.Channel) bool { return state.Failures > 0 || state.Slow }
 
 func (p *partition) newTask(feed catalog.Feed) *task {
 	t := &task{partition: p, feed: feed}

@@ -7,17 +7,23 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
+
+	"github.com/hark/hark/internal/broker/deliver"
 )
 
-// linger is how long a connection waits for another mail.
-const linger = 2 * time.Second
+const (
+	// linger is how long a connection waits for another mail.
+	linger = 2 * time.Second
+	// stallTime is how long a healthy channel's mail keeps its place. It then goes on without, as to give it up could make a duplicate.
+	stallTime = 2 * time.Second
+)
 
 // A pool paces mail, and shares a few connections to the relay while there is any.
 type pool struct {
 	relay Relay
 	pace  *rate.Limiter
-	// places has one for each mail under way.
-	places chan struct{}
+	// These have a place for each mail under way, so that recipients at which the relay hangs wait only for each other.
+	healthy, troubled chan struct{}
 
 	mutex sync.Mutex
 	idle  []idleConnection
@@ -29,19 +35,30 @@ type idleConnection struct {
 }
 
 func newPool(relay Relay) *pool {
-	return &pool{relay: relay, pace: rate.NewLimiter(rate.Limit(relay.Rate), 1), places: make(chan struct{}, relay.Connections)}
+	return &pool{
+		relay: relay, pace: rate.NewLimiter(rate.Limit(relay.Rate), 1),
+		healthy: make(chan struct{}, relay.Connections), troubled: make(chan struct{}, relay.Connections),
+	}
 }
 
 // send composes a message only at its turn, so that a crowd of digests takes neither memory nor processor time at once.
-func (p *pool) send(ctx context.Context, from, to string, compose func() ([]byte, error)) error {
+func (p *pool) send(ctx context.Context, batch *deliver.Batch, from, to string, compose func() ([]byte, error)) error {
+	places, came := p.healthy, time.Now()
+	if batch.Troubled {
+		places = p.troubled
+	}
+	leave := sync.OnceFunc(func() { <-places })
 	select {
-	case p.places <- struct{}{}:
-		defer func() { <-p.places }()
+	case places <- struct{}{}:
+		defer leave()
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
 	if err := p.pace.Wait(ctx); err != nil {
 		return err
+	}
+	if batch.Queued = time.Since(came); !batch.Troubled {
+		defer time.AfterFunc(stallTime, leave).Stop()
 	}
 	message, err := compose()
 	if err != nil {

@@ -39,7 +39,7 @@ type Relay struct {
 	TLS *tls.Config
 	// User is "" for no authentication.
 	User, Password string
-	// Rate is the most mails a second, and Connections the most at once.
+	// Rate is the most mails a second, and Connections the most at once of healthy channels, and again of the others.
 	Rate        float64
 	Connections int
 }

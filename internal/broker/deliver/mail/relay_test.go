@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -131,4 +132,36 @@ func TestARelayThatDiesOrHangs(t *testing.T) {
 	})
 	err := r.Send(ctx, &deliver.Batch{Channel: channelTo("ada@hark.test", Confirmed), Notifications: []broker.Notification{anyNote}})
 	equal(t, errors.Is(err, context.Canceled), true)
+}
+
+func TestRecipientsAtWhichTheRelayHangsHoldUpNobodyElse(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, openBroker(t), mailtest.Plain)
+	var hanging atomic.Int64
+	r.relay.Hook(func(command, to string) error {
+		if command == "RCPT" && to == "stuck@hark.test" {
+			hanging.Add(1)
+			<-t.Context().Done()
+		}
+		return nil
+	})
+	// This ends before the relay's timeout could free a place.
+	ctx, cancel := context.WithTimeout(t.Context(), sendTimeout/2)
+	var sending sync.WaitGroup
+	defer sending.Wait()
+	defer cancel()
+	batchTo := func(address string, troubled bool) *deliver.Batch {
+		return &deliver.Batch{Channel: channelTo(address, Confirmed), Notifications: []broker.Notification{anyNote}, Troubled: troubled}
+	}
+	for _, troubled := range []bool{false, false, true, true, true, true} {
+		sending.Go(func() { _ = r.Send(ctx, batchTo("stuck@hark.test", troubled)) })
+	}
+	for hanging.Load() < 4 {
+		check(t, ctx.Err())
+		time.Sleep(time.Millisecond)
+	}
+	batch := batchTo("ada@hark.test", false)
+	check(t, r.Send(ctx, batch))
+	equal(t, batch.Queued > 0, true)
+	equal(t, hanging.Load(), 4) // Two of each kind, as the troubled keep their places.
 }

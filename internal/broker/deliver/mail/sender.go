@@ -45,8 +45,8 @@ func New(b *broker.Broker, options Options) *Sender {
 	return &Sender{b, options, newPool(options.Relay), newInvitations()}
 }
 
-// Places keeps the connections busy, and few batches waiting for them.
-func (s *Sender) Places() int { return 2 * s.options.Relay.Connections }
+// Places bounds the batches that wait for a connection, and the mails that have stalled.
+func (s *Sender) Places() int { return 8 * s.options.Relay.Connections }
 
 // Close ends the idle connections. Call it after the last Send.
 func (s *Sender) Close() { s.pool.close() }
@@ -65,7 +65,7 @@ func (s *Sender) Send(ctx context.Context, batch *deliver.Batch) error {
 	case r.Is != Confirmed:
 		return fmt.Errorf("the address is %s", r.Is)
 	}
-	return s.pool.send(ctx, s.options.From.Address, to, func() ([]byte, error) {
+	return s.pool.send(ctx, batch, s.options.From.Address, to, func() ([]byte, error) {
 		letter := s.letter(batch, to)
 		letter.fill(batch.Notifications, s.options.Cap)
 		return s.compose(matchesMail, batch.ID, letter)
@@ -78,7 +78,7 @@ func (s *Sender) invite(ctx context.Context, batch *deliver.Batch, to string) er
 	}
 	letter := s.letter(batch, to)
 	letter.ConfirmURL = s.link(Confirm, &batch.Channel)
-	err := s.pool.send(ctx, s.options.From.Address, to, func() ([]byte, error) { return s.compose(invitationMail, letter.ConfirmURL, letter) })
+	err := s.pool.send(ctx, batch, s.options.From.Address, to, func() ([]byte, error) { return s.compose(invitationMail, letter.ConfirmURL, letter) })
 	if err != nil && !errors.Is(err, errUnanswered) {
 		s.invitations.giveBack(to)
 	}
