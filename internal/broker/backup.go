@@ -10,6 +10,8 @@ import (
 	"github.com/hark/hark/internal/broker/journal"
 	"github.com/hark/hark/internal/broker/ledger"
 	"github.com/hark/hark/internal/broker/matcher"
+	"github.com/hark/hark/internal/broker/rearrange"
+	"github.com/hark/hark/internal/eval"
 )
 
 // Backup writes all that the broker keeps, for an admin: at least what was accepted
@@ -65,12 +67,47 @@ func BackupStopped(ctx context.Context, config Config, to io.Writer) (err error)
 // CheckBackup reads a backup, and returns an error unless it is whole.
 func CheckBackup(from io.Reader) error { return journal.CheckBackup(from) }
 
-// Restore fills an empty Storage.Dir from a backup, for Open. Notifications keep
-// their ids. A new epoch begins, so a cursor from after the backup is told of a gap.
+// Restore fills an empty Storage.Dir, or an unused prefix at Storage.URL, from a backup, for Open. Where the
+// config names a number of partitions, the broker gets that. Notifications keep their ids. A new epoch
+// begins, so a cursor from after the backup is told of a gap.
 func Restore(ctx context.Context, config Config, from io.Reader) error {
 	config, err := config.withDefaults()
 	if err != nil {
 		return err
 	}
-	return journal.Restore(ctx, config.Storage, config.Logger, from, func(j *journal.Journal) error { return ledger.BeginEpoch(ctx, j) })
+	backup, err := journal.OpenBackup(from)
+	if err != nil {
+		return err
+	}
+	return journal.Restore(ctx, config.Storage, config.Logger, func(j *journal.Journal) (err error) {
+		if config.Partitions == 0 && config.CallPartitions == 0 {
+			err = j.Unpack(ctx, backup)
+		} else {
+			err = j.Stage(ctx, backup, config.Logger, func(staged *journal.Journal) error { return move(ctx, config, staged, j) })
+		}
+		if err != nil {
+			return err
+		}
+		return ledger.BeginEpoch(ctx, j)
+	})
+}
+
+func move(ctx context.Context, config Config, from, to *journal.Journal) error {
+	log, err := ledger.Open(ctx, from, config.layout(), ledger.Options{LandmarkBytes: config.landmarkBytes()}, config.Logger)
+	if err != nil {
+		return err
+	}
+	old := log.View().Layout
+	layout := ledger.Layout{Partitions: cmp.Or(config.Partitions, old.Partitions), CallPartitions: cmp.Or(config.CallPartitions, old.CallPartitions)}
+	config.Engine.MinDegree = eval.DefaultMinDegree
+	return (&rearrange.Move{From: from, To: to, Ledger: log, Layout: layout, Engine: config.Engine, Logger: config.Logger}).Run(ctx)
+}
+
+// ClearUnfinishedRestore removes from Storage.URL what a Restore that did not finish has left. It leaves a whole broker alone.
+func ClearUnfinishedRestore(ctx context.Context, config Config) error {
+	config, err := config.withDefaults()
+	if err != nil {
+		return err
+	}
+	return journal.ClearUnfinished(ctx, config.Storage, config.Logger)
 }

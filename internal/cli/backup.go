@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -77,13 +78,22 @@ func backupSource(command *cobra.Command, remote client.Options) (func(context.C
 	}, err
 }
 
+// bearsOnRestore takes in the limits of windows, as a restore into other partitions replays the end of the log.
+func bearsOnRestore(setting server.Setting) bool {
+	return setting.Storage || slices.Contains([]string{"partitions", "call-partitions", "max-window-events", "max-window-size", "max-repeat-keys"}, setting.Name)
+}
+
 func newRestoreCommand(env environment) *cobra.Command {
+	var startOver bool
 	command := &cobra.Command{
-		Use:   "restore [--data DIR | --config FILE] FILE",
-		Short: "Fill an empty folder from a backup",
-		Long: `Fill an empty folder from a backup, for hark serve. Notifications keep their ids, and a
-cursor from after the backup is told of a gap. A FILE of - is standard input.`,
-		Example:               "  hark restore --data hark-data monday.backup",
+		Use:   "restore [--data DIR | --config FILE] [--nats URL] [--partitions N] [--call-partitions N] FILE",
+		Short: "Fill an empty folder, or a NATS cluster, from a backup",
+		Long: `Fill an empty folder, or with --nats a cluster, from a backup, for hark serve. Notifications keep
+their ids, and a cursor from after the backup is told of a gap. A FILE of - is standard input.
+
+The broker keeps its numbers of partitions, unless --partitions or --call-partitions name others.`,
+		Example: `  hark restore --data hark-data monday.backup
+  hark restore --nats nats://nats-1:4222 --partitions 6 monday.backup`,
 		DisableFlagsInUseLine: true,
 		Args:                  cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, paths []string) error {
@@ -98,14 +108,26 @@ cursor from after the backup is told of a gap. A FILE of - is standard input.`,
 				}
 				defer func() { _ = from.Close() }()
 			}
-			// A signal ends the process, and leaves a folder that no server takes for whole.
+			if startOver {
+				if err := broker.ClearUnfinishedRestore(context.Background(), config.Broker); err != nil {
+					return env.fault(err)
+				}
+			}
+			// A signal ends the process, and leaves something that no server takes for whole.
 			if err := broker.Restore(context.Background(), config.Broker, from); err != nil {
 				return env.fault(err)
 			}
-			env.console.Say("restored into %s", config.Broker.Storage.Dir)
+			if storage := config.Broker.Storage; storage.URL != "" {
+				env.console.Say("restored into NATS, with the prefix %s", storage.Prefix)
+			} else {
+				env.console.Say("restored into %s", storage.Dir)
+			}
 			return nil
 		},
 	}
-	addSettings(command, isStorage)
+	addSettings(command, bearsOnRestore)
+	command.Flags().Lookup("partitions").Usage = "spread the channels over `N` partitions (default: as in the backup)"
+	command.Flags().Lookup("call-partitions").Usage = "and those that call functions over `N` more (default: as in the backup)"
+	command.Flags().BoolVar(&startOver, "start-over", false, "with nats, first remove what a restore that did not finish has left there")
 	return command
 }

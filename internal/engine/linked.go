@@ -1,10 +1,7 @@
 package engine
 
 import (
-	"bytes"
 	"cmp"
-	"errors"
-	"slices"
 	"time"
 
 	"github.com/hark/hark/internal/index"
@@ -58,32 +55,15 @@ func (e *Engine) CopyTerms(to *Engine) error {
 // CopyWaiting gives a new engine of the same Config the terms, the clock, and the
 // subscriptions that CanWait with all their state. It returns their ids.
 func (e *Engine) CopyWaiting(to *Engine) (ids []string, err error) {
-	// The state is saved as a whole, so all that have any are copied, and the others then removed.
-	snapshot := e.Snapshot()
-	var stateful []index.Subscription
-	for s := range snapshot.subscriptions {
-		if s.Role.Handle != 0 {
-			stateful = append(stateful, s)
-		}
-	}
-	snapshot.subscriptions = slices.Values(stateful)
-	var saved bytes.Buffer
-	_, err = snapshot.WriteTo(&saved)
-	for f := range e.Functions() {
-		err = cmp.Or(err, to.index.SetFunction(f))
-	}
-	if err = cmp.Or(err, to.restore(&saved)); err == nil {
-		for _, s := range stateful {
-			err = errors.Join(err, withQuery(&s, func(query *lang.Query) error {
-				if CanWait(query) {
-					ids = append(ids, s.ID)
-				} else {
-					to.Unsubscribe(s.ID)
-				}
-				return nil
-			}))
-		}
-	}
+	err = e.copyStateful(to, func(s *index.Subscription) (waits bool, err error) {
+		err = withQuery(s, func(query *lang.Query) error {
+			if waits = CanWait(query); waits {
+				ids = append(ids, s.ID)
+			}
+			return nil
+		})
+		return waits, err
+	})
 	// The functions were only lent, and must not be closed from there.
 	for f := range e.Functions() {
 		_, inUse := to.index.DeleteFunction(f.Name())

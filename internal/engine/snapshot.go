@@ -42,6 +42,13 @@ func (e *Engine) Snapshot() *Snapshot {
 	defer e.changes.Unlock()
 	e.state.Lock()
 	defer e.state.Unlock()
+	var state window.Encoder
+	e.catchUp()
+	e.stage.Save(&state)
+	return &Snapshot{e.settings(), state.Data, e.index.All()}
+}
+
+func (e *Engine) settings() []byte {
 	var settings wire.Encoder
 	settings.Float(e.index.Catalog().MinDegree())
 	settings.Count(len(e.terms))
@@ -49,10 +56,7 @@ func (e *Engine) Snapshot() *Snapshot {
 		settings.Text(name)
 		settings.Text(e.terms[name])
 	}
-	var state window.Encoder
-	e.catchUp()
-	e.stage.Save(&state)
-	return &Snapshot{settings.Data, state.Data, e.index.All()}
+	return settings.Data
 }
 
 type blockWriter struct {

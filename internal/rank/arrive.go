@@ -152,7 +152,7 @@ func (s *Stage) offerCandidate(handle uint32, c *window.Candidate) {
 	at := &s.slots[handle]
 	more := at.more
 	if more.halfLife != 0 {
-		c.Merit = window.DecayingMerit(-c.Key, s.clock.position, more.halfLife)
+		c.Merit = window.DecayingMerit(-c.Key, s.clock.position-more.decayOrigin, more.halfLife)
 	}
 	if at.kind == digestKind && !more.digest.Wants(c.Merit) {
 		return

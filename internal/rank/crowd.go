@@ -154,6 +154,13 @@ func (s *Stage) startCrowd(c *crowd, text string, query *lang.Query, metric grou
 	return err
 }
 
+// startTwin starts a crowd like that of a subscription, under a name that no query has, so that none joins it later.
+func (s *Stage) startTwin(c *crowd, id string) (*crowd, error) {
+	twin := &crowd{name: fmt.Sprint(c.name, " ", len(s.crowds)), width: c.width}
+	member, _ := s.index.Find(id)
+	return twin, lang.LendQuery(member.Text, member.Declared(), func(query *lang.Query) error { return s.startCrowd(twin, member.Text, query, c.spec.Metric) })
+}
+
 func (s *Stage) leave(c *crowd, member uint32) {
 	c.ranker.Remove(member)
 	if c.members[member], c.free = 0, append(c.free, member); len(c.free) == len(c.members) {

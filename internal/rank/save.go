@@ -2,41 +2,107 @@ package rank
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
 	"slices"
 
 	"github.com/hark/hark/internal/rank/window"
+	"github.com/hark/hark/internal/wire"
 )
 
 // Save writes the state of every subscription, but not the subscriptions.
-func (s *Stage) Save(e *window.Encoder) {
-	e.Text(s.published)
-	e.Time(s.clock.now)
-	e.Uint(s.clock.position)
-	e.Uint(s.source.Ordinal())
-	e.Count(len(s.lanes.byName))
-	for _, name := range slices.Sorted(maps.Keys(s.lanes.byName)) {
+func (s *Stage) Save(e *window.Encoder) { frameOf(s).save(e) }
+
+// SaveAsOne is Save for all the subscriptions of several stages, which have had the same events up to the same time.
+func SaveAsOne(stages ...*Stage) ([]byte, error) {
+	f, blend := frameOf(stages...), new(window.Blend)
+	f.save(&window.Encoder{Blend: blend})
+	if blend.Disagrees || slices.ContainsFunc(stages, func(s *Stage) bool { return !s.clock.now.Equal(f.clock.now) }) {
+		return nil, errors.New("the windows have not had the same events in the same order")
+	}
+	e := window.Encoder{Blend: blend}
+	f.save(&e)
+	return e.Data, nil
+}
+
+// A frame has the clock and the counts that some stages are saved with. Each stage counts only while it has
+// a use for it. So for all that they hold, they differ by a constant, and the one that is furthest sets the frame.
+type frame struct {
+	stages  []*Stage
+	clock   clock
+	ordinal uint64
+	counts  map[string]uint64
+}
+
+func frameOf(stages ...*Stage) *frame {
+	f := &frame{stages: stages, clock: stages[0].clock, counts: make(map[string]uint64)}
+	for _, s := range stages {
+		f.clock.position, f.ordinal = max(f.clock.position, s.clock.position), max(f.ordinal, s.source.Ordinal())
+		for name, l := range s.lanes.byName {
+			f.counts[name] = max(f.counts[name], l.count)
+		}
+	}
+	return f
+}
+
+func (f *frame) shiftOf(s *Stage, at *slot) window.Shift {
+	shift := window.Shift{Ordinal: f.ordinal - s.source.Ordinal(), Clock: f.clock.position - s.clock.position}
+	if shift.Axis = shift.Clock; at.counter != nil {
+		shift.Axis = f.counts[at.counter.name] - at.counter.count
+	}
+	return shift
+}
+
+func (f *frame) save(e *window.Encoder) {
+	e.Text(f.stages[0].published)
+	e.Time(f.clock.now)
+	e.Uint(f.clock.position)
+	e.Uint(f.ordinal)
+	e.Count(len(f.counts))
+	for _, name := range slices.Sorted(maps.Keys(f.counts)) {
 		e.Text(name)
-		e.Uint(s.lanes.byName[name].count)
+		e.Uint(f.counts[name])
 	}
-	e.Count(len(s.slots) - 1 - len(s.free) - len(s.crowds) - len(s.books))
-	for handle := range s.slots {
-		if at := &s.slots[handle]; at.kind != unused && at.kind != crowdKind && at.kind != bookKind {
+	var slots, crowds int
+	for _, s := range f.stages {
+		slots, crowds = slots+len(s.slots)-1-len(s.free)-len(s.crowds)-len(s.books), crowds+len(s.crowds)
+	}
+	var origins wire.Encoder
+	e.Count(slots)
+	for _, s := range f.stages {
+		for handle := range s.slots {
+			at := &s.slots[handle]
+			if at.kind == unused || at.kind == crowdKind || at.kind == bookKind {
+				continue
+			}
 			e.Text(at.id)
-			s.saveSlot(at, e)
+			e.Shift = f.shiftOf(s, at)
+			if s.saveSlot(at, e); at.storesDecay() && at.more.decayOrigin+e.Shift.Clock != 0 {
+				origins.Text(at.id)
+				origins.Uint(at.more.decayOrigin + e.Shift.Clock)
+			}
 		}
 	}
-	e.Count(len(s.crowds))
-	for _, name := range slices.Sorted(maps.Keys(s.crowds)) {
-		c := s.crowds[name]
-		e.Count(len(c.members))
-		for _, handle := range c.members {
-			e.Text(s.slots[handle].id)
+	e.Count(crowds)
+	for _, s := range f.stages {
+		for _, name := range slices.Sorted(maps.Keys(s.crowds)) {
+			c := s.crowds[name]
+			e.Count(len(c.members))
+			for _, handle := range c.members {
+				e.Text(s.slots[handle].id)
+			}
+			e.Shift = f.shiftOf(s, &s.slots[c.handle])
+			c.ranker.Save(e)
 		}
-		c.ranker.Save(e)
 	}
+	e.Data = append(e.Data, origins.Data...)
+}
+
+// storesDecay reports whether the window is saved with merits that depend on the clock's position.
+func (at *slot) storesDecay() bool {
+	return (at.kind == keyedKind || at.kind == digestKind) && at.more.halfLife != 0
 }
 
 func (s *Stage) saveSlot(at *slot, e *window.Encoder) {
@@ -51,12 +117,12 @@ func (s *Stage) saveSlot(at *slot, e *window.Encoder) {
 	case bandKind:
 		at.more.banded.save(e)
 	case digestKind:
-		e.Uint(at.more.start)
-		e.Uint(at.due)
+		e.Uint(e.Shift.Position(at.more.start))
+		e.Uint(e.Shift.Position(at.due))
 		at.more.digest.Save(e)
 	}
 	if at.hasRepeats {
-		at.more.memory.Save(&e.Encoder)
+		at.more.memory.Save(&e.Encoder, e.Shift.Clock)
 	}
 }
 
@@ -87,11 +153,18 @@ func (s *Stage) Restore(d *window.Decoder) error {
 			s.restoreSlot(handle, d)
 		}
 	}
-	saved = d.Count()
-	d.Check(saved == len(s.crowds))
-	for i := 0; i < saved && d.Err == nil; i++ {
-		if err := s.restoreCrowd(d, handles); err != nil {
+	restored := make(map[*crowd]bool)
+	for left := d.Count(); left > 0 && d.Err == nil; left-- {
+		if err := s.restoreCrowd(d, handles, restored); err != nil {
 			return err
+		}
+	}
+	for _, handle := range handles {
+		d.Check(s.slots[handle].kind != memberKind)
+	}
+	for len(d.Data) > 0 && d.Err == nil {
+		if at, origin := &s.slots[handles[d.Text()]], d.Uint(); d.Check(at.storesDecay() && origin <= s.clock.position) {
+			at.more.decayOrigin = origin
 		}
 	}
 	if d.End(s.source.Ordinal()) == nil && d.Check(s.booksExpireInOrder()) {
@@ -156,8 +229,8 @@ func (s *Stage) restoreSlot(handle uint32, d *window.Decoder) {
 }
 
 // restoreCrowd gives the members their old numbers, in a new ranker. It takes them out
-// of handles, so that none can be named twice.
-func (s *Stage) restoreCrowd(d *window.Decoder, handles map[string]uint32) (err error) {
+// of handles, so that none can be named twice. Crowds that came from different stages stay apart, though they are alike.
+func (s *Stage) restoreCrowd(d *window.Decoder, handles map[string]uint32, restored map[*crowd]bool) (err error) {
 	var c *crowd
 	var free []uint32
 	members := make([]uint32, d.Count())
@@ -170,15 +243,21 @@ func (s *Stage) restoreCrowd(d *window.Decoder, handles map[string]uint32) (err 
 			c, members[member], at.more.member = at.more.crowd, handle, uint32(member)
 		}
 	}
-	if !d.Check(c != nil && len(members)-len(free) == len(c.members)) {
+	if !d.Check(c != nil) {
 		return d.Err
 	}
-	if c.ranker, err = s.newRanker(c.spec); err != nil {
+	if restored[c] {
+		c, err = s.startTwin(c, s.slots[slices.Max(members)].id)
+	} else {
+		c.ranker, err = s.newRanker(c.spec)
+	}
+	if err != nil {
 		return err
 	}
-	c.members, c.free = members, free
+	c.members, c.free, restored[c] = members, free, true
 	for member, handle := range members {
 		if more := s.slots[handle].more; handle != 0 {
+			more.crowd = c
 			c.ranker.Add(uint32(member), int(more.k), more.centre)
 		}
 	}

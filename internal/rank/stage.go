@@ -151,7 +151,9 @@ type more struct {
 	// keyName is zero without DISTINCT or LATEST, and repeatName without ONCE PER.
 	keyName, repeatName window.KeyName
 	halfLife            uint64
-	schedule            period.Schedule
+	// decayOrigin is the position from which merits count half lives. It is 0 unless the window came from another stage.
+	decayOrigin uint64
+	schedule    period.Schedule
 	// start is the count at which the first period of a digest began.
 	start uint64
 

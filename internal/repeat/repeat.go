@@ -120,12 +120,12 @@ func (m *Memory) Tidy(now uint64) {
 	m.last, m.oldest, m.sweepAt = nil, nil, 0
 }
 
-// Save writes the keys, oldest first.
-func (m *Memory) Save(e *wire.Encoder) {
+// Save writes the keys, oldest first, for a clock that is so far ahead.
+func (m *Memory) Save(e *wire.Encoder, ahead uint64) {
 	e.Count(len(m.last))
 	for _, r := range m.oldestFirst() {
 		e.Text(r.key)
-		e.Uint(r.time)
+		e.Uint(r.time + ahead)
 	}
 }
 

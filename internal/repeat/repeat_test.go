@@ -36,7 +36,7 @@ func TestMemoryAgreesWithAList(t *testing.T) {
 				memory.Tidy(now)
 			case 1:
 				var e wire.Encoder
-				memory.Save(&e)
+				memory.Save(&e, 0)
 				memory = repeat.New(time.Duration(quiet), false)
 				memory.Restore(&wire.Decoder{Data: e.Data})
 			case 2, 3, 4:

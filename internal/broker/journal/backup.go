@@ -6,22 +6,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"io/fs"
-	"log/slog"
-	"os"
-	"path/filepath"
-	"strconv"
 	"strings"
 
 	"github.com/klauspost/compress/s2"
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/hark/hark/internal/broker/frame"
 	"github.com/hark/hark/internal/broker/refusal"
-	"github.com/hark/hark/internal/wire"
 )
 
 // A backup is this, the format, and then compressed, checksummed frames that each start with their kind.
@@ -147,88 +139,4 @@ func CheckBackup(from io.Reader) error {
 		}
 	}
 	return cmp.Or(frames.Err, io.ErrUnexpectedEOF)
-}
-
-func (j *Journal) restoreFlag() string { return filepath.Join(j.options.Dir, "restoring") }
-
-// Restore fills an empty folder, and with a URL an unused prefix, from a backup.
-// It calls finish before the result can be opened.
-func Restore(ctx context.Context, options Options, logger *slog.Logger, from io.Reader, finish func(*Journal) error) (err error) {
-	if entries, _ := os.ReadDir(options.Dir); len(entries) > 0 {
-		return fmt.Errorf("%s is not empty; a restore needs a folder of its own", options.Dir)
-	}
-	frames, err := openBackup(from)
-	if err != nil {
-		return err
-	}
-	options.Configure = nil
-	j, err := open(ctx, options, logger, true)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, j.Close()) }()
-	if _, err := j.jetStream.StreamNameBySubject(ctx, j.subject("journal", ">")); err == nil {
-		return fmt.Errorf("the NATS server already holds a broker with the prefix %s", j.options.Prefix)
-	}
-	if err := os.WriteFile(j.restoreFlag(), nil, 0o600); err != nil {
-		return err
-	}
-	if err := j.restore(ctx, frames); err != nil {
-		return fmt.Errorf("reading the backup: %w", err)
-	}
-	if err := finish(j); err != nil {
-		return err
-	}
-	// One sync at the end does for what would have been one for each message.
-	j.disconnect()
-	if err := filepath.WalkDir(filepath.Join(options.Dir, "jetstream"), syncFile); err != nil && !j.Shared() {
-		return err
-	}
-	return os.Remove(j.restoreFlag())
-}
-
-func syncFile(path string, entry fs.DirEntry, err error) error {
-	if err != nil || entry.IsDir() {
-		return err
-	}
-	file, err := os.OpenFile(path, os.O_RDWR, 0)
-	if err != nil {
-		return err
-	}
-	return errors.Join(file.Sync(), file.Close())
-}
-
-func (j *Journal) restore(ctx context.Context, r *frame.Reader) (err error) {
-	var stream *Stream
-	for err == nil && r.Next() {
-		switch kind := r.Uint(); {
-		case kind == snapshotFrame:
-			_, err = j.put(ctx, Snapshot{r.Text(), r.Uint(), r.Uint()}, func(w io.Writer) error { return readChunks(r, w) })
-		case kind == streamFrame:
-			stream, err = j.stream(ctx, r.Text(), r.Uint())
-		case kind == messageFrame && stream != nil:
-			message := nats.NewMsg(stream.subject)
-			message.Header.Set(timeHeader, strconv.FormatUint(r.Uint(), 10))
-			message.Data = r.Bytes()
-			_, err = j.jetStream.PublishMsg(ctx, message)
-		case kind == endFrame:
-			return nil
-		default:
-			return wire.ErrDamaged
-		}
-	}
-	return cmp.Or(err, r.Err)
-}
-
-func readChunks(r *frame.Reader, w io.Writer) error {
-	for r.Next() && r.Check(r.Uint() == chunkFrame) {
-		chunk := r.Bytes()
-		if len(chunk) == 0 {
-			break
-		}
-		if _, err := w.Write(chunk); err != nil {
-			return err
-		}
-	}
-	return r.Err
 }

@@ -108,7 +108,7 @@ func open(ctx context.Context, options Options, logger *slog.Logger, restoring b
 		}
 	}()
 	if _, err := os.Stat(j.restoreFlag()); err == nil {
-		return nil, fmt.Errorf("a restore into %s did not finish; empty the folder and restore again", options.Dir)
+		return nil, j.unfinished()
 	}
 	if options.URL == "" {
 		// JetStream writes as it opens a stream, and leaves out one that it cannot open.
@@ -124,6 +124,12 @@ func open(ctx context.Context, options Options, logger *slog.Logger, restoring b
 		return nil, fmt.Errorf("connecting to NATS: %w", err)
 	}
 	if j.jetStream, err = jetstream.New(j.connection, jetstream.WithDefaultTimeout(embeddedTimeout)); err != nil {
+		return nil, err
+	}
+	if restoring {
+		return j, nil
+	}
+	if err := j.checkRestored(ctx); err != nil {
 		return nil, err
 	}
 	if err := j.openSnapshots(ctx); err != nil {

@@ -63,6 +63,8 @@ type View struct {
 	Epochs  []Epoch
 	// Cursors say how far the logs of other sites are taken in.
 	Cursors map[Source]Cursor
+	// Losses are what had been trimmed under earlier layouts.
+	Losses []Loss
 }
 
 // Options tune a Ledger.
@@ -274,6 +276,7 @@ func (l *Ledger) Snapshot() (journal.Snapshot, func(io.Writer) error) {
 		e.Time(o.time)
 	}
 	encodeCursors(&e, view.Cursors)
+	encodeLosses(&e, view.Losses)
 	return journal.Snapshot{Part: Part, Step: view.Step, Output: view.Position}, func(to io.Writer) error {
 		w := frame.NewWriter(to)
 		w.Data = e.Data
@@ -300,6 +303,7 @@ func (l *Ledger) read(from *bufio.Reader) (err error) {
 		l.open[writer] = opening{r.Uint(), r.Time()}
 	}
 	view.Cursors = decodeCursors(&r.Decoder)
+	view.Losses = decodeLosses(&r.Decoder)
 	r.Check(len(l.landmarks) > 0)
 	l.keys.read(r)
 	if view.Catalog, err = catalog.Read(r); err != nil {

@@ -176,7 +176,9 @@ func (w *world) run(seed uint64) {
 		switch kind := w.IntN(300); {
 		case kind < 3 || step < 4:
 			w.changeSubscription(mayWantAll)
-		case kind < 6:
+		case kind == 3 || kind == 4:
+			w.home.rearrange()
+		case kind == 5:
 			w.home.restart()
 		case kind == 6:
 			w.setTerm()

@@ -65,15 +65,9 @@ func NewMachine(config engine.Config, transports Transports) (*Machine, error) {
 
 // Apply follows the change of a step. Of subscriptions and channels it takes only those whose feeds it owns.
 func (m *Machine) Apply(step *ledger.Step, change *catalog.Change, owns func(catalog.Feed) bool) (err error) {
-	c := *change
-	if c.Before != nil && !owns(c.Before.Feed) {
-		c.Before = nil
-	}
-	if c.After != nil && !owns(c.After.Feed) {
-		c.After = nil
-	}
+	c, concerns := shareOf(change, owns)
 	switch l := m.link.Load(); {
-	case c.Kind == catalog.DeleteChannel && !owns(c.Channel.Feed):
+	case !concerns:
 		return nil
 	case c.Kind == catalog.SetLinkDelay:
 		return m.setLinkDelay(step, c.LinkDelay)
@@ -81,6 +75,17 @@ func (m *Machine) Apply(step *ledger.Step, change *catalog.Change, owns func(cat
 		err = l.follow(m, step, &c)
 	}
 	return errors.Join(err, m.apply(&c))
+}
+
+// shareOf leaves out of a change what is about the feeds of others.
+func shareOf(change *catalog.Change, owns func(catalog.Feed) bool) (c catalog.Change, concerns bool) {
+	if c = *change; c.Before != nil && !owns(c.Before.Feed) {
+		c.Before = nil
+	}
+	if c.After != nil && !owns(c.After.Feed) {
+		c.After = nil
+	}
+	return c, c.Kind != catalog.DeleteChannel || owns(c.Channel.Feed)
 }
 
 func (m *Machine) apply(c *catalog.Change) (err error) {
@@ -248,7 +253,9 @@ func (m *Machine) restore(from *bufio.Reader) error {
 	return m.restoreLink(from)
 }
 
-func (m *Machine) snapshotOwn() func(io.Writer) error {
+func (m *Machine) snapshotOwn() func(io.Writer) error { return m.snapshotWith(m.Engine.Snapshot()) }
+
+func (m *Machine) snapshotWith(state *engine.Snapshot) func(io.Writer) error {
 	var own frame.Writer
 	own.Count(len(m.functions))
 	for _, f := range m.functions {
@@ -263,7 +270,7 @@ func (m *Machine) snapshotOwn() func(io.Writer) error {
 		catalog.EncodeTexts(&own.Encoder, found.(alias).topics)
 	}
 	own.Text("")
-	ending, state := m.expiries.keys, m.Engine.Snapshot()
+	ending := m.expiries.keys
 	m.expiries.keys = ending.Fork()
 	return func(to io.Writer) error {
 		w := frame.NewWriter(to)

@@ -103,12 +103,15 @@ func (p *Partition) Run(ctx context.Context, awaitLease func(context.Context) er
 	}
 }
 
-func (p *Partition) runOnce(ctx context.Context, awaitLease func(context.Context) error) (err error) {
-	transports := p.options.Transports
+func (p *Partition) newMachine() (*Machine, error) {
 	if !p.Calls {
-		transports = nil
+		return NewMachine(p.options.Engine, nil)
 	}
-	m, err := NewMachine(p.options.Engine, transports)
+	return NewMachine(p.options.Engine, p.options.Transports)
+}
+
+func (p *Partition) runOnce(ctx context.Context, awaitLease func(context.Context) error) (err error) {
+	m, err := p.newMachine()
 	if err != nil {
 		return err
 	}

@@ -107,19 +107,23 @@ func (l *link) snapshot() func(io.Writer) error {
 	delay, horizon, all := l.delay, l.horizon, slices.Clone(l.queue.all)
 	ranked, travelling := l.ranked.snapshotOwn(), l.travelling.snapshotOwn()
 	return func(to io.Writer) error {
-		w := frame.NewWriter(to)
-		w.Uint(uint64(delay))
-		w.Time(horizon)
-		w.Count(len(all))
-		slices.SortFunc(all, (*waiting).compare)
-		for _, item := range all {
-			if err := w.End(); err != nil {
-				return err
-			}
-			item.encode(w)
-		}
-		return cmp.Or(w.End(), ranked(to), travelling(to))
+		return cmp.Or(writeQueue(to, delay, horizon, all), ranked(to), travelling(to))
 	}
+}
+
+func writeQueue(to io.Writer, delay time.Duration, horizon time.Time, all []*waiting) error {
+	w := frame.NewWriter(to)
+	w.Uint(uint64(delay))
+	w.Time(horizon)
+	w.Count(len(all))
+	slices.SortFunc(all, (*waiting).compare)
+	for _, item := range all {
+		if err := w.End(); err != nil {
+			return err
+		}
+		item.encode(w)
+	}
+	return w.End()
 }
 
 func (m *Machine) restoreLink(from *bufio.Reader) error {

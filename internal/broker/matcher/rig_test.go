@@ -70,6 +70,25 @@ func (r *rig) restart() {
 	r.check(r.machine.restore(bufio.NewReader(&saved)))
 }
 
+// rearrange splits the machine in three, and merges those again.
+func (r *rig) rearrange() {
+	blend := func(from []Stopped, owns func(catalog.Feed) bool) *Machine {
+		var saved bytes.Buffer
+		r.check(Blend(&saved, from, owns))
+		m := r.newMachine()
+		r.check(m.restore(bufio.NewReader(&saved)))
+		return m
+	}
+	whole, parts := []Stopped{{&run{machine: r.machine}}}, make([]Stopped, 3)
+	for i := range parts {
+		parts[i].run = &run{machine: blend(whole, func(feed catalog.Feed) bool { return ledger.Layout{Partitions: 3}.Of(feed) == i })}
+	}
+	r.machine = blend(parts, func(catalog.Feed) bool { return true })
+	for _, old := range append(parts, whole...) {
+		r.check(old.Close())
+	}
+}
+
 func (r *rig) take(step *ledger.Step) {
 	view, m := *r.view, r.machine
 	view.Step++

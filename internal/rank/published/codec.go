@@ -98,16 +98,16 @@ func restoreCandidates(d *window.Decoder) (list []candidate) {
 }
 
 func (f *filter) save(e *window.Encoder) {
-	e.Uint(f.startsAfter)
+	e.Uint(f.startsAfter + e.Shift.Ordinal)
 	e.Count(len(f.entries))
 	for _, entry := range f.entries {
 		e.Float(entry.key)
-		e.Uint(entry.ordinal)
+		e.Uint(entry.ordinal + e.Shift.Ordinal)
 		e.Uint(uint64(entry.dominators))
 	}
 	e.Count(len(f.admitted))
 	for _, ordinal := range f.admitted {
-		e.Uint(ordinal)
+		e.Uint(ordinal + e.Shift.Ordinal)
 	}
 }
 

@@ -14,11 +14,18 @@ import (
 // An Encoder saves windows. It writes each event once, where it is first met.
 type Encoder struct {
 	wire.Encoder
+	// Shift and Blend are set while several stages are saved as one.
+	Shift Shift
+	Blend *Blend
+
 	numbers map[*Kept]uint64
 }
 
 // Event writes an event, or its number.
 func (e *Encoder) Event(k *Kept) {
+	if e.Blend != nil {
+		k = e.Blend.unite(k, k.Ordinal+e.Shift.Ordinal)
+	}
 	number := e.numbers[k]
 	if e.Uint(number); number != 0 {
 		return
@@ -52,7 +59,7 @@ func (e *Encoder) Event(k *Kept) {
 func (e *Encoder) Entry(entry *Entry) {
 	e.Float(entry.Key)
 	e.Event(entry.Event)
-	e.Uint(entry.Expires)
+	e.Uint(e.Shift.Position(entry.Expires))
 	e.Uint(uint64(entry.Degree))
 	e.Bool(entry.Delivered)
 }
