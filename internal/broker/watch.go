@@ -100,6 +100,3 @@ func (w *Watch) Close() error {
 	<-w.session.broker.watches
 	return w.scratch.Engine.Close()
 }
-
-// takes reports whether the query may see a step's event at all.
-func (x *scratch) takes(step *ledger.Step) bool { return !step.IsLate() || x.query.Ranking != nil }

@@ -9,6 +9,7 @@ import (
 	"github.com/hark/hark/internal/broker/catalog"
 	"github.com/hark/hark/internal/broker/ledger"
 	"github.com/hark/hark/internal/broker/output"
+	"github.com/hark/hark/internal/engine"
 	"github.com/hark/hark/internal/eval"
 	"github.com/hark/hark/internal/lang"
 	"github.com/hark/hark/internal/notice"
@@ -26,9 +27,11 @@ const (
 	WasPaused     Reason = "paused"
 	WasQuiet      Reason = "quiet"
 	OtherTopic    Reason = "topic"
-	// NotMatchedYet is for one that the partition has not reached.
+	// NotMatchedYet is for one that the partition has not reached, or that waits out the link delay.
 	NotMatchedYet Reason = "pending"
-	FailedTest    Reason = "test"
+	// CameLate is for one that another site sent late, which only the rankings that travel see.
+	CameLate   Reason = "late"
+	FailedTest Reason = "test"
 	// BelowCut is for a degree above 0, but below MIN DEGREE.
 	BelowCut Reason = "degree"
 	// InDigest is for one that is among the best of a period that has not ended.
@@ -46,7 +49,7 @@ const (
 // A Verdict says why an event was or was not delivered.
 type Verdict struct {
 	Reason Reason
-	// Detail is a sentence for NoScore and Unknown.
+	// Detail is a sentence for NoScore and Unknown, and for NotMatchedYet during the link delay.
 	Detail string
 	Event  StoredEvent
 	// Subscription is as it was at the event, or as it is now if NotSubscribed.
@@ -109,6 +112,8 @@ func (s *Session) Why(ctx context.Context, id string, seq uint64) (_ Verdict, er
 		v.Reason = WasPaused
 	case !x.sees(step.Topic):
 		v.Reason = OtherTopic
+	case step.IsLate() && !sub.Travels:
+		v.Reason = CameLate
 	case !matched:
 		v.Reason = NotMatchedYet
 	default:
@@ -143,9 +148,10 @@ func (b *Broker) versionAt(ctx context.Context, current Subscription, at *ledger
 
 // judge finds the reason for an event that the subscription saw.
 func (b *Broker) judge(ctx context.Context, v *Verdict, x *scratch, step *ledger.Step, answers []byte) error {
-	ranking := x.query.Ranking
+	ranking, view := x.query.Ranking, b.ledger.View()
+	isHeld := engine.CanWait(x.query) && awaitsLinkDelay(view, step)
 	if ranking != nil {
-		b.catchUp(ctx, v.Subscription.Feed, b.ledger.View().Step, settleTime)
+		b.catchUp(ctx, v.Subscription.Feed, view.Step, settleTime)
 		members, err := b.ask.members(ctx, b.layout.Of(v.Subscription.Feed), v.Subscription)
 		if err != nil {
 			return err
@@ -173,6 +179,8 @@ func (b *Broker) judge(ctx context.Context, v *Verdict, x *scratch, step *ledger
 		v.Reason = BelowCut
 	case !ranks:
 		v.Reason, v.Detail = NoScore, lackOf(ranking)
+	case isHeld:
+		v.Reason, v.Detail = NotMatchedYet, "ranked subscriptions wait "+view.Catalog.LinkDelay().String()+" for the events of other sites"
 	case !sure:
 		v.Reason, v.Detail = Unknown, unsearched
 	case x.query.Repeats != nil && (ranking == nil || v.Rank > 0):

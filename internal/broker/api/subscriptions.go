@@ -133,8 +133,8 @@ func top(c *call) error {
 // A Verdict says why an event was or was not delivered.
 type Verdict struct {
 	Delivered         bool          `json:"delivered"`
-	Reason            string        `json:"reason" enum:"delivered,not_subscribed,paused,quiet,topic,pending,test,degree,digest,score,rank,repeat,unknown"`
-	Detail            string        `json:"detail,omitzero" doc:"A sentence, for score and unknown."`
+	Reason            string        `json:"reason" enum:"delivered,not_subscribed,paused,quiet,topic,late,pending,test,degree,digest,score,rank,repeat,unknown"`
+	Detail            string        `json:"detail,omitzero" doc:"A sentence, for score and unknown, and for pending during the link delay."`
 	Event             Event         `json:"event"`
 	Subscription      Subscription  `json:"subscription" doc:"As it was at the event, or as it is now if it did not exist."`
 	Explanation       Explanation   `json:"explanation"`

@@ -158,6 +158,15 @@ func Sees(step *ledger.Step) bool {
 	return step.Kind == ledger.Event && (step.Origin == nil || !step.Origin.Late)
 }
 
+// RankingTime is an event's place in the order in which the ranked subscriptions of a linked site take events.
+func RankingTime(step *ledger.Step, delay time.Duration) time.Time {
+	// A clock that is far ahead must not keep events waiting.
+	if step.Origin == nil || step.Origin.Time.After(step.Time.Add(delay)) {
+		return step.Time
+	}
+	return step.Origin.Time
+}
+
 // Hold takes an event, whose time the clock has reached, for the ranked subscriptions of a linked site.
 // It comes after the event's Commit, if there is one.
 func (m *Machine) Hold(step *ledger.Step) {
@@ -165,13 +174,9 @@ func (m *Machine) Hold(step *ledger.Step) {
 	if l == nil || l.isIdle() {
 		return
 	}
-	w := &waiting{at: step.Time, step: step.Number, event: step.Event}
+	w := &waiting{at: RankingTime(step, l.delay), step: step.Number, event: step.Event}
 	if origin := step.Origin; origin != nil {
 		w.identity, w.isLate = engine.Identity{Site: origin.Site, Seq: origin.Seq}, origin.Late
-		// A clock that is far ahead must not keep events waiting.
-		if !origin.Time.After(step.Time.Add(l.delay)) {
-			w.at = origin.Time
-		}
 		if w.at.Before(l.horizon) && !w.isLate {
 			l.overdue.Add(1)
 		}

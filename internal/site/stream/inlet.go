@@ -17,6 +17,9 @@ const (
 	restTime = 30 * time.Second
 	// maxEarlyBytes bounds the parcels that wait behind a gap. More are dropped, and asked for again.
 	maxEarlyBytes = 8 * WindowBytes
+	// maxLoadBytes keeps a Load, but for one parcel, far below what the log refuses. More than a window can be ready:
+	// an origin sends all that a dropped ranking held back at once, and each new stream has a window of its own.
+	maxLoadBytes = 2 * WindowBytes
 )
 
 // An Inlet is the home's end of the streams from one origin's log, one after another.
@@ -180,8 +183,15 @@ type Load struct {
 	Parcels  []*message.Parcel
 }
 
-// Load returns all that is ready, if that is worth a write. It is the same or more until Stored is called.
+// Load returns the next of what is ready, if that is worth a write. It is the same or more until Stored is called.
 func (i *Inlet) Load(now time.Time) (Load, bool) {
+	size := 0
+	for n, parcel := range i.ready {
+		if size >= maxLoadBytes {
+			return Load{i.stored, i.ready[n-1].Mark, i.ready[:n:n]}, true
+		}
+		size += parcel.Size()
+	}
 	passed := i.taken.Seq != i.stored.Seq && now.Sub(i.lastStored) >= restTime
 	return Load{i.stored, i.taken, i.ready[:len(i.ready):len(i.ready)]}, len(i.ready) > 0 || passed
 }

@@ -264,3 +264,24 @@ func TestOriginIsAskedOnceAndOnlyAfterGossipHadItsTurn(t *testing.T) {
 		}
 	}
 }
+
+func TestMuchThatIsReadyIsStoredInBoundedLoads(t *testing.T) {
+	const parcels = 11
+	now := time.Unix(1e9, 0)
+	cursor := ledger.Mark{Stream: 1, Parcel: 1}
+	in, events := NewInlet(cursor, 1, now), [][]byte{make([]byte, maxLoadBytes/4)}
+	for n := range uint64(parcels) {
+		in.Parcel(&message.Parcel{Mark: ledger.Mark{Stream: 1, Parcel: 2 + n}, Events: events}, now)
+	}
+	var counts []int
+	for load, due := in.Load(now); due; load, due = in.Load(now) {
+		if load.From != cursor || load.Parcels[0].Mark.Parcel != cursor.Parcel+1 || load.To != load.Parcels[len(load.Parcels)-1].Mark {
+			t.Fatalf("after %+v comes a load from %+v to %+v", cursor, load.From, load.To)
+		}
+		cursor, counts = load.To, append(counts, len(load.Parcels))
+		in.Stored(load, now)
+	}
+	if !slices.Equal(counts, []int{4, 4, 3}) {
+		t.Errorf("the loads have %v parcels", counts)
+	}
+}

@@ -12,6 +12,7 @@ const reasons = {
   paused: ['Not delivered', 'The subscription was paused.'],
   quiet: ['Not delivered', 'The event is from a backfill, which only backtests see.'],
   topic: ['Not delivered', 'The event is on another topic.'],
+  late: ['Not delivered', 'Another site sent it late for a ranking, and no other subscription sees such an event.'],
   pending: ['Not matched yet', 'The server has not reached this event. Ask again in a moment.'],
   test: ['Not delivered'],
   degree: ['Not delivered'],
