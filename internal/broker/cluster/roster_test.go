@@ -12,7 +12,8 @@ func TestPartitionsSpreadEvenlyAndLittleMoves(t *testing.T) {
 	for range 300 {
 		r := &Roster{Holders: make([]string, 1+random.IntN(20))}
 		for change := range 12 {
-			before, lost := slices.Clone(r.Holders), 0
+			before := slices.Clone(r.Holders)
+			var lost int
 			if len(r.Nodes) > 1 && random.IntN(3) == 0 {
 				id := r.Nodes[random.IntN(len(r.Nodes))].ID
 				lost = len(r.HeldBy(id))
