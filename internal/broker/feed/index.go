@@ -201,7 +201,7 @@ func (x *Index) Follow(ctx context.Context, number int) error {
 	// At most one buffer is written out while the next fills.
 	written := make(chan error, 1)
 	written <- nil
-	defer func() { _ = <-written }() // Close writes out what is left.
+	defer func() { <-written }() //nolint:errcheck // Close writes out what is left.
 	for {
 		if p.isFull {
 			err := <-written
