@@ -187,7 +187,7 @@ func (l *Ledger) CatchUp(ctx context.Context) (*View, error) {
 			return nil, err
 		}
 	}
-	err := l.reached.Wait(ctx, l.stream.Last())
+	err := l.awaitRead(ctx, l.stream.Last())
 	return l.View(), err
 }
 

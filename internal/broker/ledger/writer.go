@@ -204,7 +204,7 @@ func poll(queue chan *submission) *submission {
 func (l *Ledger) store(ctx context.Context, record []byte) ([]answer, error) {
 	position, err := l.stream.Append(ctx, record)
 	if err == nil {
-		err = l.reached.Wait(ctx, position)
+		err = l.awaitRead(ctx, position)
 	}
 	if ctx.Err() != nil {
 		return nil, ErrStopped
