@@ -1,0 +1,100 @@
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/nats-io/jwt/v2"
+	natsserver "github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nkeys"
+
+	"github.com/hark/hark/internal/broker/journal"
+)
+
+// guardedNATS starts a server that wants a client's certificate, and the credentials of an account
+// that may store 64 MiB. It returns the settings that lead there.
+func guardedNATS(t *testing.T, syncs bool) map[string]string {
+	folder := t.TempDir()
+	operator, system, account, user := must(nkeys.CreateOperator())(t), must(nkeys.CreateAccount())(t), must(nkeys.CreateAccount())(t), must(nkeys.CreateUser())(t)
+	public := func(pair nkeys.KeyPair) string { return must(pair.PublicKey())(t) }
+	accounts, limited := new(natsserver.MemAccResolver), jwt.NewAccountClaims(public(account))
+	limited.Limits.JetStreamLimits = jwt.JetStreamLimits{DiskStorage: 64 << 20, Streams: -1, Consumer: -1}
+	for _, claims := range []*jwt.AccountClaims{limited, jwt.NewAccountClaims(public(system))} {
+		check(t, accounts.Store(claims.Subject, must(claims.Encode(operator))(t)))
+	}
+	credentials := filepath.Join(folder, "hark.creds")
+	check(t, os.WriteFile(credentials, must(jwt.FormatUserConfig(must(jwt.NewUserClaims(public(user)).Encode(account))(t), must(user.Seed())(t)))(t), 0o600))
+	certificate, pool := writeCertificate(t, folder)
+	s := must(natsserver.NewServer(&natsserver.Options{
+		Host: "127.0.0.1", Port: natsserver.RANDOM_PORT, HTTPHost: "127.0.0.1", HTTPPort: natsserver.RANDOM_PORT, NoSigs: true, NoLog: true,
+		JetStream: true, StoreDir: folder, SyncAlways: syncs, JetStreamMaxStore: 128 << 20, MaxPayload: 256 << 10,
+		TrustedKeys: []string{public(operator)}, SystemAccount: public(system), AccountResolver: accounts,
+		TLSVerify: true, TLSTimeout: patience.Seconds(), AuthTimeout: patience.Seconds(), TLSConfig: &tls.Config{
+			Certificates: []tls.Certificate{must(tls.LoadX509KeyPair(certificate, certificate))(t)}, ClientCAs: pool, ClientAuth: tls.RequireAndVerifyClientCert,
+		},
+	}))(t)
+	s.Start()
+	t.Cleanup(func() {
+		s.Shutdown()
+		s.WaitForShutdown()
+	})
+	if !s.ReadyForConnections(patience) {
+		t.Fatal("the NATS server did not start")
+	}
+	return map[string]string{
+		"nats": s.ClientURL(), "nats-monitor": fmt.Sprint("http://", s.MonitorAddr()),
+		"nats-credentials": credentials, "nats-ca": certificate, "nats-cert": certificate, "nats-key": certificate,
+	}
+}
+
+func TestNATSCredentialsAndTLS(t *testing.T) {
+	t.Parallel()
+	settings := guardedNATS(t, true)
+	start(t, t.TempDir(), settings).expect(http.StatusOK, "GET /readyz", "", "")
+	for _, left := range [][]string{{"nats-credentials"}, {"nats-ca"}, {"nats-cert", "nats-key"}} {
+		fewer := make(map[string]string)
+		for name, value := range settings {
+			if !slices.Contains(left, name) {
+				fewer[name] = value
+			}
+		}
+		ctx, cancel := context.WithTimeout(t.Context(), patience)
+		if err := Run(ctx, configure(t, t.TempDir(), fewer)); err == nil || !strings.Contains(err.Error(), "connecting to NATS") {
+			t.Errorf("without %s: got %v", left, err)
+		}
+		cancel()
+	}
+}
+
+func TestFindingsAboutNATS(t *testing.T) {
+	t.Parallel()
+	const always = "1 of the usual 3 replicas"
+	for _, c := range []struct {
+		syncs bool
+		bytes uint64
+		weak  []string
+	}{
+		{true, 32 << 20, []string{always}},
+		{false, 32 << 20, []string{always, "syncs only every 2m0s"}},
+		{true, 200 << 20, []string{always, "the account may store 64 MiB", "may store 128 MiB"}},
+	} {
+		j := must(journal.Open(t.Context(), configure(t, t.TempDir(), guardedNATS(t, c.syncs)).Broker.Storage, slog.New(slog.DiscardHandler)))(t)
+		findings := j.Checkup(t.Context(), c.bytes)
+		check(t, j.Close())
+		if !strings.Contains(fmt.Sprint(findings), "max_payload is 256 KiB") {
+			t.Errorf("no word of the payload in %v", findings)
+		}
+		weak := slices.DeleteFunc(findings, func(f journal.Finding) bool { return !f.Weakens })
+		if !slices.EqualFunc(weak, c.weak, func(f journal.Finding, words string) bool { return strings.Contains(f.Text, words) }) {
+			t.Errorf("got %v, want %q", weak, c.weak)
+		}
+	}
+}
