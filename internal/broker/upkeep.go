@@ -55,10 +55,12 @@ func (b *Broker) keepUp(ctx context.Context) error {
 		}
 		select {
 		case b.upkeep.turn <- struct{}{}:
-			if b.snapshotDue() {
+			if !b.journal.IsStandingStill() && b.snapshotDue() {
 				err = errors.Join(err, b.snapshot(ctx, nil))
 			}
-			err = errors.Join(err, b.trim(ctx))
+			if !b.journal.IsStandingStill() {
+				err = errors.Join(err, b.trim(ctx))
+			}
 			<-b.upkeep.turn
 		default:
 		}

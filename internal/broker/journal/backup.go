@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math"
 	"strings"
 
 	"github.com/klauspost/compress/s2"
@@ -28,7 +29,7 @@ const (
 )
 
 // Backup copies the snapshots and then each stream, while writers go on. So a
-// stream must come after those that are derived from it. Nothing may be trimmed or tidied meanwhile,
+// stream must come after those that are derived from it. It fails if something is trimmed or tidied meanwhile,
 // but for the rolling streams: those are small, are copied before the others, and need not exist.
 func (j *Journal) Backup(ctx context.Context, to io.Writer, streams []*Stream, rolling ...string) error {
 	if _, err := to.Write(append([]byte(backupMagic), Format)); err != nil {
@@ -36,6 +37,18 @@ func (j *Journal) Backup(ctx context.Context, to io.Writer, streams []*Stream, r
 	}
 	packer := s2.NewWriter(to, s2.WriterConcurrency(1))
 	w := frame.NewWriter(packer)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go j.askStandstill(ctx)
+	// What was trimmed before the snapshots are picked, they cover.
+	firsts := make([]uint64, len(streams))
+	for i, stream := range streams {
+		extent, err := stream.Extent(ctx)
+		if err != nil {
+			return err
+		}
+		firsts[i] = extent.First
+	}
 	snapshots, err := j.Snapshots(ctx)
 	if err != nil {
 		return err
@@ -54,8 +67,8 @@ func (j *Journal) Backup(ctx context.Context, to io.Writer, streams []*Stream, r
 			return err
 		}
 	}
-	for _, stream := range streams {
-		if err := stream.backUp(ctx, w); err != nil {
+	for i, stream := range streams {
+		if err := stream.backUp(ctx, w, firsts[i]); err != nil {
 			return err
 		}
 	}
@@ -88,7 +101,7 @@ func (j *Journal) backUpRolling(ctx context.Context, to io.Writer, name string) 
 	stream := &Stream{journal: j, stream: handle, subject: j.subject("journal", name)}
 	for {
 		var frames bytes.Buffer
-		if err = stream.backUp(ctx, frame.NewWriter(&frames)); err == nil {
+		if err = stream.backUp(ctx, frame.NewWriter(&frames), math.MaxUint64); err == nil {
 			_, err = frames.WriteTo(to)
 		}
 		if !errors.Is(err, refusal.ErrGone) {
@@ -97,10 +110,14 @@ func (j *Journal) backUpRolling(ctx context.Context, to io.Writer, name string) 
 	}
 }
 
-func (s *Stream) backUp(ctx context.Context, w *frame.Writer) error {
+// backUp fails if the stream now starts after latestFirst.
+func (s *Stream) backUp(ctx context.Context, w *frame.Writer, latestFirst uint64) error {
 	extent, err := s.Extent(ctx)
 	if err != nil {
 		return err
+	}
+	if extent.First > latestFirst {
+		return refusal.New(refusal.ErrGone, "another node trimmed %s during the backup; take it again", s.name())
 	}
 	w.Uint(streamFrame)
 	w.Text(strings.TrimPrefix(s.subject, s.journal.subject("journal", "")))

@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -74,6 +75,8 @@ type Journal struct {
 	// writer tells this process's pieces from those of others.
 	writer  uint64
 	reviver reviver
+	// standstill is when a backup was last heard of.
+	standstill atomic.Pointer[time.Time]
 
 	// replicas is that of every stream, once the first is open.
 	replicas  int
@@ -132,7 +135,7 @@ func open(ctx context.Context, options Options, logger *slog.Logger, restoring b
 	if err := j.checkRestored(ctx); err != nil {
 		return nil, err
 	}
-	if err := j.openSnapshots(ctx); err != nil {
+	if err := cmp.Or(j.Hear(standstillTopic, j.hearStandstill), j.openSnapshots(ctx)); err != nil {
 		return nil, err
 	}
 	return j, nil
