@@ -141,6 +141,10 @@ func (b *Broker) readFeed(ctx context.Context, feed catalog.Feed, after output.P
 	if err := b.Err(); err != nil {
 		return after, false, err
 	}
+	if lost := b.ledger.View().LostThrough(feed); lost > 0 && after.Before(output.EndOf(lost)) {
+		next, _, err := b.feeds.Read(ctx, feed, output.EndOf(lost), visit)
+		return next, true, err
+	}
 	return b.feeds.Read(ctx, feed, after, visit)
 }
 

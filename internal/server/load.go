@@ -59,7 +59,7 @@ func (c *Config) check() error {
 	case c.AdminToken != "" && c.AdminTokenFile != "":
 		return errors.New("give admin-token or admin-token-file, not both")
 	}
-	return nil
+	return c.sites.check()
 }
 
 func (c *Config) natsOptions() (options []nats.Option) {

@@ -90,7 +90,7 @@ func (c *Config) settings() []Setting {
 		{Name: "retention-age", Default: "7d", Help: "keep events and notifications for `TIME`", set: duration(&b.RetentionAge)},
 		{Name: "retention-size", Default: "10GiB", Help: "keep at most `SIZE` of them, half for each", set: size(&b.RetentionBytes)},
 		{Name: "disk-reserve", Help: "refuse events with less than `SIZE` free (default 256MiB, or a tenth of a small disk)", set: size(&b.Storage.ReserveBytes)},
-		{Name: "partitions", Help: "match in `N` partitions; fixed at the first start (default 2, or 6 with nats)", set: count(&b.Partitions)},
+		{Name: "partitions", Help: "match in `N` partitions; only a restore changes that (default 2, or 6 with nats)", set: count(&b.Partitions)},
 		{Name: "call-partitions", Help: "and in `N` more for channels that call functions (default 2)", set: count(&b.CallPartitions)},
 		{Name: "snapshot-size", Default: "64MiB", Help: "take a snapshot after `SIZE` of log, or twice the last snapshot's", set: size(&b.SnapshotBytes)},
 		{Name: "snapshot-interval", Default: "5m", Help: "or after `TIME`", set: duration(&b.SnapshotInterval)},

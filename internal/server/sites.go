@@ -84,9 +84,6 @@ func (p *sitePart) check() error {
 }
 
 func (p *sitePart) start(s *server) (err error) {
-	if err := p.check(); err != nil {
-		return err
-	}
 	if p.config.Name == "" {
 		return setLinkDelay(s, 0)
 	}
