@@ -178,7 +178,7 @@ func (g *genRun) overrule(given func(string) bool) (err error) {
 	s := g.script
 	switch {
 	case !s.HasEvents() && (g.events.Count > 0 || given("rate") || g.forever):
-		return errors.New("the script has no [events]")
+		return errors.New("the script has no [events], so --events, --rate and --forever do not apply")
 	case !s.HasEvents() && !g.send && g.out == "":
 		return errors.New("the script has no [events]; for its subscriptions add --out or --send")
 	case !s.HasSubscriptions() && g.subscriptions != gen.Amount{}:
