@@ -89,6 +89,23 @@ func TestMarkupStaysText(t *testing.T) {
 	equal(t, browser.Eval[bool](p, "'ran' in window || document.querySelector('dialog script') !== null"), false)
 }
 
+func TestLongNumbersKeepTheirDigitsAndBreakNoPage(t *testing.T) {
+	t.Parallel()
+	const nanoseconds = "1700000000123456789"
+	r := newRig(t, nil)
+	r.apply("TERM late = rising(1e18, 2e18); SUBSCRIBE newest stamp IS late TOP 2 BY stamp PER 1h")
+	r.publish(`{"stamp": 1600000000123456789} {"stamp": ` + nanoseconds + `}`)
+	p := r.open("/#/subscribe/newest")
+	p.See(".fields", "stamp")
+	p.See(".backtest .event", nanoseconds)
+	p.Go("/#/tune/late?subscription=newest")
+	p.See(".effect .event", nanoseconds)
+	p.Go("/#/feed/newest")
+	p.See(".brief .event", nanoseconds)
+	p.Click(".live button", "Why?")
+	p.See("dialog pre", `"stamp": `+nanoseconds)
+}
+
 func TestMonitor(t *testing.T) {
 	t.Parallel()
 	var mended atomic.Bool

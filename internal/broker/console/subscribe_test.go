@@ -109,6 +109,13 @@ func TestTheListHoldsOnePage(t *testing.T) {
 	p.See("h1", "s1590")
 	p.Fill("[type=search]", "t")
 	p.See(".items", "No name starts with “t”")
+
+	// The open one is in sight, wherever its place is.
+	p.Go("/#/feed/s2500")
+	p.See(".items li:first-child [aria-current]", "s2500")
+	browser.Eval[string](p, "location.hash = '#/feed/s2600'")
+	p.See(".items li:first-child [aria-current]", "s2600")
+	equal(t, p.Count(".items a"), 31)
 }
 
 func TestTokens(t *testing.T) {

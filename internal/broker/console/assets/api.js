@@ -53,10 +53,22 @@ export async function send(method, route, { parameters, body, headers, signal } 
   throw new Problem({ detail: `the server answered ${response.status}`, ...problem, status: response.status });
 }
 
-/** parse is JSON.parse that keeps the digits of a 64-bit id, where the browser can. */
+/** parse is JSON.parse that keeps the digits of a 64-bit id in users' JSON, where the browser can. */
 export function parse(text) {
   if (!JSON.rawJSON || !/[:,[]\s*-?\d{16}/.test(text)) return JSON.parse(text);
-  return JSON.parse(text, (_, value, { source }) => (/^-?\d+$/.test(source) && !Number.isSafeInteger(value) ? JSON.rawJSON(source) : value));
+  return withOwnNumbers(JSON.parse(text, (_, value, { source }) => (/^-?\d+$/.test(source) && !Number.isSafeInteger(value) ? JSON.rawJSON(source) : value)));
+}
+
+const usersKeys = new Set(['event', 'bindings', 'pattern']);
+
+/** withOwnNumbers makes numbers again of the server's own figures, such as a score, since pages reckon with those. */
+function withOwnNumbers(value) {
+  if (JSON.isRawJSON(value)) return Number(value.rawJSON);
+  if (typeof value !== 'object' || value === null) return value;
+  for (const key of Object.keys(value)) {
+    if (!usersKeys.has(key)) value[key] = withOwnNumbers(value[key]);
+  }
+  return value;
 }
 
 async function call(method, route, options) {

@@ -15,7 +15,7 @@ const charts = [
     note: ({ slow }) => (slow === undefined ? 'No notifications just now' : `The median; 99% within ${formatNumber(slow)} ms`),
   },
   { title: 'Subscriptions', key: 'subscriptions', format: formatCount, note: (point) => `${plural(point.channels, 'channel')}, ${plural(point.streams, 'open stream')}` },
-  { title: 'Waiting to be matched', key: 'lag', unit: 'events', format: formatCount, note: ({ refused }) => (refused ? `${formatNumber(refused)} publishes refused a second` : 'In the slowest partition') },
+  { title: 'Waiting to be matched', key: 'lag', format: formatCount, note: ({ refused }) => (refused ? `${formatNumber(refused)} publishes refused a second` : 'Events, in the slowest partition') },
   { title: 'Function calls', key: 'calls', second: 'failures', unit: 'a second', note: ({ failures, functions }) => (failures ? `${formatNumber(failures)} fail a second` : plural(functions, 'function')) },
 ];
 
@@ -34,7 +34,7 @@ export async function monitorPage({ me, recorder, signal }) {
       refill(card, answer && render(answer));
     }, (error) => {
       // An admin hears once, above the charts, that the server is away.
-      if (error.status !== 0 || !isAdmin) refill(card, complaint(error));
+      if (error.status !== 0 || !isAdmin) refill(card, [card.querySelector('header'), complaint(error)]);
     });
     return card;
   }

@@ -69,6 +69,11 @@ function picker(signal, { title, route, add, count, nameOf, show }) {
     const [page, all] = await Promise.all([get(route, { parameters: { after: starts.at(-1), limit: pageSize }, signal: own }), count?.({ signal: own })]);
     const items = page.items.filter((item) => nameOf(item).startsWith(prefix));
     next = items.length === page.items.length && page.next;
+    // What is open heads the first page, if its place is on another. Of a wrong name, the page itself tells.
+    if (!prefix && starts.length === 1 && next && selected.name && !items.some((item) => nameOf(item) === selected.name)) {
+      const open = await get(`${route}/${encodeURIComponent(selected.name)}`, { signal: own }).catch(() => own.throwIfAborted());
+      if (open) items.unshift(open);
+    }
     fill(total, all && formatCount(all));
     fill(list, items.map((item) => h('li', h('a', { 'data-name': nameOf(item) }, show(item))))).scrollTop = 0;
     if (!items.length) fill(list, h('li.none.muted', prefix ? `No name starts with “${prefix}”.` : 'None yet.'));
@@ -101,7 +106,7 @@ function picker(signal, { title, route, add, count, nameOf, show }) {
       toggle.ariaExpanded = 'false';
       fill(current, name);
       mark();
-      if (!loaded) load();
+      if (!loaded || (name && !list.querySelector('[aria-current]'))) load();
       loaded = true;
     },
   };
