@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -40,6 +41,7 @@ func measureCluster(arguments []string, out, usage io.Writer) (err error) {
 	r := clusterRun{brokerRun: brokerRun{out: tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)}}
 	flags.IntVar(&r.scale, "divide", 1, "divide every size by `n`")
 	flags.StringVar(&r.binary, "binary", "", "measure the hark in `file`, and build none")
+	onlyMemory := flags.Bool("memory", false, "measure only the memory")
 	if err = flags.Parse(arguments); errors.Is(err, flag.ErrHelp) {
 		return nil
 	} else if err != nil || r.scale < 1 || r.scale > 200 {
@@ -58,11 +60,17 @@ func measureCluster(arguments []string, out, usage io.Writer) (err error) {
 		return err
 	}
 	r.heading("searches, %d subscriptions on own channels, %d events in requests of 1,000", len(r.load.queries), len(r.load.events))
-	row(r.out, "nodes", "subscriptions' MB on each", "CPU µs an event on each", "on the NATS servers together", "events/s", "notifications an event")
-	if err := r.withNodes(1, r.subscribe); err != nil {
+	// Memory comes before any event, whose caches would count too.
+	if err := cmp.Or(r.withNodes(1, r.subscribe), r.withNodes(1, r.weigh), r.withNodes(3, r.weigh)); err != nil {
 		return err
 	}
-	for _, nodes := range []int{1, 2, 4, 3} {
+	counts := []int{1, 2, 4, 3}
+	if *onlyMemory {
+		counts = nil
+	} else {
+		row(r.out, "nodes", "live MB on each, with caches", "CPU µs an event on each", "on the NATS servers together", "events/s", "notifications an event")
+	}
+	for _, nodes := range counts {
 		if err := r.withNodes(nodes, r.measure); err != nil {
 			return fmt.Errorf("with %d nodes: %w", nodes, err)
 		}
@@ -118,8 +126,23 @@ func (r *clusterRun) measure(f fleet) error {
 	if count != 3 {
 		return nil
 	}
-	r.verdicts = append(r.verdicts, atMost("cluster", "the most on one of three nodes, % of one node's", 100*slices.Max(memory)/r.alone, 45))
 	return r.failOver(f)
+}
+
+func (r *clusterRun) weigh(f fleet) error {
+	if err := f.awaitSpread(); err != nil {
+		return err
+	}
+	memory, err := r.memoryOf(f)
+	if err != nil {
+		return err
+	}
+	if fmt.Fprintf(r.out, "  the subscriptions' MB on each of %d: %s\n", len(memory), figures(memory)); len(memory) == 1 {
+		r.alone = memory[0]
+	} else {
+		r.verdicts = append(r.verdicts, atMost("cluster", "the most on one of three nodes, % of one node's", 100*slices.Max(memory)/r.alone, 45))
+	}
+	return nil
 }
 
 func (r *clusterRun) memoryOf(f fleet) (megabytes []float64, err error) {
@@ -131,9 +154,6 @@ func (r *clusterRun) memoryOf(f fleet) (megabytes []float64, err error) {
 			return nil, err
 		}
 		megabytes = append(megabytes, live-r.empty)
-	}
-	if len(megabytes) == 1 {
-		r.alone = megabytes[0]
 	}
 	return megabytes, nil
 }

@@ -158,6 +158,9 @@ func (s *server) drain() {
 	ctx, cancel = context.WithTimeout(context.Background(), lastSnapshotTime)
 	defer cancel()
 	if err := s.broker.Snapshot(ctx); err != nil {
+		if ctx.Err() != nil {
+			err = fmt.Errorf("it takes over %s", lastSnapshotTime)
+		}
 		s.config.Broker.Logger.Info("stopping without a last snapshot; the next start replays more of the log", "reason", err)
 	}
 }

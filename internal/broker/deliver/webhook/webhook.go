@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net"
 	"net/http"
 	"net/netip"
@@ -32,7 +33,7 @@ const (
 type Options struct {
 	// Allow lists the networks that may be reached beside public addresses.
 	Allow []netip.Prefix
-	// Timeout (15 seconds) bounds a request, from looking up its host to the end of the reply.
+	// Timeout (15 seconds), and up to a fifth more, bounds a request, from looking up its host to the end of the reply.
 	Timeout time.Duration
 	// Rotation (24 hours) is how long a secret that was replaced goes on signing.
 	Rotation time.Duration
@@ -72,7 +73,8 @@ func (s *Sender) Close() { s.transport.CloseIdleConnections() }
 
 // Send posts a batch. Only a status from 200 to 299 is success.
 func (s *Sender) Send(ctx context.Context, batch *deliver.Batch) error {
-	ctx, cancel := context.WithTimeout(ctx, s.options.Timeout)
+	// Requests that hang together must not all end in one moment, which would hold up the others.
+	ctx, cancel := context.WithTimeout(ctx, s.options.Timeout+rand.N(s.options.Timeout/5+1))
 	defer cancel()
 	request, err := s.request(ctx, batch, time.Now())
 	if err != nil {
