@@ -2,6 +2,7 @@ package rank
 
 import (
 	"github.com/hark/hark/internal/eval"
+	"github.com/hark/hark/internal/grow"
 	"github.com/hark/hark/internal/index"
 	"github.com/hark/hark/internal/notice"
 	"github.com/hark/hark/internal/prefetch"
@@ -226,7 +227,7 @@ func (s *Stage) deliver() {
 				at.more.memory.Remember(key, s.clock.position, &s.repeatKeys)
 			}
 		}
-		s.notes = append(s.notes, at.notification(d))
+		s.notes = grow.Append(s.notes, at.notification(d))
 	}
 	clear(s.step.Deliveries)
 	s.step.Deliveries = s.step.Deliveries[:0]

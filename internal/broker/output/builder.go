@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hark/hark/internal/broker/catalog"
+	"github.com/hark/hark/internal/grow"
 	"github.com/hark/hark/internal/notice"
 	"github.com/hark/hark/internal/wire"
 )
@@ -63,8 +64,8 @@ func (b *Builder) Add(feed catalog.Feed, n *notice.Notification) {
 		offset = b.offsetOf(current.event)
 		current.offset = offset
 	}
-	b.keys = append(b.keys, key{feed, len(b.notes)})
-	b.notes = append(b.notes, pending{*n, len(b.lots) - 1, offset, n.Degree})
+	b.keys = grow.Append(b.keys, key{feed, len(b.notes)})
+	b.notes = grow.Append(b.notes, pending{*n, len(b.lots) - 1, offset, n.Degree})
 	b.noteBytes += 12 + len(n.Subscription) + len(n.Bindings)
 }
 
