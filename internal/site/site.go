@@ -129,7 +129,7 @@ func (s *Site) Status(ctx context.Context) (Status, error) {
 // Coverage says which sites pick their events by the catalog as it was at a step of the log, or by a later one.
 // It waits for at most so long until all do.
 func (s *Site) Coverage(ctx context.Context, step uint64, wait time.Duration) (Coverage, error) {
-	// Each question is short, so that it soon follows the lead to another node.
+	// Each question is short, so that it soon follows the links to another node.
 	const longest = time.Second
 	for deadline := time.Now().Add(wait); ; {
 		coverage, err := patiently(ctx, func() (Coverage, error) {

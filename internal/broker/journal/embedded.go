@@ -5,7 +5,10 @@ import (
 	"crypto/subtle"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -22,6 +25,9 @@ const (
 
 // embed starts a server in this process, and connects to it.
 func (j *Journal) embed(logger *slog.Logger, synced bool) (err error) {
+	if err := j.forgetHalfMade(); err != nil {
+		return err
+	}
 	options := &server.Options{
 		ServerName: "hark", DontListen: true, NoSigs: true, DisableJetStreamBanner: true,
 		// A listener's clients may send the largest event.
@@ -64,6 +70,21 @@ func (j *Journal) embed(logger *slog.Logger, synced bool) (err error) {
 	j.connection, err = nats.Connect("", nats.InProcessServer(j.server), nats.UserInfo(ownUser, door.password),
 		nats.MaxReconnects(-1), nats.Timeout(embeddedTimeout))
 	return err
+}
+
+// forgetHalfMade removes the description of a stream whose making was cut short before its checksum. JetStream would
+// pass over it at every start. Without it, opening the stream writes both again, and finds any messages.
+func (j *Journal) forgetHalfMade() error {
+	streams := filepath.Join(j.options.Dir, "jetstream", ownAccount, "streams")
+	entries, _ := os.ReadDir(streams) // A new folder has none.
+	for _, entry := range entries {
+		if _, err := os.Stat(filepath.Join(streams, entry.Name(), server.JetStreamMetaFileSum)); errors.Is(err, fs.ErrNotExist) {
+			if err := os.Remove(filepath.Join(streams, entry.Name(), server.JetStreamMetaFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // A doorkeeper lets the journal's own connection in, and leaves the rest to others.
