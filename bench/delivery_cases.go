@@ -149,7 +149,7 @@ func (r *deliveryRun) idle() error {
 // digests uses a short period, which ends just as a day does.
 func (r *deliveryRun) digests() error {
 	const top = 10
-	channels, period := 100_000/r.scale, max(2, 30/time.Duration(r.scale))*time.Second
+	channels, period := 100_000/r.scale, time.Duration(max(2, 30/r.scale))*time.Second
 	r.heading("%d digests of %d that fall due at once, as webhooks; from publishing to reading another feed, ms", channels, top)
 	var whole atomic.Int64
 	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) {
