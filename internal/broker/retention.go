@@ -19,6 +19,9 @@ func (b *Broker) trim(ctx context.Context) error {
 	oldest := time.Now().Add(-b.config.RetentionAge)
 	logCut := b.logCut(oldest)
 	outputCuts, err := b.outputCuts(ctx, oldest)
+	if err == nil && b.journal.Shared() {
+		err = b.feeds.KeepAhead(ctx)
+	}
 	if err != nil {
 		return err
 	}

@@ -282,6 +282,9 @@ func (s *site) feed(channel string) (all []notification) {
 		if s.do(paging(channel, cursor, 10_000), &p); len(p.Notifications) == 0 && !p.Gap {
 			return all
 		}
+		if p.Gap {
+			all = nil // Retention has overtaken the reading.
+		}
 		all, cursor = append(all, p.Notifications...), p.Cursor
 	}
 }

@@ -161,6 +161,7 @@ func (x *Index) readProgress() error {
 		}
 		d := wire.Decoder{Data: value}
 		x.partitions[i].indexed.Raise(d.Uint())
+		x.partitions[i].durable.Raise(x.partitions[i].indexed.Load())
 		if x.partitions[i].blind.Store(d.Uint()); x.partitions[i].indexed.Load() > stream.Last() {
 			return errors.New("it is ahead of the output")
 		}

@@ -24,6 +24,20 @@ func (x *Index) Trim(ctx context.Context, number int, first uint64) error {
 	return x.options.Streams[number].Trim(ctx, first)
 }
 
+// KeepAhead puts on disk the entries of the older half of each partition's output. Another node trims without
+// asking, and entries that a crash lost after that would leave every quiet feed with a gap that cannot be ruled out.
+func (x *Index) KeepAhead(ctx context.Context) error {
+	for number := range x.partitions {
+		p := &x.partitions[number]
+		if first := p.first.Load(); 2*p.durable.Load() < max(first, 1)-1+p.indexed.Load() {
+			if err := x.persist(ctx, number); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // Sweep drops the entries of trimmed output, once they are a good part of some
 // partition's. Each feed keeps its last block of them, to tell a reader that is behind of the gap.
 func (x *Index) Sweep(ctx context.Context) (err error) {
