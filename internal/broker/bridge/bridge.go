@@ -125,7 +125,9 @@ func (br *Bridge) converse(ctx context.Context) error {
 		close(arrivals)
 	})
 	err = br.storeAll(ctx, arrivals, c.Acknowledge)
-	cancel()
+	if cancel(); err != nil {
+		c.Flush()
+	}
 	c.Close()
 	watching.Wait()
 	if err == nil {

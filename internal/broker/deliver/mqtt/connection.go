@@ -136,6 +136,14 @@ func (c *Connection) Acknowledge(messages []*paho.Publish) {
 	}
 }
 
+// Flush waits a moment for the server to have read the acknowledgements. It drops those that it has
+// not when the next connection takes the session over. The answer to any request shows that, and this one changes nothing.
+func (c *Connection) Flush() {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	_, _ = c.Unsubscribe(ctx, &paho.Unsubscribe{Topics: []string{"hark/no filter"}}) // After a failure, some messages come again.
+}
+
 // Close disconnects, and returns once Receive has returned for the last time.
 func (c *Connection) Close() {
 	defer time.AfterFunc(time.Second, func() { _ = c.socket.Close() }).Stop()
