@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/hark/hark"
-	"github.com/hark/hark/internal/workload"
+	"github.com/hark/hark/internal/testkit/workload"
 )
 
 // BenchmarkVocabulary changes a term, and the default cut, under a million vague

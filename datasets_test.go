@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/hark/hark"
-	"github.com/hark/hark/internal/corpus"
 	"github.com/hark/hark/internal/input"
+	"github.com/hark/hark/internal/testkit/corpus"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/hark/hark"
-	"github.com/hark/hark/internal/randomcase"
+	"github.com/hark/hark/internal/testkit/randomcase"
 )
 
 var update = flag.Bool("update", false, "rewrite testdata/explain.golden")

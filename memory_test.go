@@ -10,8 +10,8 @@ import (
 	"weak"
 
 	"github.com/hark/hark"
-	"github.com/hark/hark/internal/randomcase"
-	"github.com/hark/hark/internal/workload"
+	"github.com/hark/hark/internal/testkit/randomcase"
+	"github.com/hark/hark/internal/testkit/workload"
 )
 
 // checkNoAllocation publishes the events once to grow the buffers, and then again to count.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hark/hark/internal/corpus"
+	"github.com/hark/hark/internal/testkit/corpus"
 )
 
 // mqttOnly says why a case of MQTT 3.1.1, section 4.7, has no counterpart, or returns "".

@@ -12,7 +12,7 @@ import (
 
 	"github.com/hark/hark"
 	"github.com/hark/hark/internal/notice"
-	"github.com/hark/hark/internal/rank/resort"
+	"github.com/hark/hark/internal/testkit/resort"
 )
 
 // airFile holds hourly readings from 12 sites in Beijing, from the UCI Machine Learning Repository.

@@ -11,7 +11,7 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/hark/hark/internal/crash/process"
+	"github.com/hark/hark/internal/testkit/process"
 )
 
 // brokerRun measures the real binary over HTTP on loopback, with every write synced:

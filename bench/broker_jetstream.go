@@ -11,7 +11,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/hark/hark/internal/workload"
+	"github.com/hark/hark/internal/testkit/workload"
 )
 
 // plainJetStream returns how many events a second JetStream stores on the same

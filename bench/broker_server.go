@@ -18,8 +18,8 @@ import (
 	"time"
 
 	"github.com/hark/hark"
-	"github.com/hark/hark/internal/crash/process"
-	"github.com/hark/hark/internal/workload"
+	"github.com/hark/hark/internal/testkit/process"
+	"github.com/hark/hark/internal/testkit/workload"
 )
 
 // brokerPatience bounds every wait for the server.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/hark/hark/internal/experiment"
-	"github.com/hark/hark/internal/workload"
+	"github.com/hark/hark/internal/testkit/workload"
 )
 
 // benchCase is one workload at one size, while it is measured.

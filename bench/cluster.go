@@ -15,8 +15,8 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/hark/hark/internal/crash/process"
 	"github.com/hark/hark/internal/localcluster"
+	"github.com/hark/hark/internal/testkit/process"
 )
 
 // clusterRun measures one broker on three NATS servers, with 1 to 4 nodes in turn, all on this machine:

@@ -17,7 +17,7 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/hark/hark/internal/crash/process"
+	"github.com/hark/hark/internal/testkit/process"
 )
 
 // crossingRun counts the events that cross between real servers, linked on loopback:

@@ -14,7 +14,7 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/hark/hark/internal/crash/process"
+	"github.com/hark/hark/internal/testkit/process"
 )
 
 // A deliveryRun measures pushes through the real binary, to receivers in this process:

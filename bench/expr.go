@@ -8,8 +8,8 @@ import (
 	"github.com/expr-lang/expr"
 	"github.com/expr-lang/expr/vm"
 
+	"github.com/hark/hark/internal/testkit/workload"
 	"github.com/hark/hark/internal/topic"
-	"github.com/hark/hark/internal/workload"
 )
 
 var exprPeer = peer{

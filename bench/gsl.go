@@ -7,7 +7,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server/gsl"
 
 	"github.com/hark/hark/internal/event"
-	"github.com/hark/hark/internal/workload"
+	"github.com/hark/hark/internal/testkit/workload"
 )
 
 var gslPeer = peer{

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/hark/hark"
-	"github.com/hark/hark/internal/workload"
+	"github.com/hark/hark/internal/testkit/workload"
 )
 
 // subscription is as a caller would bring it: two strings of its own.

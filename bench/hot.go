@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/hark/hark/internal/gen/draw"
-	"github.com/hark/hark/internal/workload"
+	"github.com/hark/hark/internal/testkit/workload"
 )
 
 const (

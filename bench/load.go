@@ -10,7 +10,7 @@ import (
 
 	"github.com/hark/hark/internal/experiment"
 	"github.com/hark/hark/internal/gen/draw"
-	"github.com/hark/hark/internal/workload"
+	"github.com/hark/hark/internal/testkit/workload"
 )
 
 // churnRate is how many subscriptions are replaced each second.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hark/hark/internal/workload"
+	"github.com/hark/hark/internal/testkit/workload"
 )
 
 // This file says what the workloads' conditions mean, with no help from hark's code.

@@ -7,8 +7,8 @@ import (
 
 	"quamina.net/go/quamina"
 
+	"github.com/hark/hark/internal/testkit/workload"
 	"github.com/hark/hark/internal/topic"
-	"github.com/hark/hark/internal/workload"
 )
 
 var quaminaPeer = peer{

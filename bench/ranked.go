@@ -13,7 +13,7 @@ import (
 
 	"github.com/hark/hark"
 	"github.com/hark/hark/internal/experiment"
-	"github.com/hark/hark/internal/workload"
+	"github.com/hark/hark/internal/testkit/workload"
 )
 
 // rankedRun measures ranking through the library, with JSON in and notifications out:

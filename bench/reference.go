@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hark/hark/internal/workload"
+	"github.com/hark/hark/internal/testkit/workload"
 )
 
 // referenceTests bounds the work of a reference: its events times the subscriptions.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/hark/hark/internal/experiment"
-	"github.com/hark/hark/internal/workload"
+	"github.com/hark/hark/internal/testkit/workload"
 )
 
 // runner feeds events to a matcher in a cycle. Each round goes on where the last one stopped, so

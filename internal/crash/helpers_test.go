@@ -20,7 +20,7 @@ import (
 
 	// This makes go test run again when the binary's source changes.
 	_ "github.com/hark/hark/internal/cli"
-	"github.com/hark/hark/internal/crash/process"
+	"github.com/hark/hark/internal/testkit/process"
 )
 
 // patience bounds every wait. It is no speed target.

@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/hark/hark/internal/child"
-	"github.com/hark/hark/internal/crash/process"
 	"github.com/hark/hark/internal/localcluster"
+	"github.com/hark/hark/internal/testkit/process"
 )
 
 const adminSecret = "the-secret-of-the-admin-in-this-test"

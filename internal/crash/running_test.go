@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hark/hark/internal/crash/process"
+	"github.com/hark/hark/internal/testkit/process"
 )
 
 func (s *site) listen(channel, cursor string) *stream {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hark/hark/internal/browser"
+	"github.com/hark/hark/internal/testkit/browser"
 )
 
 // flat is a listing that fits the form as it starts, but for its distance to a grocery.

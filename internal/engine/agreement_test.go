@@ -14,7 +14,7 @@ import (
 	"github.com/hark/hark/internal/engine"
 	"github.com/hark/hark/internal/rank"
 	"github.com/hark/hark/internal/rank/published"
-	"github.com/hark/hark/internal/rank/resort"
+	"github.com/hark/hark/internal/testkit/resort"
 )
 
 var soak = flag.Int("soak", 1, "run this many times as many random trials")

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/hark/hark/internal/engine"
-	"github.com/hark/hark/internal/rank/resort"
+	"github.com/hark/hark/internal/testkit/resort"
 )
 
 // scored returns an event with a key of its own, a millisecond after the one before.

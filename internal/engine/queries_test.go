@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/hark/hark/internal/geo"
-	"github.com/hark/hark/internal/rank/resort"
+	"github.com/hark/hark/internal/testkit/resort"
 	"github.com/hark/hark/internal/vector"
 )
 

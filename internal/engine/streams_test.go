@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/hark/hark/internal/engine"
-	"github.com/hark/hark/internal/rank/resort"
+	"github.com/hark/hark/internal/testkit/resort"
 )
 
 // A reading is a made-up event, and what its fields mean. An unknown number is NaN.

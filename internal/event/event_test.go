@@ -10,10 +10,10 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/hark/hark/internal/corpus"
 	"github.com/hark/hark/internal/event"
 	"github.com/hark/hark/internal/lang"
-	"github.com/hark/hark/internal/randomcase"
+	"github.com/hark/hark/internal/testkit/corpus"
+	"github.com/hark/hark/internal/testkit/randomcase"
 	"github.com/hark/hark/internal/value"
 )
 

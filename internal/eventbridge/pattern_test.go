@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/hark/hark"
-	"github.com/hark/hark/internal/corpus"
 	"github.com/hark/hark/internal/eventbridge"
+	"github.com/hark/hark/internal/testkit/corpus"
 )
 
 func newEngine(t *testing.T) *hark.Engine {

@@ -16,7 +16,7 @@ import (
 	"github.com/hark/hark/internal/eval"
 	"github.com/hark/hark/internal/lang"
 	"github.com/hark/hark/internal/notice"
-	"github.com/hark/hark/internal/randomcase"
+	"github.com/hark/hark/internal/testkit/randomcase"
 	"github.com/hark/hark/internal/topic/structure"
 )
 

@@ -14,8 +14,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/hark/hark/internal/corpus"
 	"github.com/hark/hark/internal/event"
+	"github.com/hark/hark/internal/testkit/corpus"
 )
 
 func must[T any](result T, err error) T {

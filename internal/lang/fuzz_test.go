@@ -14,7 +14,7 @@ import (
 	"github.com/hark/hark"
 	"github.com/hark/hark/internal/event"
 	"github.com/hark/hark/internal/lang"
-	"github.com/hark/hark/internal/randomcase"
+	"github.com/hark/hark/internal/testkit/randomcase"
 )
 
 func checkDiagnostic(t *testing.T, source string, err error) {

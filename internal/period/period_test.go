@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/hark/hark/internal/period"
-	"github.com/hark/hark/internal/rank/resort"
+	"github.com/hark/hark/internal/testkit/resort"
 )
 
 const day = 24 * time.Hour

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/hark/hark/internal/browser"
+	"github.com/hark/hark/internal/testkit/browser"
 )
 
 func TestFeed(t *testing.T) {

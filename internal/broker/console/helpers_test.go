@@ -11,8 +11,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/hark/hark/internal/browser"
 	"github.com/hark/hark/internal/server"
+	"github.com/hark/hark/internal/testkit/browser"
 )
 
 // A rig is a whole server on loopback, and a client of it.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hark/hark/internal/browser"
+	"github.com/hark/hark/internal/testkit/browser"
 )
 
 func TestSubscribe(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hark/hark/internal/browser"
+	"github.com/hark/hark/internal/testkit/browser"
 )
 
 func TestTune(t *testing.T) {

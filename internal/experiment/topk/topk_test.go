@@ -8,11 +8,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hark/hark/internal/corpus"
 	"github.com/hark/hark/internal/input"
 	"github.com/hark/hark/internal/rank/balls"
 	"github.com/hark/hark/internal/rank/group"
 	"github.com/hark/hark/internal/rank/window"
+	"github.com/hark/hark/internal/testkit/corpus"
 )
 
 func smallConfig(rankers ...string) Config {

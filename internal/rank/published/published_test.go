@@ -9,8 +9,8 @@ import (
 
 	"github.com/hark/hark/internal/notice"
 	"github.com/hark/hark/internal/rank/group"
-	"github.com/hark/hark/internal/rank/grouptest"
 	"github.com/hark/hark/internal/rank/window"
+	"github.com/hark/hark/internal/testkit/grouptest"
 	"github.com/hark/hark/internal/wire"
 )
 

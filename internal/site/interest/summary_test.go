@@ -14,7 +14,7 @@ import (
 	"github.com/hark/hark/internal/broker/ledger"
 	"github.com/hark/hark/internal/engine"
 	"github.com/hark/hark/internal/notice"
-	"github.com/hark/hark/internal/randomcase"
+	"github.com/hark/hark/internal/testkit/randomcase"
 )
 
 var soak = flag.Int("soak", 1, "run the random tests this many times as long")

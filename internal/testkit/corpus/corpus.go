@@ -17,7 +17,7 @@ func Path(t testing.TB, name string) string {
 	folder := os.Getenv("HARK_TEST_DATA")
 	if folder == "" {
 		_, thisFile, _, _ := runtime.Caller(0)
-		folder = filepath.Join(filepath.Dir(thisFile), "..", "..", "..", "shared", "data")
+		folder = filepath.Join(filepath.Dir(thisFile), "..", "..", "..", "..", "shared", "data")
 	}
 	path := filepath.Join(folder, name)
 	if _, err := os.Stat(path); err != nil {

@@ -6,9 +6,9 @@ import (
 
 	"github.com/hark/hark/internal/rank/balls"
 	"github.com/hark/hark/internal/rank/group"
-	"github.com/hark/hark/internal/rank/grouptest"
 	"github.com/hark/hark/internal/rank/published"
 	"github.com/hark/hark/internal/rank/window"
+	"github.com/hark/hark/internal/testkit/grouptest"
 )
 
 var seeds = flag.Uint64("seeds", 60, "how many random histories to play")
