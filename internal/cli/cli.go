@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
-	"runtime/debug"
 	"strings"
 	"syscall"
 
@@ -47,20 +46,7 @@ func Run(args []string, stdin *os.File, stdout, stderr io.Writer) int {
 	defer signal.Stop(closedPipe)
 
 	env := environment{stdin: stdin, console: console.New(stdout, stderr)}
-	root := &cobra.Command{
-		Use:   "hark",
-		Short: "Match a stream of events against saved searches",
-		Example: `  hark match -q "rent <= 1000 AND city = 'Lyon'" listings.csv
-  tail -f app.log | hark match --subs alerts.hark`,
-		Version:       version(),
-		SilenceErrors: true,
-		SilenceUsage:  true,
-	}
-	root.AddCommand(newMatchCommand(env), newExplainCommand(env), newCheckCommand(env), newBenchCommand(env))
-	root.AddCommand(newServeCommand(env), newTokenCommand(env), newBackupCommand(env), newRestoreCommand(env))
-	root.AddCommand(newPubCommand(env), newSubCommand(env), newApplyCommand(env), newExportCommand(env))
-	root.AddCommand(newGenCommand(env), newDemoCommand(env))
-	root.AddCommand(newStatusCommand(env), newClusterCommand(env), newNATSCommand(env))
+	root := newRootCommand(env)
 	root.SetArgs(append([]string{}, args...)) // For nil, cobra would read the process's own.
 	root.SetOut(stdout)
 	root.SetErr(stderr)
@@ -78,11 +64,25 @@ func Run(args []string, stdin *os.File, stdout, stderr io.Writer) int {
 	return statusWrongCall
 }
 
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
+// Commands returns the tree of commands, to be read and not to be run.
+func Commands() *cobra.Command { return newRootCommand(environment{}) }
+
+func newRootCommand(env environment) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "hark",
+		Short: "Match a stream of events against saved searches",
+		Example: `  hark match -q "rent <= 1000 AND city = 'Lyon'" listings.csv
+  tail -f app.log | hark match --subs alerts.hark`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
 	}
-	return "(devel)"
+	root.AddCommand(newMatchCommand(env), newExplainCommand(env), newCheckCommand(env), newBenchCommand(env))
+	root.AddCommand(newServeCommand(env), newTokenCommand(env), newBackupCommand(env), newRestoreCommand(env))
+	root.AddCommand(newPubCommand(env), newSubCommand(env), newApplyCommand(env), newExportCommand(env))
+	root.AddCommand(newGenCommand(env), newDemoCommand(env))
+	root.AddCommand(newStatusCommand(env), newClusterCommand(env), newNATSCommand(env), newVersionCommand(env))
+	return root
 }
 
 // failure reports an error that cut a command short. A reader who has seen

@@ -40,7 +40,8 @@ func (a *Answers) reset() {
 	*a = Answers{list: a.list[:0]}
 }
 
-const answersVersion = 1
+// AnswersFormat is the version of stored answers.
+const AnswersFormat = 1
 
 // Append appends the answers in the form that Load reads, or nothing if there are none.
 func (a *Answers) Append(dst []byte) []byte {
@@ -48,7 +49,7 @@ func (a *Answers) Append(dst []byte) []byte {
 		return dst
 	}
 	e := wire.Encoder{Data: dst}
-	e.Uint(answersVersion)
+	e.Uint(AnswersFormat)
 	for i := range a.list {
 		e.Bytes(a.list[i].name[:])
 		e.Bytes(a.list[i].result)
@@ -59,7 +60,7 @@ func (a *Answers) Append(dst []byte) []byte {
 // Load makes stored answers the only ones that there are. It refers to data until the event ends.
 func (a *Answers) Load(data []byte) error {
 	d := wire.Decoder{Data: data}
-	if a.isFinal = true; len(data) > 0 && d.Uint() != answersVersion {
+	if a.isFinal = true; len(data) > 0 && d.Uint() != AnswersFormat {
 		return errors.New("the answers of functions were stored in a newer format")
 	}
 	for len(d.Data) > 0 {

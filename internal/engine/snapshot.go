@@ -17,13 +17,15 @@ import (
 	"github.com/hark/hark/internal/wire"
 )
 
+// SnapshotFormat is the version of a saved engine.
+const SnapshotFormat = 1
+
 // A snapshot is its signature and version, and then blocks, each of which is a length,
 // a checksum and the data: the settings, any number of blocks of subscriptions, an
 // empty one, and the state. A reader takes no byte past its end.
 const (
-	signature       = "hark engine\n"
-	snapshotVersion = 1
-	blockHeader     = 8 + 4
+	signature   = "hark engine\n"
+	blockHeader = 8 + 4
 	// A block of subscriptions ends once it has this many bytes.
 	blockBytes = 1 << 20
 )
@@ -81,7 +83,7 @@ func (w *blockWriter) block(data []byte) {
 // WriteTo can run at any time, while the engine goes on.
 func (s *Snapshot) WriteTo(out io.Writer) (int64, error) {
 	w := blockWriter{out: out}
-	w.write(append([]byte(signature), snapshotVersion))
+	w.write(append([]byte(signature), SnapshotFormat))
 	w.block(s.settings)
 	var e wire.Encoder
 	for subscription := range s.subscriptions {
@@ -168,8 +170,8 @@ func (e *Engine) restore(in io.Reader) error {
 	if string(head[:len(signature)]) != signature {
 		return errors.New("this is not a saved engine")
 	}
-	if version := head[len(signature)]; version != snapshotVersion {
-		return fmt.Errorf("it was saved in format %d, and this version of hark reads format %d", version, snapshotVersion)
+	if version := head[len(signature)]; version != SnapshotFormat {
+		return fmt.Errorf("it was saved in format %d, and this version of hark reads format %d", version, SnapshotFormat)
 	}
 	data, err := readBlock(in)
 	if err == nil {

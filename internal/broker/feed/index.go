@@ -25,8 +25,8 @@ import (
 	"github.com/hark/hark/internal/wire"
 )
 
-// format is the index's own. One of another is built again.
-const format = 2
+// Format is the index's own. One of another is built again.
+const Format = 2
 
 // Each key starts with one of these.
 const (
@@ -145,7 +145,7 @@ func (x *Index) open() (err error) {
 }
 
 func (x *Index) readProgress() error {
-	identity := binary.BigEndian.AppendUint32([]byte{format}, x.options.Epoch)
+	identity := binary.BigEndian.AppendUint32([]byte{Format}, x.options.Epoch)
 	stored, err := x.get([]byte{identityKey})
 	if err != nil {
 		return err

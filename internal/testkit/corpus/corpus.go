@@ -5,7 +5,6 @@ package corpus
 import (
 	"os"
 	"path/filepath"
-	"runtime"
 	"testing"
 )
 
@@ -16,8 +15,7 @@ func Path(t testing.TB, name string) string {
 	t.Helper()
 	folder := os.Getenv("HARK_TEST_DATA")
 	if folder == "" {
-		_, thisFile, _, _ := runtime.Caller(0)
-		folder = filepath.Join(filepath.Dir(thisFile), "..", "..", "..", "..", "shared", "data")
+		folder = filepath.Join(checkout, "..", "shared", "data")
 	}
 	path := filepath.Join(folder, name)
 	if _, err := os.Stat(path); err != nil {
@@ -25,3 +23,14 @@ func Path(t testing.TB, name string) string {
 	}
 	return path
 }
+
+// checkout is found from the folder in which tests start, since -trimpath leaves no path in the binary.
+var checkout = func() string {
+	folder, _ := os.Getwd() // Without one, the data sets are absent.
+	for ; folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
+		if _, err := os.Stat(filepath.Join(folder, "cmd", "hark")); err == nil {
+			break
+		}
+	}
+	return folder
+}()

@@ -145,7 +145,7 @@ func TestChannelsMoveToAnotherPartition(t *testing.T) {
 	equal(t, must(got.Notes())(t), notesOf(1))
 	equal(t, []any{got.Batch, got.Time, got.Status, got.Error, got.Gap}, []any{letter.Batch, letter.Time, letter.Status, letter.Error, letter.Gap})
 
-	must(stream.Append(t.Context(), []byte{format + 1}))(t)
+	must(stream.Append(t.Context(), []byte{Format + 1}))(t)
 	if _, err := Read(t.Context(), stream); !errors.Is(err, journal.ErrNewerFormat) {
 		t.Errorf("a newer format: %v", err)
 	}

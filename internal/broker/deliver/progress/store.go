@@ -12,8 +12,8 @@ import (
 	"github.com/hark/hark/internal/wire"
 )
 
-// A record is the format, the marks, and then keys with their values. An empty value deletes.
-const format = 1
+// Format starts a record. The marks follow, and then keys with their values. An empty value deletes.
+const Format = 1
 
 const (
 	// shareBytes is how much of a snapshot one record carries.
@@ -105,8 +105,8 @@ func Write(ctx context.Context, stream *journal.Stream, book *Book) error {
 
 func (b *Book) apply(record []byte) error {
 	d := wire.Decoder{Data: record}
-	if version := d.Uint(); version > format {
-		return fmt.Errorf("%w: it has format %d, and this version reads up to %d", journal.ErrNewerFormat, version, format)
+	if version := d.Uint(); version > Format {
+		return fmt.Errorf("%w: it has format %d, and this version reads up to %d", journal.ErrNewerFormat, version, Format)
 	}
 	for _, number := range b.numbers() {
 		*number = d.Uint()
@@ -129,7 +129,7 @@ func (s *Store) Moved() bool { return s.Book.Marks != s.stored }
 func (s *Store) Record() []byte {
 	var e wire.Encoder
 	b := s.Book
-	e.Uint(format)
+	e.Uint(Format)
 	for _, number := range b.numbers() {
 		e.Uint(*number)
 	}
