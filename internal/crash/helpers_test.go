@@ -334,15 +334,26 @@ func (s *stream) next() (n notification, err error) {
 	}
 }
 
-// metric sums the series of a name.
-func (s *site) metric(name string) (sum float64) {
+// seriesCount is where metrics puts the number of series.
+const seriesCount = "series"
+
+// metrics sums the series of each name.
+func (s *site) metrics() map[string]float64 {
 	s.t.Helper()
-	found := false
+	sums := make(map[string]float64)
 	for line := range strings.Lines(string(must(s.try(s.t.Context(), request{method: http.MethodGet, path: "/metrics"}))(s.t).body)) {
-		if words := strings.Fields(line); words[0] == name || strings.HasPrefix(words[0], name+"{") {
-			sum, found = sum+must(strconv.ParseFloat(words[len(words)-1], 64))(s.t), true
+		if words := strings.Fields(line); words[0] != "#" {
+			name, _, _ := strings.Cut(words[0], "{")
+			sums[name] += must(strconv.ParseFloat(words[len(words)-1], 64))(s.t)
+			sums[seriesCount]++
 		}
 	}
+	return sums
+}
+
+func (s *site) metric(name string) float64 {
+	s.t.Helper()
+	sum, found := s.metrics()[name]
 	if !found {
 		s.t.Fatalf("there is no metric %s", name)
 	}

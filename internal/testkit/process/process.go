@@ -38,9 +38,9 @@ func Build(folder string) (string, error) {
 type Server struct {
 	process      *os.Process
 	ready, ended chan struct{}
-	// url is set once ready is closed, and exit once ended is.
-	url  string
-	exit error
+	// The addresses are set once ready is closed, and exit once ended is.
+	url, natsAddress string
+	exit             error
 
 	mutex      sync.Mutex
 	complaints []string
@@ -75,13 +75,15 @@ func (s *Server) readLog(log io.Reader) {
 		if err != nil {
 			return
 		}
-		var entry struct{ Level, Msg, URL string }
+		var entry struct{ Level, Msg, URL, Address string }
 		if json.Unmarshal([]byte(line), &entry) != nil || entry.Level != "INFO" {
 			s.mutex.Lock()
 			if len(s.complaints) < maxComplaints {
 				s.complaints = append(s.complaints, line)
 			}
 			s.mutex.Unlock()
+		} else if entry.Msg == "taking NATS clients" {
+			s.natsAddress = entry.Address
 		} else if entry.Msg == "ready" {
 			s.url = entry.URL
 			close(s.ready)
@@ -100,6 +102,9 @@ func (s *Server) Await(ctx context.Context) (string, error) {
 		return "", fmt.Errorf("the server is not ready: %w\n%s", context.Cause(ctx), s.Complaints())
 	}
 }
+
+// NATSAddress returns where a server that is ready takes NATS clients, if it does.
+func (s *Server) NATSAddress() string { return s.natsAddress }
 
 // Complaints returns the first lines of the log that are more than information.
 func (s *Server) Complaints() string {
