@@ -16,11 +16,13 @@ func (p *parser) or() Node {
 	if !p.token.isWord(wordOr) {
 		return first
 	}
-	terms := append(make([]Condition, 0, 4), p.asCondition(first))
+	or := p.ors.add(withTerms[Or]{})
+	terms := append(or.terms[:0], p.asCondition(first))
 	for p.acceptWord(wordOr) {
 		terms = append(terms, p.asCondition(p.and()))
 	}
-	return &Or{condition{p.since(start)}, terms}
+	or.node = Or{condition{p.since(start)}, terms}
+	return &or.node
 }
 
 func (p *parser) and() Node {
@@ -29,7 +31,8 @@ func (p *parser) and() Node {
 	if !p.token.isWord(wordAnd) {
 		return first
 	}
-	terms, outer := append(make([]Condition, 0, 5), p.asCondition(first)), len(p.variables)
+	and := p.ands.add(withTerms[And]{})
+	terms, outer := append(and.terms[:0], p.asCondition(first)), len(p.variables)
 	for p.acceptWord(wordAnd) {
 		if p.boundNames != nil {
 			p.variables = appendBound(p.variables, terms[len(terms)-1])
@@ -37,7 +40,8 @@ func (p *parser) and() Node {
 		terms = append(terms, p.asCondition(p.not()))
 	}
 	p.variables = p.variables[:outer]
-	return &And{condition{p.since(start)}, terms}
+	and.node = And{condition{p.since(start)}, terms}
+	return &and.node
 }
 
 func (p *parser) not() Node {
@@ -47,7 +51,7 @@ func (p *parser) not() Node {
 		p.descend()
 		defer p.ascend()
 		term := p.asCondition(p.not())
-		return &Not{condition{p.since(start)}, term}
+		return p.nots.add(Not{condition{p.since(start)}, term})
 	case p.token.isWord(wordExists) && p.startsExists():
 		p.advance()
 		field := p.subject()

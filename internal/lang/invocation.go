@@ -79,7 +79,7 @@ func (p *parser) invocation() *Field {
 	}
 	result := &Field{Of: call}
 	if rest := p.source[p.end:]; strings.HasPrefix(rest, ".") || strings.HasPrefix(rest, "[") {
-		if p.token = lexSteps(p.source, p.end, p.end, pathToken); p.token.kind == badToken {
+		if p.token.readSteps(p.source, p.end, p.end, pathToken); p.token.kind == badToken {
 			panic(p.unexpected("a path"))
 		}
 		result.Path = appendSteps(nil, p.advance().text)

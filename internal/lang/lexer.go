@@ -1,6 +1,7 @@
 package lang
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -71,39 +72,49 @@ func skipSpace(source string, at int) int {
 }
 
 // lex returns the first token from at on.
-func lex(source string, at int) token {
-	at = skipSpace(source, at)
-	if at == len(source) {
-		return token{Span: Span{at, at}}
+func lex(source string, at int) (t token) {
+	t.read(source, at)
+	return t
+}
+
+// read is lex in place. A token is too large for the registers, and handing one back costs more than finding it.
+func (t *token) read(source string, at int) {
+	if at = skipSpace(source, at); at == len(source) {
+		t.set(source, at, at, endToken)
+		return
 	}
 	switch c := source[at]; {
 	case c-'0' <= 9 || c == '.' && skipDigits(source, at+1) > at+1:
-		return lexNumber(source, at)
+		t.readNumber(source, at)
+	case asciiInName[c] || c == '`' || c >= utf8.RuneSelf && skipName(source, at, 1) > at:
+		t.readPath(source, at)
 	case c == '\'' || c == '"':
-		end := skipQuoted(source, at)
-		if end < 0 {
-			return bad(at, at+1, fmt.Sprintf("this text has no closing %c; inside text, write that quote twice", c))
+		if end := skipQuoted(source, at); end >= 0 {
+			t.setQuoted(source, at, end, textToken)
+		} else {
+			t.refuse(at, at+1, fmt.Sprintf("this text has no closing %c; inside text, write that quote twice", c))
 		}
-		return quoted(source, at, end, textToken)
-	case c == '`' || skipName(source, at, 1) > at:
-		return lexPath(source, at)
 	case c == '?' && skipName(source, at+1, 1) > at+1:
-		return lexSteps(source, at, skipName(source, at+1, len(source)), pathToken)
+		t.readSteps(source, at, skipName(source, at+1, len(source)), pathToken)
+	default:
+		t.readSymbol(source, at)
 	}
-	return lexSymbol(source, at)
 }
 
-func made(source string, start, end int, kind tokenKind) token {
-	return token{Span{start, end}, kind, 0, source[start:end]}
+func (t *token) set(source string, start, end int, kind tokenKind) {
+	t.Start, t.End, t.kind, t.keyword, t.text = start, end, kind, 0, source[start:end]
 }
 
-func bad(start, end int, message string) token { return token{Span{start, end}, badToken, 0, message} }
+func (t *token) refuse(start, end int, message string) {
+	*t = token{Span{start, end}, badToken, 0, message}
+}
 
-func quoted(source string, start, end int, kind tokenKind) token {
+func (t *token) setQuoted(source string, start, end int, kind tokenKind) {
 	if !utf8.ValidString(source[start:end]) {
-		return bad(start, end, "this is not valid UTF-8")
+		t.refuse(start, end, "this is not valid UTF-8")
+		return
 	}
-	return made(source, start, end, kind)
+	t.set(source, start, end, kind)
 }
 
 func skipDigits(source string, at int) int {
@@ -176,57 +187,66 @@ func skipNumber(source string, at int) int {
 	return at
 }
 
-func lexNumber(source string, start int) token {
+func (t *token) readNumber(source string, start int) {
 	digitsEnd := skipNumber(source, start)
 	end := skipName(source, digitsEnd, len(source))
 	unit := source[digitsEnd:end]
 	if unit == "" || isUnit(unit) {
-		return made(source, start, end, numberToken)
+		t.set(source, start, end, numberToken)
+		return
 	}
 	if strings.ContainsAny(source[start:digitsEnd], ".+-") {
-		return bad(start, end, fmt.Sprintf("%s is not a number; write digits, as in 1500 or 1.5e3 (a length may end in m, km, mi or ft)", shortened(source[start:end], 30)))
+		t.refuse(start, end, fmt.Sprintf("%s is not a number; write digits, as in 1500 or 1.5e3 (a length may end in m, km, mi or ft)", shortened(source[start:end], 30)))
+		return
 	}
-	return lexPath(source, start)
+	t.readPath(source, start)
 }
 
-func lexPath(source string, start int) token {
+func (t *token) readPath(source string, start int) {
 	if source[start] != '`' {
-		return lexSteps(source, start, skipName(source, start, len(source)), wordToken)
+		t.readSteps(source, start, skipName(source, start, len(source)), wordToken)
+		return
 	}
 	if end := skipQuoted(source, start); end >= 0 {
-		return lexSteps(source, start, end, pathToken)
+		t.readSteps(source, start, end, pathToken)
+		return
 	}
-	return unclosedName(start)
+	t.refuse(start, start+1, unclosedName)
 }
 
-func unclosedName(at int) token { return bad(at, at+1, "this name has no closing backtick") }
+const unclosedName = "this name has no closing backtick"
 
-// lexSteps reads the rest of a path that has got to at, and is so far of some kind.
-func lexSteps(source string, start, at int, kind tokenKind) token {
+// readSteps reads the rest of a path that has got to at, and is so far of some kind.
+func (t *token) readSteps(source string, start, at int, kind tokenKind) {
 	for ; at < len(source) && (source[at] == '[' || source[at] == '.'); kind = pathToken {
 		var end int
 		switch {
 		case source[at] == '[':
 			end = skipDigits(source, at+1)
 			if _, err := strconv.ParseUint(source[at+1:end], 10, 30); err != nil || !strings.HasPrefix(source[end:], "]") {
-				return bad(at, end, "expected a position from 0, as in items[0]; without one, a path searches through the array")
+				t.refuse(at, end, "expected a position from 0, as in items[0]; without one, a path searches through the array")
+				return
 			}
 			end++
 		case strings.HasPrefix(source[at+1:], "`"):
 			if end = skipQuoted(source, at+1); end < 0 {
-				return unclosedName(at + 1)
+				t.refuse(at+1, at+2, unclosedName)
+				return
 			}
 		default:
 			if end = skipName(source, at+1, len(source)); end == at+1 {
-				return bad(at, at+1, "expected a name after the dot; a topic pattern goes after FROM")
+				t.refuse(at, at+1, "expected a name after the dot; a topic pattern goes after FROM")
+				return
 			}
 		}
 		at = end
 	}
 	if kind == wordToken {
-		return token{Span{start, at}, kind, keywordOf(source[start:at]), source[start:at]}
+		t.set(source, start, at, kind)
+		t.keyword = keywordOf(t.text)
+		return
 	}
-	return quoted(source, start, at, kind)
+	t.setQuoted(source, start, at, kind)
 }
 
 var borrowedSymbols = map[rune]string{
@@ -241,27 +261,28 @@ func startsCurly(text string) bool {
 	return r >= utf8.RuneSelf && strings.ContainsRune("‘’‚‛“”„‟«»‹›´", r)
 }
 
-func lexSymbol(source string, at int) token {
-	if at+2 <= len(source) {
-		switch source[at : at+2] {
-		case "<=", ">=", "<>", "!=", "==", "~=":
-			return made(source, at, at+2, symbolToken)
-		}
+func (t *token) readSymbol(source string, at int) {
+	switch source[at:min(at+2, len(source))] {
+	case "<=", ">=", "<>", "!=", "==", "~=", "±":
+		t.set(source, at, at+2, symbolToken)
+		return
 	}
-	r, size := utf8.DecodeRuneInString(source[at:])
+	switch r, size := utf8.DecodeRuneInString(source[at:]); r {
+	case '=', '<', '>', '(', ')', '[', ']', ',', ';', ':', '+', '-', '*', '/', '%':
+		t.set(source, at, at+1, symbolToken)
+	default:
+		t.refuse(at, at+size, complaintOf(source[at:at+size]))
+	}
+}
+
+// complaintOf says what is wrong with a character that starts no token.
+func complaintOf(character string) string {
+	r, size := utf8.DecodeRuneInString(character)
 	switch {
-	case strings.ContainsRune("=<>()[],;:+-*/%", r):
-		return made(source, at, at+1, symbolToken)
-	case r == '±':
-		return made(source, at, at+size, symbolToken)
-	case startsCurly(source[at:]):
-		return bad(at, at+size, fmt.Sprintf(`%c is a curly quote, as word processors write; use the straight quote ' or "`, r))
+	case startsCurly(character):
+		return fmt.Sprintf(`%c is a curly quote, as word processors write; use the straight quote ' or "`, r)
 	case r == utf8.RuneError && size == 1:
-		return bad(at, at+1, "this is not valid UTF-8")
+		return "this is not valid UTF-8"
 	}
-	advice, known := borrowedSymbols[r]
-	if !known {
-		advice = "put text in quotes, and a name with such a character in backticks"
-	}
-	return bad(at, at+size, fmt.Sprintf("unexpected %q; %s", r, advice))
+	return fmt.Sprintf("unexpected %q; %s", r, cmp.Or(borrowedSymbols[r], "put text in quotes, and a name with such a character in backticks"))
 }

@@ -93,8 +93,8 @@ func (p *parser) tooLong() *Diagnostic {
 
 // resume goes on from an offset, after text that is not made of tokens.
 func (p *parser) resume(offset int) {
-	p.end, p.token = offset, lex(p.source, offset)
-	if offset-p.queryStart > MaxQueryBytes {
+	p.end = offset
+	if p.token.read(p.source, offset); offset-p.queryStart > MaxQueryBytes {
 		panic(p.tooLong())
 	}
 }
@@ -108,17 +108,17 @@ func (p *parser) advance() token {
 func (p *parser) after(t token) token { return lex(p.source, t.End) }
 
 func (p *parser) accept(symbol string) bool {
-	found := p.token.is(symbol)
+	found := p.token.kind == symbolToken && p.token.text == symbol
 	if found {
-		p.advance()
+		p.resume(p.token.End)
 	}
 	return found
 }
 
 func (p *parser) acceptWord(keyword keyword) bool {
-	found := p.token.isWord(keyword)
+	found := p.token.keyword&keyword != 0
 	if found {
-		p.advance()
+		p.resume(p.token.End)
 	}
 	return found
 }

@@ -28,6 +28,15 @@ type slabs struct {
 	constants slab[Constant]
 	compares  slab[Compare]
 	betweens  slab[Between]
+	ands      slab[withTerms[And]]
+	ors       slab[withTerms[Or]]
+	nots      slab[Not]
+}
+
+// withTerms has room for the terms of most conditions.
+type withTerms[T And | Or] struct {
+	node  T
+	terms [5]Condition
 }
 
 // Most paths have one step, which then needs no allocation of its own.
@@ -40,6 +49,7 @@ var lenders = sync.Pool{New: func() any {
 	const nodes = 32
 	return &parser{slabs: slabs{
 		make(slab[fieldAndStep], 0, nodes), make(slab[Constant], 0, nodes), make(slab[Compare], 0, nodes), make(slab[Between], 0, nodes),
+		make(slab[withTerms[And]], 0, nodes), make(slab[withTerms[Or]], 0, nodes), make(slab[Not], 0, nodes),
 	}}
 }}
 
@@ -57,6 +67,9 @@ func LendQuery(text string, declared Declared, use func(*Query) error) error {
 	p.constants.empty()
 	p.compares.empty()
 	p.betweens.empty()
+	p.ands.empty()
+	p.ors.empty()
+	p.nots.empty()
 	p.start("")
 	p.declared = nil
 	lenders.Put(p)
