@@ -24,3 +24,15 @@ func HugePages[T any](items []T) {
 		}
 	}
 }
+
+// mapHugePages returns zeroed memory, or nil if the kernel refuses.
+func mapHugePages(size int) []byte {
+	bytes, err := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
+	if err != nil {
+		return nil
+	}
+	_ = unix.Madvise(bytes, unix.MADV_HUGEPAGE) // Small pages serve too.
+	return bytes
+}
+
+func unmap(bytes []byte) { _ = unix.Munmap(bytes) } // It fails only for memory that Mmap did not give.

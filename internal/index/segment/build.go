@@ -45,6 +45,7 @@ type builder struct {
 	slots         int
 
 	tableWriter
+	scratch prefetch.Scratch
 }
 
 // Small segments are built all the time while subscriptions change. Fresh memory
@@ -54,7 +55,7 @@ var builders = sync.Pool{New: func() any { return new(builder) }}
 const mostRecycledItems = 1 << 19
 
 func (b *builder) recycle() {
-	if len(b.plans.Keys)+len(b.plans.Bounds)+len(b.records) > mostRecycledItems {
+	if b.scratch.Free() || len(b.plans.Keys)+len(b.plans.Bounds)+len(b.records) > mostRecycledItems {
 		return
 	}
 	b.plans.Reset()
@@ -63,6 +64,11 @@ func (b *builder) recycle() {
 	b.segment, b.records, b.censuses, b.slots = nil, nil, nil, 0
 	b.filings, b.layouts, b.layoutColumns = b.filings[:0], b.layouts[:0], b.layoutColumns[:0]
 	builders.Put(b)
+}
+
+// sized is resized for the arrays that grow with the segment.
+func sized[T any](b *builder, list []T, length int) []T {
+	return prefetch.Grow(&b.scratch, list[:0], length)[:length]
 }
 
 func zeroed[T any](list []T, length int) []T {
@@ -143,7 +149,7 @@ const prefetchAhead = 8
 
 // unpack also hashes the ids, which is cheapest while each record is in the cache.
 func (b *builder) unpack() {
-	b.hashes, b.codeLengths = resized(b.hashes, len(b.records)), zeroed(b.codeLengths, len(b.records))
+	b.hashes, b.codeLengths = sized(b, b.hashes, len(b.records)), zeroed(b.codeLengths, len(b.records))
 	sample := min(len(b.records), 64)
 	for i, record := range b.records {
 		if i == sample {
@@ -178,9 +184,9 @@ func (b *builder) unpack() {
 func (b *builder) reserve(times int) {
 	room := func(length int) int { return min(length*times, 32*len(b.records)) }
 	p := &b.plans
-	p.Conjunctions, b.filings = slices.Grow(p.Conjunctions, room(len(b.filings))), slices.Grow(b.filings, room(len(b.filings)))
-	p.Clauses, p.Keys = slices.Grow(p.Clauses, room(len(p.Clauses))), slices.Grow(p.Keys, room(len(p.Keys)))
-	p.Bounds = slices.Grow(p.Bounds, room(len(p.Bounds)))
+	p.Conjunctions, b.filings = prefetch.Grow(&b.scratch, p.Conjunctions, room(len(b.filings))), prefetch.Grow(&b.scratch, b.filings, room(len(b.filings)))
+	p.Clauses, p.Keys = prefetch.Grow(&b.scratch, p.Clauses, room(len(p.Clauses))), prefetch.Grow(&b.scratch, p.Keys, room(len(p.Keys)))
+	p.Bounds = prefetch.Grow(&b.scratch, p.Bounds, room(len(p.Bounds)))
 }
 
 // slot returns a record's slot. The first call for a record gives it the next free one.
@@ -272,7 +278,7 @@ func (b *builder) shelve() {
 		total += count
 		starts[at], filled[at%2] = total, filled[at%2]+int(min(count, 1))
 	}
-	b.rows = resized(b.rows, int(total))
+	b.rows = sized(b, b.rows, int(total))
 	for i := len(b.filings) - 1; i >= 0; i-- {
 		for _, key := range b.anchorKeys(uint32(i)) {
 			at := place(i, key)
@@ -303,7 +309,7 @@ func (b *builder) makeScales() {
 			b.censusOf[number] = uint32(len(b.censuses))
 		}
 	}
-	b.distinct = resized(b.distinct, len(b.plans.Bounds))
+	b.distinct = sized(b, b.distinct, len(b.plans.Bounds))
 	for i, bound := range b.plans.Bounds {
 		if census := b.censusOf[bound.Column]; census != 0 {
 			b.distinct[i] = b.censuses[census-1].count(bound.Least)
