@@ -14,13 +14,17 @@ func (e *Engine) Subscribe(id, text string) error {
 	return lang.LendQuery(text, e.index.Catalog().Declared(), func(query *lang.Query) error { return e.put(id, text, query) })
 }
 
-// SubscribePattern is Subscribe for an EventBridge pattern.
-func (e *Engine) SubscribePattern(id string, pattern []byte) error {
+// topicMark comes before each topic that a pattern's text is stored with. Neither JSON nor a topic can hold it.
+const topicMark = "\x00"
+
+// SubscribePattern is Subscribe for an EventBridge pattern. Topics, which the caller has checked, act as a query's FROM.
+func (e *Engine) SubscribePattern(id string, pattern []byte, topics ...string) error {
 	query, err := eventbridge.Parse(pattern)
 	if err != nil {
 		return err
 	}
-	return e.put(id, string(pattern), query)
+	query.From = topics
+	return e.put(id, strings.Join(append([]string{string(pattern)}, topics...), topicMark), query)
 }
 
 // Check parses a query with the engine's terms and functions.
@@ -121,14 +125,18 @@ func withQuery(s *index.Subscription, use func(*lang.Query) error) error {
 	if !strings.HasPrefix(strings.TrimLeft(s.Text, "\uFEFF \t\r\n"), "{") {
 		return lang.LendQuery(s.Text, s.Declared(), use)
 	}
-	query, err := eventbridge.Parse([]byte(s.Text))
+	pattern, topics, isBound := strings.Cut(s.Text, topicMark)
+	query, err := eventbridge.Parse([]byte(pattern))
 	if err != nil {
 		return err
+	}
+	if isBound {
+		query.From = strings.Split(topics, topicMark)
 	}
 	return use(query)
 }
 
-// Query returns a subscription's query or pattern as it was given.
+// Query returns a subscription's query or pattern as it was given, the latter with its topics.
 func (e *Engine) Query(id string) (text string, found bool) {
 	if s, found := e.index.Find(id); found {
 		return s.Text, true

@@ -82,7 +82,7 @@ func Blend(to io.Writer, partitions []Stopped, owns func(catalog.Feed) bool) err
 func blendOwn(to io.Writer, machines []*Machine, owns func(catalog.Feed) bool) error {
 	blend := &Machine{functions: machines[0].functions}
 	wanted := func(name string) bool {
-		feed, _, _ := blend.route(name, "")
+		feed, _, _ := blend.route(name)
 		return owns(feed)
 	}
 	var engines []*engine.Engine

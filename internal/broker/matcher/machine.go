@@ -46,10 +46,11 @@ type Machine struct {
 	// transports is nil if the machine has no functions.
 	transports Transports
 	functions  map[string]catalog.Function
-	aliases    sync.Map
-	expiries   expiries
-	notes      []notice.Notification
-	answers    []byte
+	// aliases has the id of each name with an aliasMark.
+	aliases  sync.Map
+	expiries expiries
+	notes    []notice.Notification
+	answers  []byte
 }
 
 // NewMachine returns a machine without subscriptions. With nil transports it ignores functions.
@@ -125,16 +126,12 @@ func (m *Machine) Replace(before, after *catalog.Subscription) (err error) {
 		return nil
 	}
 	if aliased {
-		a := alias{id: after.ID}
-		if after.IsPattern {
-			a.topics = after.Topics
-		}
-		m.aliases.Store(name, a)
+		m.aliases.Store(name, after.ID)
 	}
 	if after.IsPattern {
-		err = m.Engine.SubscribePattern(name, []byte(after.Query))
+		err = m.Engine.SubscribePattern(name, []byte(after.Query), after.Topics...)
 	} else {
-		err = m.Engine.Subscribe(name, after.Source())
+		err = m.Engine.Subscribe(name, m.sourceFor(name, before, after))
 	}
 	if err == nil && (after.Paused || before != nil && before.Paused) {
 		_, err = m.Engine.SetPaused(name, after.Paused)
@@ -147,6 +144,17 @@ func (m *Machine) Replace(before, after *catalog.Subscription) (err error) {
 		m.expiries.add(after.Expires, name)
 	}
 	return nil
+}
+
+// sourceFor is the text that the engine has, if only its layout is new. The very same text keeps a window and repeat keys.
+func (m *Machine) sourceFor(name string, before, after *catalog.Subscription) string {
+	source := after.Source()
+	if before != nil && after.Cost > 1 { // TOP and ONCE PER cost more.
+		if held, found := m.Engine.Query(name); found && lang.SameQuery(held, source) {
+			return held
+		}
+	}
+	return source
 }
 
 func (m *Machine) remove(name string) {
@@ -219,17 +227,13 @@ func (m *Machine) collect(step uint64, now time.Time, event *notice.Event) {
 		return
 	}
 	m.output.Begin(step, now, event)
-	eventTopic := ""
-	if event != nil {
-		eventTopic = event.Topic
-	}
 	// Each name is a cache miss of its own, and this lets them overlap.
 	for i := range m.notes {
 		prefetch.Text(m.notes[i].Subscription, 1)
 	}
 	for i := range m.notes {
 		note := &m.notes[i]
-		if feed, id, allowed := m.route(note.Subscription, eventTopic); allowed {
+		if feed, id, known := m.route(note.Subscription); known {
 			note.Subscription = id
 			m.output.Add(feed, note)
 		}
@@ -264,10 +268,9 @@ func (m *Machine) snapshotWith(state *engine.Snapshot) func(io.Writer) error {
 		own.Uint(uint64(f.Arguments))
 		own.Bool(f.Configured)
 	}
-	for name, found := range m.aliases.Range {
+	for name, id := range m.aliases.Range {
 		own.Text(name.(string))
-		own.Text(found.(alias).id)
-		catalog.EncodeTexts(&own.Encoder, found.(alias).topics)
+		own.Text(id.(string))
 	}
 	own.Text("")
 	ending := m.expiries.keys
@@ -293,7 +296,7 @@ func (m *Machine) restoreOwn(from *bufio.Reader) (err error) {
 		err = errors.Join(err, m.SetFunction(catalog.Function{Name: r.Text(), Declaration: r.Text(), Arguments: int(r.Uint()), Configured: r.Bool()}))
 	}
 	for name := r.Text(); name != ""; name = r.Text() {
-		m.aliases.Store(name, alias{r.Text(), catalog.DecodeTexts(&r.Decoder)})
+		m.aliases.Store(name, r.Text())
 	}
 	for len(r.Data) > 0 {
 		if key := r.Text(); r.Check(len(key) > timeBytes) {

@@ -3,12 +3,10 @@ package matcher
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"slices"
 	"strconv"
 
 	"github.com/hark/hark/internal/broker/catalog"
 	"github.com/hark/hark/internal/lang"
-	"github.com/hark/hark/internal/topic"
 )
 
 // In an engine, a subscription is named by its feed in hexadecimal, one of
@@ -16,36 +14,29 @@ import (
 // subscription that moves to another channel is a new one.
 const (
 	plainMark = ':'
-	// aliasMark is followed by a hash of the id, for the few that need an alias.
+	// aliasMark is followed by a hash of the id, where that is too long to follow its feed.
 	aliasMark = '@'
 )
 
-// An alias is kept for an id too long to follow its feed, and for a pattern that is bound to topics.
-type alias struct {
-	id     string
-	topics []string
-}
-
 func nameOf(s *catalog.Subscription) (name string, aliased bool) {
 	feed := strconv.FormatUint(uint64(s.Feed), 16)
-	if len(feed)+1+len(s.ID) <= lang.MaxIDBytes && (!s.IsPattern || s.Topics == nil) {
+	if len(feed)+1+len(s.ID) <= lang.MaxIDBytes {
 		return feed + string(plainMark) + s.ID, false
 	}
 	sum := sha256.Sum256([]byte(s.ID))
 	return feed + string(aliasMark) + hex.EncodeToString(sum[:16]), true
 }
 
-// route returns the feed and the id of a name, and whether that may hear of a topic.
-func (m *Machine) route(name, eventTopic string) (feed catalog.Feed, id string, allowed bool) {
+// route returns the feed and the id of a name. An alias is not known once its subscription is removed.
+func (m *Machine) route(name string) (feed catalog.Feed, id string, known bool) {
 	for i := 0; ; i++ {
 		switch c := name[i]; {
 		case c == plainMark:
 			return feed, name[i+1:], true
 		case c == aliasMark:
 			found, _ := m.aliases.Load(name)
-			a, known := found.(alias)
-			fits := func(pattern string) bool { return topic.Fits(pattern, eventTopic) }
-			return feed, a.id, known && (a.topics == nil || slices.ContainsFunc(a.topics, fits))
+			id, known = found.(string)
+			return feed, id, known
 		case c <= '9':
 			feed = feed<<4 | catalog.Feed(c-'0')
 		default:

@@ -7,6 +7,7 @@ import (
 	"github.com/hark/hark/internal/broker/catalog"
 	"github.com/hark/hark/internal/engine"
 	"github.com/hark/hark/internal/event"
+	"github.com/hark/hark/internal/lang"
 	"github.com/hark/hark/internal/notice"
 )
 
@@ -42,7 +43,7 @@ func (m *Machine) Members(s *catalog.Subscription) []notice.Notification {
 	members, found := m.Engine.Members(name)
 	if l := m.link.Load(); l != nil && !found && !s.Paused {
 		for _, inner := range l.inner() {
-			if text, _ := inner.Engine.Query(name); text == s.Source() {
+			if text, _ := inner.Engine.Query(name); lang.SameQuery(text, s.Source()) {
 				return inner.Members(s)
 			}
 		}
@@ -66,7 +67,7 @@ func (m *Machine) Candidates(event notice.Event, visit func(feed catalog.Feed, i
 func (m *Machine) candidatesBut(outdated map[string]int, event notice.Event, visit func(feed catalog.Feed, id string)) error {
 	names, err := m.Engine.Candidates(event)
 	for _, name := range names {
-		if feed, id, allowed := m.route(name, event.Topic); allowed && outdated[name] == 0 {
+		if feed, id, known := m.route(name); known && outdated[name] == 0 {
 			visit(feed, id)
 		}
 	}
