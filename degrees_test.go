@@ -56,19 +56,3 @@ func TestTheDefaultCut(t *testing.T) {
 	wantMatches(t, engine, `{"x":1}`, map[string]float64{"default": 0.1})
 	wantMatches(t, engine, `{"x":0}`, nil)
 }
-
-func TestWrongOptionsPanic(t *testing.T) {
-	for name, option := range map[string]func() hark.Option{
-		"WithMinDegree":  func() hark.Option { return hark.WithMinDegree(2) },
-		"WithTopicIndex": func() hark.Option { return hark.WithTopicIndex("none") },
-	} {
-		t.Run(name, func(t *testing.T) {
-			defer func() {
-				if recover() == nil {
-					t.Error("no panic")
-				}
-			}()
-			option()
-		})
-	}
-}

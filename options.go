@@ -3,10 +3,7 @@ package hark
 import (
 	"errors"
 
-	"github.com/hark/hark/internal/costly/planner"
 	"github.com/hark/hark/internal/engine"
-	"github.com/hark/hark/internal/rank"
-	"github.com/hark/hark/internal/topic/structure"
 )
 
 // An Option configures an Engine.
@@ -67,30 +64,4 @@ func checkLimit(limit int) error {
 		return errors.New("a limit is above 0")
 	}
 	return nil
-}
-
-// WithTopicIndex looks topics up in a published structure, for comparison:
-// "naive", "bitmap", "optimized" or "trie". The matches are the same, but events
-// then wait while subscriptions change. It panics for any other name.
-func WithTopicIndex(name string) Option {
-	_, err := structure.New(name)
-	must(err)
-	return Option{func(s *settings) { s.TopicIndex = name }}
-}
-
-// WithRanker keeps sliding windows by a published algorithm, for comparison: "sa", "ra",
-// "sasf", "sapf", "rasf", "rapf", or "pa", which is approximate. Subscribe refuses a query
-// that it cannot serve. It panics for any other name but the default's, "auto".
-func WithRanker(name string) Option {
-	must(rank.CheckRanker(name))
-	return Option{func(s *settings) { s.Ranker = name }}
-}
-
-// WithPlanner orders the calls of functions by a published algorithm, for comparison:
-// "naive", "memo", "sequential", "suborder" or "greedy". The matches are the same. It
-// panics for any other name but the default's, "adaptive".
-func WithPlanner(name string) Option {
-	_, err := planner.New(name)
-	must(err)
-	return Option{func(s *settings) { s.Planner = name }}
 }

@@ -131,16 +131,8 @@ func TestRankingOptions(t *testing.T) {
 	if stats := engine.Stats(); stats.DroppedCandidates == 0 || stats.ForgottenKeys != 10 || len(reports) != 2 {
 		t.Errorf("got %+v, and the reports %v", stats, reports)
 	}
-	engine = newEngine(t, hark.WithRanker("pa"))
-	subscribe(t, engine, "s", "TOP 1 BY v PER 2 EVENTS")
-	for _, query := range []string{"TOP 1 BY v PER 1h", "TOP 1 DISTINCT v PER 9 EVENTS"} {
-		if err := engine.Subscribe("s", query); err == nil || !strings.Contains(err.Error(), "ranker pa") {
-			t.Errorf("%s: got %v", query, err)
-		}
-	}
-	checkRanked(t, "after the refusals", publishScores(t, engine, 0, 9, 5, 3), "s#1=9@0 s#1=5@1")
 	for name, option := range map[string]func(){
-		"WithRanker": func() { hark.WithRanker("best") }, "WithRepeatLimit": func() { hark.WithRepeatLimit(0) },
+		"WithMinDegree": func() { hark.WithMinDegree(2) }, "WithRepeatLimit": func() { hark.WithRepeatLimit(0) },
 		"WithWindowLimit's events": func() { hark.WithWindowLimit(0, 1) }, "WithWindowLimit's bytes": func() { hark.WithWindowLimit(1, -1) },
 	} {
 		func() {

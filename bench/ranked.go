@@ -11,12 +11,14 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/hark/hark"
+	"github.com/hark/hark/internal/engine"
+	"github.com/hark/hark/internal/eval"
 	"github.com/hark/hark/internal/experiment"
+	"github.com/hark/hark/internal/published"
 	"github.com/hark/hark/internal/testkit/workload"
 )
 
-// rankedRun measures ranking through the library, with JSON in and notifications out:
+// rankedRun measures ranking through the engine, with JSON in and notifications out:
 //
 //	go run -C bench . ranked
 type rankedRun struct {
@@ -63,17 +65,23 @@ func measureRanked(arguments []string, out, usage io.Writer) error {
 // A stream publishes events to an engine, evenly spaced in time.
 type stream struct {
 	name    string
-	engine  *hark.Engine
+	engine  *engine.Engine
 	spacing time.Duration
-	notes   []hark.Notification
+	notes   []engine.Notification
 	// The figures are of the events that were timed.
 	events, notifications int
 	spent                 time.Duration
 }
 
-func newStream(name, kind string, size int, ending string, options ...hark.Option) (*stream, error) {
+func newStream(name, kind string, size int, ending, ranker string) (*stream, error) {
 	source, err := workload.New(kind, size, 1)
-	s := &stream{name: name, engine: hark.New(options...)}
+	if err != nil {
+		return nil, err
+	}
+	s := &stream{name: name}
+	if s.engine, err = engine.New(engine.Config{MinDegree: eval.DefaultMinDegree, Ranker: published.Ranker(ranker)}); err != nil {
+		return nil, err
+	}
 	for i := 0; i < size && err == nil; i++ {
 		err = s.engine.Subscribe("s"+strconv.Itoa(i), source.Query().String()+ending)
 	}
@@ -86,7 +94,7 @@ func (s *stream) publish(phase string, events []workload.Event, from, to int) er
 	return inPhase(phase, func() (err error) {
 		start := time.Now()
 		for i := from; i < to && err == nil; i++ {
-			event := hark.Event{Topic: events[i].Topic, Time: time.Unix(1_700_000_000, 0).Add(time.Duration(i) * s.spacing), Data: events[i].Data}
+			event := engine.Event{Topic: events[i].Topic, Time: time.Unix(1_700_000_000, 0).Add(time.Duration(i) * s.spacing), Data: events[i].Data}
 			s.notes, err = s.engine.Publish(context.Background(), event, s.notes[:0])
 			s.notifications += len(s.notes)
 		}
@@ -121,9 +129,9 @@ func (r *rankedRun) rankers() error {
 	size, count := 400/r.scale, 1_000_000/r.scale
 	events, err := drawEvents("nearest", size, 1, count)
 	streams := make([]*stream, 3)
-	for i, ranker := range []string{"auto", "pa", "sa"} {
+	for i, ranker := range []string{published.DefaultRanker, "pa", "sa"} {
 		if err == nil {
-			streams[i], err = newStream(ranker, "nearest", size, "", hark.WithRanker(ranker))
+			streams[i], err = newStream(ranker, "nearest", size, "", ranker)
 		}
 	}
 	if err != nil {
@@ -150,7 +158,7 @@ func (r *rankedRun) many() error {
 		return err
 	}
 	before := experiment.LiveHeap()
-	s, err := newStream("many", "nearest", size, "")
+	s, err := newStream("many", "nearest", size, "", published.DefaultRanker)
 	if err != nil {
 		return err
 	}
@@ -170,7 +178,7 @@ func (r *rankedRun) searches() error {
 	for i, ending := range []string{"", " TOP 10 BY price ASC PER 24h"} {
 		before := experiment.LiveHeap()
 		if err == nil {
-			streams[i], err = newStream([]string{"unranked", "ranked"}[i], "searches", size, ending)
+			streams[i], err = newStream([]string{"unranked", "ranked"}[i], "searches", size, ending, published.DefaultRanker)
 		}
 		if err != nil {
 			return err

@@ -10,8 +10,8 @@ import (
 	"gonum.org/v1/plot/plotutil"
 	"gonum.org/v1/plot/vg"
 
-	"github.com/hark/hark/internal/costly/planner"
 	"github.com/hark/hark/internal/experiment/shared"
+	"github.com/hark/hark/internal/published"
 )
 
 // plotShared prints and plots what "hark bench shared --format json" wrote:
@@ -46,7 +46,7 @@ var sweeps = map[string]sweep{
 }
 
 // plotted leaves out naive and memo, whose costs would flatten the others.
-var plotted = []string{planner.Default, "greedy", "suborder", "sequential"}
+var plotted = []string{published.DefaultPlanner, "greedy", "suborder", "sequential"}
 
 // plannerPanels has a panel for uniform popularity and one for Zipf.
 func plannerPanels(e shared.Experiment) (panels []panel) {

@@ -13,20 +13,18 @@ import (
 	"github.com/hark/hark/internal/cli/output"
 	"github.com/hark/hark/internal/cli/pipeline"
 	"github.com/hark/hark/internal/costly/function"
-	"github.com/hark/hark/internal/costly/planner"
 	"github.com/hark/hark/internal/engine"
 	"github.com/hark/hark/internal/event"
 	"github.com/hark/hark/internal/input"
 	"github.com/hark/hark/internal/lang"
-	"github.com/hark/hark/internal/rank"
+	"github.com/hark/hark/internal/published"
+	"github.com/hark/hark/internal/published/topicindex"
 	"github.com/hark/hark/internal/topic"
-	"github.com/hark/hark/internal/topic/structure"
 )
 
 const (
-	mostThreads       = 1024
-	defaultTopicIndex = "default"
-	auto              = "auto"
+	mostThreads = 1024
+	auto        = "auto"
 )
 
 // matchFlags holds the flags of hark match as they were typed.
@@ -47,7 +45,7 @@ type matchFlags struct {
 func defaultFlags() matchFlags {
 	return matchFlags{
 		threads: runtime.GOMAXPROCS(0), callLimit: function.DefaultLimit,
-		topicIndex: defaultTopicIndex, ranker: rank.DefaultRanker, planner: planner.Default,
+		topicIndex: published.DefaultTopicIndex, ranker: published.DefaultRanker, planner: published.DefaultPlanner,
 	}
 }
 
@@ -61,15 +59,15 @@ func (f *matchFlags) register(command *cobra.Command) {
 	flags.BoolVar(&f.sort, "sort", false, "order the events by --time first")
 	flags.StringVar(&f.format, "format", "", "the output's `FORMAT`: json, table, ids or count (default: table on a terminal, else json)")
 	flags.IntVar(&f.threads, "threads", runtime.GOMAXPROCS(0), "match on `N` threads")
-	flags.StringVar(&f.topicIndex, "topic-index", defaultTopicIndex, "the `NAME` of a topic structure: "+strings.Join(structure.Names(), ", "))
-	flags.StringVar(&f.ranker, "ranker", rank.DefaultRanker, "the `NAME` of an algorithm for TOP: "+strings.Join(rank.Rankers(), ", "))
-	flags.StringVar(&f.planner, "planner", planner.Default, "the `NAME` of an algorithm that orders calls: "+strings.Join(planner.Names(), ", "))
+	flags.StringVar(&f.topicIndex, "topic-index", published.DefaultTopicIndex, "the `NAME` of a topic structure: "+strings.Join(topicindex.Names(), ", "))
+	flags.StringVar(&f.ranker, "ranker", published.DefaultRanker, "the `NAME` of an algorithm for TOP: "+strings.Join(published.Rankers(), ", "))
+	flags.StringVar(&f.planner, "planner", published.DefaultPlanner, "the `NAME` of an algorithm that orders calls: "+strings.Join(published.Planners(), ", "))
 	flags.IntVar(&f.callLimit, "call-limit", function.DefaultLimit, "let a function without LIMIT have `N` calls at once")
 	flags.BoolVar(&f.stats, "stats", false, "end with a line of figures, as JSON, on standard error")
 	choices(command, "format", output.Formats()...)
-	choices(command, "topic-index", topicIndexes()...)
-	choices(command, "ranker", rank.Rankers()...)
-	choices(command, "planner", planner.Names()...)
+	choices(command, "topic-index", published.TopicIndexes()...)
+	choices(command, "ranker", published.Rankers()...)
+	choices(command, "planner", published.Planners()...)
 	f.registerShared(command)
 }
 
@@ -88,8 +86,6 @@ func (f *matchFlags) registerShared(command *cobra.Command) {
 	choices(command, "decimal", "point", "comma")
 	choices(command, "date-order", "dmy", "mdy")
 }
-
-func topicIndexes() []string { return append([]string{defaultTopicIndex}, structure.Names()...) }
 
 // check finds the wrong calls that no other method does.
 func (f *matchFlags) check(paths []string) error {
@@ -111,15 +107,16 @@ func (f *matchFlags) check(paths []string) error {
 }
 
 func (f *matchFlags) engineConfig() (engine.Config, error) {
-	config := engine.Config{MinDegree: f.minDegree, Ranker: f.ranker, Planner: f.planner}
-	if f.topicIndex != defaultTopicIndex {
-		config.TopicIndex = f.topicIndex
-	}
 	if engine.CheckDegree(f.minDegree) != nil {
-		return config, fmt.Errorf("--min-degree is from 0 to 1, not %v", f.minDegree)
+		return engine.Config{}, fmt.Errorf("--min-degree is from 0 to 1, not %v", f.minDegree)
 	}
-	return config, cmp.Or(checkChoice("--topic-index", f.topicIndex, topicIndexes()),
-		checkChoice("--ranker", f.ranker, rank.Rankers()), checkChoice("--planner", f.planner, planner.Names()))
+	if err := cmp.Or(checkChoice("--topic-index", f.topicIndex, published.TopicIndexes()),
+		checkChoice("--ranker", f.ranker, published.Rankers()), checkChoice("--planner", f.planner, published.Planners())); err != nil {
+		return engine.Config{}, err
+	}
+	return engine.Config{
+		MinDegree: f.minDegree, TopicIndex: published.TopicIndex(f.topicIndex), Ranker: published.Ranker(f.ranker), Planner: published.Planner(f.planner),
+	}, nil
 }
 
 func checkChoice(flag, name string, names []string) error {

@@ -15,9 +15,9 @@ import (
 	"time"
 
 	"github.com/hark/hark/internal/costly/function"
-	"github.com/hark/hark/internal/costly/planner"
 	"github.com/hark/hark/internal/engine"
 	"github.com/hark/hark/internal/eval"
+	"github.com/hark/hark/internal/published"
 )
 
 var rounds = flag.Int("rounds", 32, "how many sets of random subscriptions to try; raise it for a soak")
@@ -30,7 +30,7 @@ type subject struct {
 }
 
 func newSubject(t *testing.T, planner string) *subject {
-	s := &subject{must(engine.New(engine.Config{Planner: planner, MinDegree: eval.DefaultMinDegree})), planner, map[string]int{}}
+	s := &subject{must(engine.New(engine.Config{Planner: published.Planner(planner), MinDegree: eval.DefaultMinDegree})), planner, map[string]int{}}
 	t.Cleanup(func() { must(0, s.Close()) })
 	for _, kind := range kinds {
 		s.declare(kind)
@@ -91,8 +91,8 @@ func (r *round) engines() []*subject { return slices.Concat(r.subjects, r.replay
 
 func (r *round) start() {
 	r.reference, r.bindings = newSubject(r.T, "").Engine, map[string]string{}
-	for _, name := range planner.Names() {
-		r.subjects, r.replays = append(r.subjects, newSubject(r.T, name)), append(r.replays, newSubject(r.T, pick(r.Rand, planner.Names()...)))
+	for _, name := range published.Planners() {
+		r.subjects, r.replays = append(r.subjects, newSubject(r.T, name)), append(r.replays, newSubject(r.T, pick(r.Rand, published.Planners()...)))
 	}
 	w := writer{Rand: r.Rand, plain: &plain{catalog: eval.NewCatalog()}, forCrowds: r.hasCrowds}
 	// Among many subscriptions, a needless call hides behind another's need.

@@ -9,8 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hark/hark"
-	"github.com/hark/hark/internal/costly/planner"
+	"github.com/hark/hark/internal/costly/function"
+	"github.com/hark/hark/internal/engine"
+	"github.com/hark/hark/internal/published"
 )
 
 // A coin is a transport that costs next to nothing. It passes a quarter of the requests.
@@ -29,10 +30,10 @@ func (coin) Close() error { return nil }
 
 // BenchmarkBookkeeping has 20,000 subscriptions, each of 3 to 8 of 10,000 predicates.
 func BenchmarkBookkeeping(b *testing.B) {
-	for _, name := range planner.Names() {
+	for _, name := range published.Planners() {
 		b.Run(name, func(b *testing.B) {
-			r, random := newRig(b, hark.WithPlanner(name)), rand.New(rand.NewPCG(1, 2))
-			must(0, r.SetTransport("p", coin{maphash.MakeSeed()}))
+			r, random := must(engine.New(engine.Config{Planner: published.Planner(name)})), rand.New(rand.NewPCG(1, 2))
+			must(0, r.SetFunction("p", function.Definition{Arguments: 2, Transport: coin{maphash.MakeSeed()}}))
 			for i := range 20_000 {
 				terms := make([]string, 3+random.IntN(6))
 				for i := range terms {
@@ -41,9 +42,9 @@ func BenchmarkBookkeeping(b *testing.B) {
 				must(0, r.Subscribe(strconv.Itoa(i), strings.Join(terms, " AND ")))
 			}
 			r.Compact()
-			var notes []hark.Notification
+			var notes []engine.Notification
 			for x := 0; b.Loop(); x++ {
-				notes = must(r.Publish(b.Context(), eventOf(`{"x":`+strconv.Itoa(x)+`}`), notes[:0]))
+				notes = must(r.Publish(b.Context(), engine.Event{Data: []byte(`{"x":` + strconv.Itoa(x) + `}`)}, notes[:0]))
 			}
 			calls := float64(r.Stats().FunctionCalls)
 			b.ReportMetric(calls/float64(b.N), "calls/op")

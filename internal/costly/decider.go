@@ -26,12 +26,8 @@ type Decider struct {
 	text          []byte
 }
 
-// NewDecider takes the name of a planner, which must be valid.
-func NewDecider(name string) *Decider {
-	chosen, err := planner.New(name)
-	if err != nil {
-		panic("costly: " + err.Error())
-	}
+// NewDecider returns a Decider that has the planner to itself.
+func NewDecider(chosen planner.Planner) *Decider {
 	return &Decider{planner: chosen, Bindings: make(map[uint32]string)}
 }
 

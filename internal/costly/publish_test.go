@@ -16,7 +16,6 @@ import (
 	"weak"
 
 	"github.com/hark/hark"
-	"github.com/hark/hark/internal/costly/planner"
 )
 
 func eventAt(minutes int64, data string) hark.Event {
@@ -56,27 +55,25 @@ func TestCachedResultSparesOtherCalls(t *testing.T) {
 
 func TestCancelledPublishChangesNothing(t *testing.T) {
 	for _, query := range []string{"stop(halt)", "stop(halt) ONCE PER id", "TOP 1 BY stop(halt) PER 1h", "x > 0 ONCE PER id UNTIL NOT stop(halt)"} {
-		for _, name := range planner.Names() {
-			r := newRig(t, hark.WithPlanner(name))
-			ctx, cancel := context.WithCancel(t.Context())
-			must(0, r.SetFunction("stop", func(ctx context.Context, args []json.RawMessage) (any, error) {
-				if string(args[0]) == "true" {
-					cancel()
-					return nil, ctx.Err()
-				}
-				return 1, nil
-			}))
-			r.subscribe(query, "x > 0", "f(x) AS ?x ONCE PER x", "TOP 2 BY x EVERY 1m")
-			r.publish(eventAt(0, `{"id":1,"x":1,"halt":false}`))
-			var before, after bytes.Buffer
-			must(0, r.Save(&before))
-			notes, err := r.Publish(ctx, eventAt(5, `{"id":1,"x":2,"halt":true}`), make([]hark.Notification, 1, 8))
-			must(0, r.Save(&after))
-			if !errors.Is(err, context.Canceled) || len(notes) != 1 || !bytes.Equal(before.Bytes(), after.Bytes()) || r.Stats().FunctionFailures != 0 {
-				t.Errorf("%s, %s: got %v, %v and %+v, or the state changed", name, query, notes, err, r.Stats())
+		r := newRig(t)
+		ctx, cancel := context.WithCancel(t.Context())
+		must(0, r.SetFunction("stop", func(ctx context.Context, args []json.RawMessage) (any, error) {
+			if string(args[0]) == "true" {
+				cancel()
+				return nil, ctx.Err()
 			}
-			r.expect(eventAt(5, `{"id":2,"x":2}`), map[bool]string{true: "0 "}[strings.Contains(query, "UNTIL")]+`1 2{"x":2} 3`, "f[2]")
+			return 1, nil
+		}))
+		r.subscribe(query, "x > 0", "f(x) AS ?x ONCE PER x", "TOP 2 BY x EVERY 1m")
+		r.publish(eventAt(0, `{"id":1,"x":1,"halt":false}`))
+		var before, after bytes.Buffer
+		must(0, r.Save(&before))
+		notes, err := r.Publish(ctx, eventAt(5, `{"id":1,"x":2,"halt":true}`), make([]hark.Notification, 1, 8))
+		must(0, r.Save(&after))
+		if !errors.Is(err, context.Canceled) || len(notes) != 1 || !bytes.Equal(before.Bytes(), after.Bytes()) || r.Stats().FunctionFailures != 0 {
+			t.Errorf("%s: got %v, %v and %+v, or the state changed", query, notes, err, r.Stats())
 		}
+		r.expect(eventAt(5, `{"id":2,"x":2}`), map[bool]string{true: "0 "}[strings.Contains(query, "UNTIL")]+`1 2{"x":2} 3`, "f[2]")
 	}
 }
 

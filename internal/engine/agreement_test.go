@@ -12,19 +12,19 @@ import (
 	"time"
 
 	"github.com/hark/hark/internal/engine"
-	"github.com/hark/hark/internal/rank"
-	"github.com/hark/hark/internal/rank/published"
+	"github.com/hark/hark/internal/published"
+	"github.com/hark/hark/internal/published/rankers"
 	"github.com/hark/hark/internal/testkit/resort"
 )
 
 var soak = flag.Int("soak", 1, "run this many times as many random trials")
 
 func TestAgreementWithSorting(t *testing.T) {
-	for _, ranker := range rank.Rankers() {
+	for _, ranker := range published.Rankers() {
 		trials := 2
-		if ranker == rank.DefaultRanker {
+		if ranker == published.DefaultRanker {
 			trials = 30
-		} else if !published.IsExact(ranker) {
+		} else if !rankers.IsExact(ranker) {
 			continue
 		}
 		for seed := range trials * *soak {
@@ -76,10 +76,10 @@ var themes = []func(q *query) bool{
 func newTrial(t *testing.T, ranker string, seed uint64) *trial {
 	random := rand.New(rand.NewPCG(seed, uint64(len(ranker))+uint64(ranker[0])<<8+uint64(ranker[len(ranker)-2])<<16))
 	tr := &trial{
-		T: t, random: random, config: engine.Config{Ranker: ranker, MinDegree: 0.5}, stream: newStream(random), ids: pick(random, 2, 12, 40, 70),
+		T: t, random: random, config: engine.Config{Ranker: published.Ranker(ranker), MinDegree: 0.5}, stream: newStream(random), ids: pick(random, 2, 12, 40, 70),
 		subscriptions: map[string]*subscription{}, events: map[uint64]*reading{}, changed: map[string]bool{},
 	}
-	tr.config.Backdating = ranker == rank.DefaultRanker && seed%7 == 3
+	tr.config.Backdating = ranker == published.DefaultRanker && seed%7 == 3
 	tr.engine = newEngine(t, tr.config)
 	tr.changeSettings()
 	theme := themes[seed%uint64(len(themes))]
@@ -144,7 +144,7 @@ func (tr *trial) subscribe(id string) {
 		q.vary(tr.random)
 	}
 	old, err := tr.subscriptions[id], tr.engine.Subscribe(id, q.String())
-	if refused := tr.config.Ranker != rank.DefaultRanker && q.needsDefaultRanker(); refused != (err != nil) {
+	if refused := tr.config.Ranker.New != nil && q.needsDefaultRanker(); refused != (err != nil) {
 		tr.Fatalf("%v: %v", q, err)
 	}
 	if err == nil && (old == nil || old.query.String() != q.String()) {

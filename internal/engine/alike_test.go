@@ -9,6 +9,7 @@ import (
 
 	"github.com/hark/hark/internal/costly/function"
 	"github.com/hark/hark/internal/engine"
+	"github.com/hark/hark/internal/published"
 )
 
 func spelled(notes []engine.Notification) (lines []string) {
@@ -21,7 +22,7 @@ func spelled(notes []engine.Notification) (lines []string) {
 
 // The window is far longer than the limit, so only a shared window that is thinned stays exact.
 func TestSubscriptionsWithOneScoreShareASkyband(t *testing.T) {
-	shared, plain := newEngine(t, engine.Config{Limits: engine.Limits{Events: 2000}}), newEngine(t, engine.Config{Ranker: "ra"})
+	shared, plain := newEngine(t, engine.Config{Limits: engine.Limits{Events: 2000}}), newEngine(t, engine.Config{Ranker: published.Ranker("ra")})
 	random := rand.New(rand.NewPCG(5, 6))
 	for seq := range uint64(12_000) {
 		if seq%10 == 0 && seq < 3000 {

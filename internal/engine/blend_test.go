@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/hark/hark/internal/engine"
-	"github.com/hark/hark/internal/rank"
+	"github.com/hark/hark/internal/published"
 )
 
 func blendQuery(random *rand.Rand, plainOnly bool) string {
@@ -32,8 +32,8 @@ func blendQuery(random *rand.Rand, plainOnly bool) string {
 // Engines that began to count at different times are split and merged, beside one that has all the subscriptions.
 func TestBlendedEnginesAgreeWithOne(t *testing.T) {
 	t.Parallel()
-	for seed, ranker := range []string{"", "", rank.Rankers()[1], slices.Max(rank.Rankers())} {
-		random, config := rand.New(rand.NewPCG(1, uint64(seed))), engine.Config{Ranker: ranker}
+	for seed, ranker := range []string{published.DefaultRanker, published.DefaultRanker, published.Rankers()[1], slices.Max(published.Rankers())} {
+		random, config := rand.New(rand.NewPCG(1, uint64(seed))), engine.Config{Ranker: published.Ranker(ranker)}
 		whole, parts := newEngine(t, config), []*engine.Engine{newEngine(t, config), newEngine(t, config)}
 		partOf := func(id string, count int) int { return len(id) % count }
 		now, ids, compared := time.Unix(1e9, 0), 0, 0
@@ -41,7 +41,7 @@ func TestBlendedEnginesAgreeWithOne(t *testing.T) {
 			// At first, only one part has any.
 			for range 2 * max(0, 1-step/150) {
 				id := fmt.Sprintf("s%03d", ids) + strings.Repeat("x", random.IntN(1+min(29, step/20*5)))
-				query := blendQuery(random, ranker != "")
+				query := blendQuery(random, ranker != published.DefaultRanker)
 				check(t, whole.Subscribe(id, query))
 				check(t, parts[partOf(id, len(parts))].Subscribe(id, query))
 				ids++

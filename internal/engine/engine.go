@@ -16,7 +16,7 @@ import (
 	"github.com/hark/hark/internal/index/plan"
 	"github.com/hark/hark/internal/notice"
 	"github.com/hark/hark/internal/rank"
-	"github.com/hark/hark/internal/topic/structure"
+	"github.com/hark/hark/internal/rank/group"
 )
 
 // These types are those of the stages.
@@ -33,11 +33,14 @@ const (
 	DefaultRepeatKeys   = 1_000_000
 )
 
-// A Config's empty names and zero limits stand for the defaults.
+// A Config's zero limits stand for the defaults.
 type Config struct {
-	MinDegree                   float64
-	TopicIndex, Ranker, Planner string
-	Limits                      Limits
+	MinDegree float64
+	Limits    Limits
+	// These replace the engine's own algorithms, for comparison, where they are set. Package published has them.
+	TopicIndex func() plan.Structure
+	Planner    func() planner.Planner
+	Ranker     group.Algorithm
 	// Backdating gives sliding time windows the slower kind that Backdate reaches. A snapshot needs the same again.
 	Backdating bool
 	// Report, unless nil, is told of functions that fail and of limits that are reached.
@@ -78,17 +81,15 @@ var ErrClosed = errors.New("hark: the engine is closed")
 
 // New returns an engine without subscriptions.
 func New(config Config) (*Engine, error) {
-	var topics plan.Structure
-	if config.TopicIndex != "" {
-		chosen, err := structure.New(config.TopicIndex)
-		if err != nil {
-			return nil, err
-		}
-		topics = chosen
-	}
-	_, err := planner.New(config.Planner)
-	if err = cmp.Or(err, rank.CheckRanker(config.Ranker), CheckDegree(config.MinDegree)); err != nil {
+	if err := CheckDegree(config.MinDegree); err != nil {
 		return nil, err
+	}
+	var topics plan.Structure
+	if config.TopicIndex != nil {
+		topics = config.TopicIndex()
+	}
+	if config.Planner == nil {
+		config.Planner = planner.New
 	}
 	limits := &config.Limits
 	*limits = Limits{

@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/hark/hark/internal/engine"
+	"github.com/hark/hark/internal/published"
 	"github.com/hark/hark/internal/testkit/resort"
 )
 
@@ -32,6 +34,23 @@ func subscribeMany(t testing.TB, e *engine.Engine, count int, query string) {
 	t.Helper()
 	for i := range count {
 		check(t, e.Subscribe(fmt.Sprint("s", i), strings.ReplaceAll(query, "$", fmt.Sprint(i))))
+	}
+}
+
+func TestAPublishedRankerRefusesWhatItCannotServe(t *testing.T) {
+	e := newEngine(t, engine.Config{Ranker: published.Ranker("pa")})
+	check(t, e.Subscribe("s", "TOP 1 BY v PER 2 EVENTS"))
+	for _, query := range []string{"TOP 1 BY v PER 1h", "TOP 1 DISTINCT v PER 9 EVENTS"} {
+		if err := e.Subscribe("s", query); err == nil || !strings.Contains(err.Error(), "ranker pa") {
+			t.Errorf("%s: got %v", query, err)
+		}
+	}
+	var delivered []uint64
+	for seq, v := range []float64{9, 5, 3} {
+		delivered = append(delivered, seqs(publish(t, e, scored(seq, v, 0)))...)
+	}
+	if !slices.Equal(delivered, []uint64{0, 1}) {
+		t.Errorf("after the refusals the first query delivers the events %v, want 0 and 1", delivered)
 	}
 }
 
@@ -69,7 +88,7 @@ func TestWindowsKeepToTheirLimits(t *testing.T) {
 		for _, holder := range holders {
 			t.Run(limit.name+"/"+holder.name, func(t *testing.T) {
 				var reports []error
-				e := newEngine(t, engine.Config{Ranker: holder.ranker, Limits: limit.limits, Report: func(err error) { reports = append(reports, err) }})
+				e := newEngine(t, engine.Config{Ranker: published.Ranker(cmp.Or(holder.ranker, published.DefaultRanker)), Limits: limit.limits, Report: func(err error) { reports = append(reports, err) }})
 				subscribeMany(t, e, holder.count, holder.query)
 				for seq := 1; seq <= events; seq++ {
 					if publish(t, e, scored(seq, -float64(seq), padding*int(truth(seq > limit.small)))); seq%250 != 0 {

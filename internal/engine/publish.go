@@ -85,7 +85,7 @@ func (p *Prepared) start(ctx context.Context, event Event) (_ *Prepared, err err
 
 func (p *Prepared) useDecider() *costly.Decider {
 	if p.isDeciding = true; p.decider == nil {
-		p.decider = costly.NewDecider(p.engine.config.Planner)
+		p.decider = costly.NewDecider(p.engine.config.Planner())
 	}
 	return p.decider
 }

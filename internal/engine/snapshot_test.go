@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/hark/hark/internal/engine"
+	"github.com/hark/hark/internal/published"
 	"github.com/hark/hark/internal/wire"
 )
 
@@ -56,7 +57,7 @@ func fixedEvent(seq int) engine.Event {
 
 // fill returns an engine with every kind of state that a ranker has.
 func fill(t testing.TB, ranker string) *engine.Engine {
-	e := newEngine(t, engine.Config{Ranker: ranker, MinDegree: 0.25})
+	e := newEngine(t, engine.Config{Ranker: published.Ranker(ranker), MinDegree: 0.25})
 	check(t, e.SetTerm("high", "rising(0, 100)"))
 	check(t, e.SubscribePattern("pattern", []byte(`{"site": ["a"]}`)))
 	for kind, c := range everyKind {
@@ -111,7 +112,7 @@ func TestSnapshotsOfFormat1StillOpen(t *testing.T) {
 			err = os.WriteFile(path, saved, 0o644)
 		}
 		check(t, err)
-		got, want := carryOn(t, restored(t, engine.Config{Ranker: ranker}, saved), 100), carryOn(t, original, 100)
+		got, want := carryOn(t, restored(t, engine.Config{Ranker: published.Ranker(ranker)}, saved), 100), carryOn(t, original, 100)
 		if len(got) != original.Len() {
 			t.Errorf("%s: %d of %d subscriptions deliver", ranker, len(got), original.Len())
 		}
@@ -163,7 +164,7 @@ func TestRestoreRefuses(t *testing.T) {
 		{"format 2", nil, bytes.NewReader(newer)},
 		{"not a saved engine", nil, strings.NewReader(`{"this": "is something else"}`)},
 		{"no disk", nil, io.MultiReader(bytes.NewReader(saved[:500]), iotest.ErrReader(errors.New("no disk")))},
-		{"another ranker (auto)", newEngine(t, engine.Config{Ranker: "sa"}), bytes.NewReader(saved)},
+		{"another ranker (the default)", newEngine(t, engine.Config{Ranker: published.Ranker("sa")}), bytes.NewReader(saved)},
 		{"double", withoutFunction, bytes.NewReader(saved)},
 	} {
 		e := cmp.Or(c.engine, newEngine(t, engine.Config{}))
@@ -208,7 +209,7 @@ func repairChecksums(saved []byte) []byte {
 
 // survive reports whether a snapshot was accepted. One that was must also work, if not rightly.
 func survive(t *testing.T, ranker string, saved []byte) bool {
-	e := newEngine(t, engine.Config{Ranker: ranker})
+	e := newEngine(t, engine.Config{Ranker: published.Ranker(ranker)})
 	if e.Restore(bytes.NewReader(repairChecksums(saved))) != nil {
 		return false
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/hark/hark"
-	"github.com/hark/hark/internal/topic/structure"
+	"github.com/hark/hark/internal/published/topicindex"
 )
 
 // contender makes a fresh index for each run.
@@ -26,20 +26,18 @@ type index interface {
 
 func bareStructure(name string) contender {
 	return contender{name, func() (index, error) {
-		inner, err := structure.New(name)
-		return &structureIndex{inner: inner}, err
+		return &structureIndex{inner: topicindex.New(name)}, nil
 	}}
 }
 
 func cachedStructure(name string) contender {
 	return contender{name + "+cache", func() (index, error) {
-		inner, err := structure.New(name)
-		return &structureIndex{inner: structure.Cached(inner)}, err
+		return &structureIndex{inner: topicindex.Cached(topicindex.New(name))}, nil
 	}}
 }
 
 type structureIndex struct {
-	inner structure.Index
+	inner topicindex.Index
 	ids   []uint32
 }
 

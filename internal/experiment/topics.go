@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/hark/hark/internal/gen/draw"
+	"github.com/hark/hark/internal/published/topicindex"
 	"github.com/hark/hark/internal/topic"
-	"github.com/hark/hark/internal/topic/structure"
 )
 
 // Config sizes the topic experiments.
@@ -60,7 +60,7 @@ func Topics(config Config) (Result, error) {
 	peaked := several(config.Messages, func() string { return topics[drawNormal(random, len(topics))] })
 
 	var bare, bareAndCached []contender
-	for _, name := range structure.Names() {
+	for _, name := range topicindex.Names() {
 		bare = append(bare, bareStructure(name))
 		bareAndCached = append(bareAndCached, bareStructure(name), cachedStructure(name))
 	}

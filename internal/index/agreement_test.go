@@ -16,8 +16,8 @@ import (
 	"github.com/hark/hark/internal/eval"
 	"github.com/hark/hark/internal/lang"
 	"github.com/hark/hark/internal/notice"
+	"github.com/hark/hark/internal/published/topicindex"
 	"github.com/hark/hark/internal/testkit/randomcase"
-	"github.com/hark/hark/internal/topic/structure"
 )
 
 var soak = flag.Int("soak", 0, "run this many more seeds of the random comparisons")
@@ -165,13 +165,9 @@ func TestIndexAgreesWithEvaluator(t *testing.T) {
 }
 
 func TestTopicStructuresAgreeWithEvaluator(t *testing.T) {
-	for seed, name := range structure.Names() {
+	for seed, name := range topicindex.Names() {
 		t.Run(name, func(t *testing.T) {
-			topics, err := structure.New(name)
-			if err != nil {
-				t.Fatal(err)
-			}
-			churn(newTwin(t, New(topics)), uint64(100+seed), 200, 60)
+			churn(newTwin(t, New(topicindex.New(name))), uint64(100+seed), 200, 60)
 		})
 	}
 }

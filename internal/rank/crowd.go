@@ -11,7 +11,6 @@ import (
 	"github.com/hark/hark/internal/lang"
 	"github.com/hark/hark/internal/rank/balls"
 	"github.com/hark/hark/internal/rank/group"
-	"github.com/hark/hark/internal/rank/published"
 	"github.com/hark/hark/internal/rank/window"
 )
 
@@ -93,9 +92,9 @@ func (s *Stage) joinsCrowd(text string, query *lang.Query) (bool, error) {
 	}
 	fits := r.Key == nil && r.HalfLife == 0 && query.Calls == nil
 	switch {
-	case s.published != "" && !fits:
-		return false, fmt.Errorf("the ranker %s cannot serve PER with DISTINCT, LATEST, HALF LIFE or a costly function; the default ranker can", s.published)
-	case s.published != "" || !fits:
+	case s.ranker.New != nil && !fits:
+		return false, fmt.Errorf("the ranker %s cannot serve PER with DISTINCT, LATEST, HALF LIFE or a costly function; the default ranker can", s.ranker.Name)
+	case s.ranker.New != nil || !fits:
 		return fits, nil
 	case r.Measure().Subject != nil:
 		// The evaluator is far slower at a distance than a crowd is.
@@ -105,10 +104,10 @@ func (s *Stage) joinsCrowd(text string, query *lang.Query) (bool, error) {
 }
 
 func (s *Stage) newRanker(spec group.Spec) (group.Ranker, error) {
-	if s.published == "" {
+	if s.ranker.New == nil {
 		return balls.New(spec), nil
 	}
-	return published.New(s.published, spec, published.DefaultOptions())
+	return s.ranker.New(spec)
 }
 
 // join adds a slot to the crowd of its query, which it starts if need be.

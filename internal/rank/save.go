@@ -56,7 +56,7 @@ func (f *frame) shiftOf(s *Stage, at *slot) window.Shift {
 }
 
 func (f *frame) save(e *window.Encoder) {
-	e.Text(f.stages[0].published)
+	e.Text(f.stages[0].ranker.Name)
 	e.Time(f.clock.now)
 	e.Uint(f.clock.position)
 	e.Uint(f.ordinal)
@@ -128,8 +128,8 @@ func (s *Stage) saveSlot(at *slot, e *window.Encoder) {
 
 // Restore reads what Save wrote, once PutAs has put the same subscriptions in a new stage.
 func (s *Stage) Restore(d *window.Decoder) error {
-	if ranker := d.Text(); d.Err == nil && ranker != s.published && len(s.crowds) > 0 {
-		return fmt.Errorf("the windows were saved by another ranker (%s)", cmp.Or(ranker, DefaultRanker))
+	if ranker := d.Text(); d.Err == nil && ranker != s.ranker.Name && len(s.crowds) > 0 {
+		return fmt.Errorf("the windows were saved by another ranker (%s)", cmp.Or(ranker, "the default"))
 	}
 	s.clock = clock{d.Time(), d.Uint()}
 	s.source.Resume(d.Uint())

@@ -4,42 +4,23 @@
 package rank
 
 import (
-	"fmt"
-	"slices"
-	"strings"
-
 	"github.com/hark/hark/internal/eval"
 	"github.com/hark/hark/internal/index"
 	"github.com/hark/hark/internal/notice"
 	"github.com/hark/hark/internal/period"
 	"github.com/hark/hark/internal/prefetch"
-	"github.com/hark/hark/internal/rank/published"
+	"github.com/hark/hark/internal/rank/group"
 	"github.com/hark/hark/internal/rank/shelf"
 	"github.com/hark/hark/internal/rank/timers"
 	"github.com/hark/hark/internal/rank/window"
 	"github.com/hark/hark/internal/repeat"
 )
 
-// DefaultRanker names the choice of a window by the query.
-const DefaultRanker = "auto"
-
-// Rankers lists the names of the rankers, the default first.
-func Rankers() []string { return append([]string{DefaultRanker}, published.Names()...) }
-
-// CheckRanker returns an error unless a name is empty or among Rankers.
-func CheckRanker(name string) error {
-	if name != "" && !slices.Contains(Rankers(), name) {
-		return fmt.Errorf("there is no ranker %q; choose %s", name, strings.Join(Rankers(), ", "))
-	}
-	return nil
-}
-
 // A Stage holds all state that depends on earlier events. Its methods must not run
 // concurrently, and it alone puts records with handles in its index.
 type Stage struct {
-	index *index.Index
-	// published is the name of the ranker, or "" for the default.
-	published  string
+	index      *index.Index
+	ranker     group.Algorithm
 	backdates  bool
 	windows    window.Limits
 	repeatKeys repeat.Limits
@@ -86,15 +67,13 @@ type Limits struct {
 	Keys int
 }
 
-// New returns a stage whose ranker has passed CheckRanker.
-func New(x *index.Index, ranker string, limits Limits) *Stage {
+// New returns a stage without subscriptions.
+func New(x *index.Index, ranker group.Algorithm, limits Limits) *Stage {
 	s := &Stage{
-		index: x, slots: make([]slot, 1), crowds: make(map[string]*crowd), books: make(map[bookName]uint32),
+		index: x, ranker: ranker, slots: make([]slot, 1), crowds: make(map[string]*crowd), books: make(map[bookName]uint32),
 		windows: window.Limits{Events: limits.Events, Bytes: limits.Bytes}, repeatKeys: repeat.Limits{Keys: limits.Keys},
 	}
-	if s.step.Limits = &s.windows; ranker != DefaultRanker {
-		s.published = ranker
-	}
+	s.step.Limits = &s.windows
 	return s
 }
 

@@ -2,15 +2,11 @@
 // so that they cost little. It knows formulas over numbered tests, and nothing of the language.
 //
 // Every planner gives the same degrees. Each settles the tests that need no call first, and makes
-// a call only while an undecided subscription can need it. To the naive and memo planners, which
-// take one subscription at a time, a result counts only once that subscription has asked for it.
+// a call only while an undecided subscription can need it. The default one is here, and those of
+// package published/planners work on the same Board.
 package planner
 
-import (
-	"fmt"
-	"strings"
-	"time"
-)
+import "time"
 
 // A Call numbers the distinct calls (function and arguments) of one event, from 1.
 type Call uint32
@@ -47,39 +43,5 @@ type Planner interface {
 	Decide(e Event, subscriptions []Subscription) error
 }
 
-// Default names the planner that New gives for an empty name.
-const Default = "adaptive"
-
-var planners = []struct {
-	name  string
-	fresh func() Planner
-}{
-	{Default, func() Planner { return new(adaptive) }},
-	{"naive", func() Planner { return new(naive) }},
-	{"memo", func() Planner { return new(memo) }},
-	{"sequential", func() Planner { return new(sequential) }},
-	{"suborder", func() Planner { return new(subOrder) }},
-	{"greedy", func() Planner { return new(greedy) }},
-}
-
-// Names lists the planners, the default first.
-func Names() []string {
-	names := make([]string, len(planners))
-	for i, planner := range planners {
-		names[i] = planner.name
-	}
-	return names
-}
-
-// New returns a planner by its name.
-func New(name string) (Planner, error) {
-	if name == "" {
-		name = Default
-	}
-	for _, planner := range planners {
-		if planner.name == name {
-			return planner.fresh(), nil
-		}
-	}
-	return nil, fmt.Errorf("there is no planner %q; there are: %s", name, strings.Join(Names(), ", "))
-}
+// New returns the default planner.
+func New() Planner { return new(adaptive) }

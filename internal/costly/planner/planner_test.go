@@ -1,14 +1,16 @@
-package planner
+package planner_test
 
 import (
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/hark/hark/internal/costly/planner"
+	"github.com/hark/hark/internal/published"
 )
 
 const ms = time.Millisecond
@@ -21,19 +23,10 @@ func (w *world) know(rates []float64, costs ...int) {
 	}
 }
 
-func (w *world) expectCalls(t *testing.T, name string, subscriptions []Subscription, want ...Call) {
+func (w *world) expectCalls(t *testing.T, name string, subscriptions []planner.Subscription, want ...planner.Call) {
 	t.Helper()
-	if w.decide(t, named(t, name), subscriptions); !slices.Equal(w.log, want) {
+	if w.decide(t, named(name), subscriptions); !slices.Equal(w.log, want) {
 		t.Errorf("%s made the calls %v, want %v", name, w.log, want)
-	}
-}
-
-func TestNames(t *testing.T) {
-	if _, ok := named(t, "").(*adaptive); !ok || Names()[0] != Default {
-		t.Errorf("the default is %T, and the names are %v", named(t, ""), Names())
-	}
-	if _, err := New("best"); err == nil || !strings.Contains(err.Error(), "suborder") {
-		t.Errorf("got %v, want the list of names", err)
 	}
 }
 
@@ -43,7 +36,7 @@ func TestFourOverlappingSubscriptions(t *testing.T) {
 		w, subscriptions := newWorld(4), subscribe(all(b, a), all(c, a), all(d, a), all(b, c))
 		w.degrees = []float64{0, 1, 1, 1}
 		w.know([]float64{0.5, 0.5, 0.5, 0.5}, 1, 1, 1, 1)
-		if w.decide(t, named(t, name), subscriptions); len(w.log) != want || subscriptions[3].Degree != 1 {
+		if w.decide(t, named(name), subscriptions); len(w.log) != want || subscriptions[3].Degree != 1 {
 			t.Errorf("%s made the calls %v, want %d; the match has degree %v", name, w.log, want, subscriptions[3].Degree)
 		}
 	}
@@ -61,14 +54,14 @@ func TestSubOrderRunsTheSavingChainFirst(t *testing.T) {
 		w := newWorld(3)
 		w.know(rates, 1, 1, 1)
 		// The other order costs 2.2.
-		if got := w.meanCost(t, named(t, "suborder"), subscribe(chains...), 10_000, rates...); math.Abs(got-1.4) > 0.03 {
+		if got := w.meanCost(t, named("suborder"), subscribe(chains...), 10_000, rates...); math.Abs(got-1.4) > 0.03 {
 			t.Errorf("cost %v, want 1.4", got)
 		}
 	}
 }
 
 func TestSubOrderPlansAgainWhenRatesChange(t *testing.T) {
-	w, p, subscriptions := newWorld(3), named(t, "suborder"), subscribe(all(0, 1), all(0, 2))
+	w, p, subscriptions := newWorld(3), named("suborder"), subscribe(all(0, 1), all(0, 2))
 	for _, rates := range [][]float64{{0.2, 0.9, 0.1}, {0.2, 0.1, 0.9}} {
 		w.know(rates, 1, 1, 1)
 		if got := w.meanCost(t, p, subscriptions, 2000, rates...); got > 1.5 {
@@ -92,9 +85,9 @@ func TestALoneGateGetsItsBestOrder(t *testing.T) {
 		for i, cost := range []int{4, 1, 3, 2} {
 			w.records[i].Preset(rates[i], time.Duration(cost)*unit)
 		}
-		w.expectCalls(t, Default, subscribe(or(is(0), is(1), is(2), is(3))), 2, 4, 1, 3)
+		w.expectCalls(t, published.DefaultPlanner, subscribe(or(is(0), is(1), is(2), is(3))), 2, 4, 1, 3)
 		w.degrees = []float64{1, 1, 1, 1}
-		w.expectCalls(t, Default, subscribe(all(0, 1, 2, 3)), 2, 3, 4, 1)
+		w.expectCalls(t, published.DefaultPlanner, subscribe(all(0, 1, 2, 3)), 2, 3, 4, 1)
 	}
 }
 
@@ -102,21 +95,21 @@ func TestTestsOfOneCallAddUp(t *testing.T) {
 	w := newWorld(4)
 	w.needs[2], w.needs[3] = w.needs[1], w.needs[1]
 	w.know([]float64{0.5, 0.7, 0.7, 0.7}, 1, 1, 1, 1)
-	w.expectCalls(t, Default, subscribe(all(0, 1, 2, 3)), 2)
+	w.expectCalls(t, published.DefaultPlanner, subscribe(all(0, 1, 2, 3)), 2)
 }
 
 func TestADeclaredCostCountsWhenItIsHigher(t *testing.T) {
 	w := newWorld(2)
 	w.know([]float64{0.5, 0.5}, 1, 5)
 	w.declared[2] = ms / 2
-	w.expectCalls(t, Default, subscribe(all(1, 0)), 1)
+	w.expectCalls(t, published.DefaultPlanner, subscribe(all(1, 0)), 1)
 	w.declared[1] = 10 * ms
-	w.expectCalls(t, Default, subscribe(all(0, 1)), 2)
+	w.expectCalls(t, published.DefaultPlanner, subscribe(all(0, 1)), 2)
 }
 
 func TestANestedCallCountsWithItsInnerOne(t *testing.T) {
-	w, p, subscriptions := newWorld(3), named(t, Default), subscribe(all(0, 1))
-	w.needs[0], w.costs = []Call{1, 3}, []time.Duration{0, ms, 5 * ms, 50 * ms}
+	w, p, subscriptions := newWorld(3), named(published.DefaultPlanner), subscribe(all(0, 1))
+	w.needs[0], w.costs = []planner.Call{1, 3}, []time.Duration{0, ms, 5 * ms, 50 * ms}
 	w.meanCost(t, p, subscriptions, 100, 0.1, 0.1)
 	// Starting with the cheap inner call would cost 11.
 	if got := w.meanCost(t, p, subscriptions, 20_000, 0.1, 0.1); got > 10.6 {
@@ -125,7 +118,7 @@ func TestANestedCallCountsWithItsInnerOne(t *testing.T) {
 }
 
 func TestTheDefaultFollowsDrift(t *testing.T) {
-	w, p, subscriptions := newWorld(2), named(t, Default), subscribe(all(0, 1))
+	w, p, subscriptions := newWorld(2), named(published.DefaultPlanner), subscribe(all(0, 1))
 	for _, phase := range []struct {
 		name   string
 		rates  []float64
@@ -154,7 +147,7 @@ func TestTheDefaultWeighsBranches(t *testing.T) {
 	for i := range tests {
 		rates[i], costs[i] = random.Float64(), int(math.Pow(100, random.Float64()))
 	}
-	some := func() expression { return is(Test(random.IntN(tests))) }
+	some := func() expression { return is(planner.Test(random.IntN(tests))) }
 	var expressions []expression
 	for range 10 {
 		expressions = append(expressions,
@@ -164,14 +157,14 @@ func TestTheDefaultWeighsBranches(t *testing.T) {
 	}
 	cost := func(name string) float64 {
 		w := newWorld(tests)
-		if w.know(rates, costs...); name == Default {
+		if w.know(rates, costs...); name == published.DefaultPlanner {
 			clear(w.records)
 		}
-		w.meanCost(t, named(t, name), subscribe(expressions...), 100, rates...)
-		return w.meanCost(t, named(t, name), subscribe(expressions...), 300, rates...)
+		w.meanCost(t, named(name), subscribe(expressions...), 100, rates...)
+		return w.meanCost(t, named(name), subscribe(expressions...), 300, rates...)
 	}
-	own := cost(Default)
-	for _, name := range Names()[1:] {
+	own := cost(published.DefaultPlanner)
+	for _, name := range published.Planners()[1:] {
 		other := cost(name)
 		if t.Logf("%s costs %.2f times the default", name, other/own); own >= other {
 			t.Fail()
@@ -182,23 +175,23 @@ func TestTheDefaultWeighsBranches(t *testing.T) {
 func TestLongFormulas(t *testing.T) {
 	const tests = 300
 	long := or()
-	for i := range Test(tests / 2) {
+	for i := range planner.Test(tests / 2) {
 		long.items = append(long.items, all(2*i, 2*i+1))
 	}
-	for _, name := range Names() {
+	for _, name := range published.Planners() {
 		w, subscriptions := newWorld(tests), subscribe(long)
 		w.degrees[tests-2], w.degrees[tests-1] = 0.8, 0.6
-		if w.decide(t, named(t, name), subscriptions); subscriptions[0].Degree != 0.6 {
+		if w.decide(t, named(name), subscriptions); subscriptions[0].Degree != 0.6 {
 			t.Errorf("%s: degree %v, want 0.6", name, subscriptions[0].Degree)
 		}
 	}
 }
 
 func TestGoroutinesShareRecords(t *testing.T) {
-	records := make([]Record, 2)
+	records := make([]planner.Record, 2)
 	var group sync.WaitGroup
 	for range 4 {
-		w, p := newWorld(2), named(t, Default)
+		w, p := newWorld(2), named(published.DefaultPlanner)
 		w.records, w.degrees = records, []float64{1, 0}
 		group.Go(func() {
 			for range 200 {
@@ -210,8 +203,8 @@ func TestGoroutinesShareRecords(t *testing.T) {
 		})
 	}
 	group.Wait()
-	if k := records[1].load(); k.passRate() > 0.1 || k.cost != float32(ms) {
-		t.Errorf("learned %+v of a test that always fails, in a millisecond", k)
+	if pass, cost := records[1].Estimates(); pass > 0.1 || cost != float32(ms) {
+		t.Errorf("learned the pass rate %v and the cost %v of a test that always fails, in a millisecond", pass, cost)
 	}
 }
 
@@ -220,15 +213,15 @@ func BenchmarkDecide(b *testing.B) {
 		for _, cost := range []time.Duration{time.Microsecond, ms} {
 			b.Run(fmt.Sprintf("%d of 3 tests/%v", size, cost), func(b *testing.B) {
 				random, w := rand.New(rand.NewPCG(1, 1)), newWorld(3*size)
-				some := func() Test { return Test(random.IntN(3 * size)) }
+				some := func() planner.Test { return planner.Test(random.IntN(3 * size)) }
 				var expressions []expression
 				for i := range size {
-					expressions = append(expressions, all(Test(i), some(), some()))
+					expressions = append(expressions, all(planner.Test(i), some(), some()))
 				}
 				for i := range w.degrees {
 					w.degrees[i], w.costs[i+1] = float64(random.IntN(2)), cost
 				}
-				p, subscriptions := named(b, Default), subscribe(expressions...)
+				p, subscriptions := named(published.DefaultPlanner), subscribe(expressions...)
 				for b.Loop() {
 					w.decide(b, p, subscriptions)
 				}

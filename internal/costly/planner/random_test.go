@@ -1,4 +1,4 @@
-package planner
+package planner_test
 
 import (
 	"errors"
@@ -7,6 +7,9 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/hark/hark/internal/costly/planner"
+	"github.com/hark/hark/internal/published"
 )
 
 var (
@@ -19,7 +22,7 @@ func pick[T any](random *rand.Rand, among []T) T { return among[random.IntN(len(
 
 func randomExpression(random *rand.Rand, tests, depth int) expression {
 	if depth == 0 || random.IntN(5) == 0 {
-		return is(Test(random.IntN(tests)))
+		return is(planner.Test(random.IntN(tests)))
 	}
 	x := expression{tag: pick(random, []int{andTag, andTag, orTag})}
 	for range pick(random, []int{0, 1, 2, 2, 2, 2, 3, 3, 3, 4, 5}) {
@@ -32,7 +35,7 @@ func randomExpression(random *rand.Rand, tests, depth int) expression {
 type randomCase struct {
 	*world
 	expressions   []expression
-	subscriptions []Subscription
+	subscriptions []planner.Subscription
 }
 
 func newRandomCase(random *rand.Rand) randomCase {
@@ -44,7 +47,7 @@ func newRandomCase(random *rand.Rand) randomCase {
 		c.costs[i+1] = unit * time.Duration(random.IntN(100))
 		c.needs[i] = nil
 		for range pick(random, []int{0, 1, 1, 1, 1, 2, 3}) {
-			c.needs[i] = append(c.needs[i], Call(1+random.IntN(calls)))
+			c.needs[i] = append(c.needs[i], planner.Call(1+random.IntN(calls)))
 		}
 		if random.IntN(8) == 0 {
 			c.records[i].Preset(float64(random.IntN(3))/2, c.costs[i+1])
@@ -72,7 +75,7 @@ func (c randomCase) draw(random *rand.Rand) {
 func (c randomCase) check(t *testing.T) {
 	t.Helper()
 	for i, s := range c.subscriptions {
-		want := final(c.expressions[i].degree(func(t Test) float64 { return c.degrees[t] }), s.Cut)
+		want := final(c.expressions[i].degree(func(t planner.Test) float64 { return c.degrees[t] }), s.Cut)
 		if s.Degree != want {
 			t.Fatalf("%+v with degrees %v, cut %v: got %v, want %v", c.expressions[i], c.degrees, s.Cut, s.Degree, want)
 		}
@@ -81,11 +84,11 @@ func (c randomCase) check(t *testing.T) {
 
 // needed reports whether a use of a test that waits for a call can change a subscription's degree,
 // when the other waiting uses are as favourable to that as can be.
-func (c randomCase) needed(subscription int, call Call) bool {
+func (c randomCase) needed(subscription int, call planner.Call) bool {
 	cut := c.subscriptions[subscription].Cut
 	var matters func(x expression, floor, ceiling float64) bool
 	bound := func(x expression, waiting float64) float64 {
-		return final(x.degree(func(t Test) float64 {
+		return final(x.degree(func(t planner.Test) float64 {
 			if c.waitsFor(t) != 0 {
 				return waiting
 			}
@@ -93,7 +96,7 @@ func (c randomCase) needed(subscription int, call Call) bool {
 		}), cut)
 	}
 	matters = func(x expression, floor, ceiling float64) bool {
-		if x.tag == firstTestTag {
+		if x.tag == testTag {
 			return floor < ceiling && c.waitsFor(x.test) == call
 		}
 		for i, item := range x.items {
@@ -111,7 +114,7 @@ func (c randomCase) needed(subscription int, call Call) bool {
 // watch fails a planner that tries a test without cause, or makes a call that is not needed.
 func (c randomCase) watch(t *testing.T, name string) {
 	current, called := -1, false
-	waited := map[Test]Call{}
+	waited := map[planner.Test]planner.Call{}
 	c.onForget = func() {
 		if name != "naive" {
 			t.Fatal("results were forgotten")
@@ -119,13 +122,13 @@ func (c randomCase) watch(t *testing.T, name string) {
 		current, called = current+1, false
 		clear(waited)
 	}
-	c.beforeTry = func(test Test) {
+	c.beforeTry = func(test planner.Test) {
 		if last, tried := waited[test]; tried && !c.made[last] || !tried && called {
 			t.Fatalf("test %d was tried out of turn", test)
 		}
 		waited[test] = c.waitsFor(test)
 	}
-	c.beforeMake = func(call Call) error {
+	c.beforeMake = func(call planner.Call) error {
 		called = true
 		// Memo does not look ahead, so only a lone subscription knows all that there is.
 		if name == "memo" && len(c.subscriptions) > 1 {
@@ -141,9 +144,9 @@ func (c randomCase) watch(t *testing.T, name string) {
 }
 
 func TestPlannersAgreeWithPlainEvaluation(t *testing.T) {
-	for _, name := range Names() {
+	for _, name := range published.Planners() {
 		t.Run(name, func(t *testing.T) {
-			p, random, calls := named(t, name), rand.New(rand.NewPCG(1, 2)), 0
+			p, random, calls := named(name), rand.New(rand.NewPCG(1, 2)), 0
 			for range 1200 {
 				c := newRandomCase(random)
 				for range 4 {
@@ -163,12 +166,12 @@ func TestPlannersAgreeWithPlainEvaluation(t *testing.T) {
 
 func TestCancellingEndsAnEventAndSparesTheNext(t *testing.T) {
 	cancelled := errors.New("cancelled")
-	for _, name := range Names() {
-		p, random := named(t, name), rand.New(rand.NewPCG(3, 4))
+	for _, name := range published.Planners() {
+		p, random := named(name), rand.New(rand.NewPCG(3, 4))
 		for range 500 {
 			c, left := newRandomCase(random), random.IntN(4)
 			c.draw(random)
-			c.beforeMake = func(Call) error {
+			c.beforeMake = func(planner.Call) error {
 				if left--; left < 0 {
 					return cancelled
 				}
@@ -186,8 +189,8 @@ func TestCancellingEndsAnEventAndSparesTheNext(t *testing.T) {
 }
 
 func TestDecideDoesNotAllocate(t *testing.T) {
-	for _, name := range Names() {
-		p, random := named(t, name), rand.New(rand.NewPCG(5, 6))
+	for _, name := range published.Planners() {
+		p, random := named(name), rand.New(rand.NewPCG(5, 6))
 		cases := make([]randomCase, 50)
 		for i := range cases {
 			cases[i] = newRandomCase(random)

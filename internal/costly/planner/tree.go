@@ -42,16 +42,16 @@ func (g *gate) fold(degree float64) { g.known = g.join(g.known, degree) }
 // closed reports whether no further item can change the gate's degree.
 func (g *gate) closed() bool { return g.known == neutral(!g.or) }
 
-// reviewTree is review for a goal with gates. As in alpha-beta search, a leaf matters while the
+// reviewTree is Review for a goal with gates. As in alpha-beta search, a leaf matters while the
 // bounds of all the gates above it have more than a point in common. So a leaf that was dropped
 // may count as anything, and is left out.
-func (b *board) reviewTree(g *goal) {
-	gates, leaves := b.gates, b.leavesOf(g)
+func (b *Board) reviewTree(g *Goal) {
+	gates, leaves := b.gates, b.LeavesOf(g)
 	for i := g.firstGate; i < g.endGate; i++ {
 		gates[i].low, gates[i].high = gates[i].known, gates[i].known
 	}
 	for i := range leaves {
-		if leaves[i].call != 0 {
+		if leaves[i].Call != 0 {
 			gates[leaves[i].gate].widen(0, 1)
 		}
 	}
@@ -63,11 +63,11 @@ func (b *board) reviewTree(g *goal) {
 		gates[i].low, gates[i].high = max(gates[i].low, parent.low), min(gates[i].high, parent.high)
 	}
 	for i := range leaves {
-		if l := &leaves[i]; l.call != 0 && gates[l.gate].low >= gates[l.gate].high {
+		if l := &leaves[i]; l.Call != 0 && gates[l.gate].low >= gates[l.gate].high {
 			b.drop(g, l)
 		}
 	}
-	if g.live == 0 {
+	if g.Live == 0 {
 		b.decide(g, gates[g.firstGate].low)
 	}
 }

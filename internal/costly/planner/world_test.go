@@ -1,4 +1,4 @@
-package planner
+package planner_test
 
 import (
 	"errors"
@@ -7,21 +7,29 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hark/hark/internal/costly/planner"
 	"github.com/hark/hark/internal/fuzzy"
+	"github.com/hark/hark/internal/published"
+)
+
+const (
+	andTag = iota
+	orTag
+	testTag
 )
 
 // An expression is a formula as a plain tree.
 type expression struct {
 	tag   int
-	test  Test
+	test  planner.Test
 	items []expression
 }
 
-func is(t Test) expression               { return expression{tag: firstTestTag, test: t} }
+func is(t planner.Test) expression       { return expression{tag: testTag, test: t} }
 func and(items ...expression) expression { return expression{tag: andTag, items: items} }
 func or(items ...expression) expression  { return expression{tag: orTag, items: items} }
 
-func all(tests ...Test) expression {
+func all(tests ...planner.Test) expression {
 	x := and()
 	for _, t := range tests {
 		x.items = append(x.items, is(t))
@@ -30,23 +38,23 @@ func all(tests ...Test) expression {
 }
 
 func (x expression) pack(dst []byte) []byte {
-	open := OpenAnd
+	open := planner.OpenAnd
 	switch x.tag {
-	case firstTestTag:
-		return AppendTest(dst, x.test)
+	case testTag:
+		return planner.AppendTest(dst, x.test)
 	case orTag:
-		open = OpenOr
+		open = planner.OpenOr
 	}
 	dst, start := open(dst)
 	for _, item := range x.items {
 		dst = item.pack(dst)
 	}
-	return Close(dst, start)
+	return planner.Close(dst, start)
 }
 
 // degree asks for the degree of each use of a test, from left to right.
-func (x expression) degree(of func(Test) float64) float64 {
-	if x.tag == firstTestTag {
+func (x expression) degree(of func(planner.Test) float64) float64 {
+	if x.tag == testTag {
 		return of(x.test)
 	}
 	degree := float64(1 - x.tag)
@@ -67,43 +75,43 @@ func final(degree, cut float64) float64 {
 	return 0
 }
 
-func subscribe(expressions ...expression) []Subscription {
-	subscriptions := make([]Subscription, len(expressions))
+func subscribe(expressions ...expression) []planner.Subscription {
+	subscriptions := make([]planner.Subscription, len(expressions))
 	for i, x := range expressions {
-		subscriptions[i] = Subscription{Formula: Formula(x.pack(nil)), Cut: 0.5}
+		subscriptions[i] = planner.Subscription{Formula: planner.Formula(x.pack(nil)), Cut: 0.5}
 	}
 	return subscriptions
 }
 
 // A world is an Event whose tests and calls are tables.
 type world struct {
-	degrees  []float64 // by test
-	needs    [][]Call  // by test, in order
-	records  []Record
+	degrees  []float64        // by test
+	needs    [][]planner.Call // by test, in order
+	records  []planner.Record
 	costs    []time.Duration // by call
 	declared []time.Duration
 	made     []bool
 
-	log        []Call
+	log        []planner.Call
 	spent      time.Duration
-	beforeTry  func(Test)
-	beforeMake func(Call) error
+	beforeTry  func(planner.Test)
+	beforeMake func(planner.Call) error
 	onForget   func()
 }
 
 // newWorld gives test i the call i+1, which costs a millisecond.
 func newWorld(tests int) *world {
 	w := &world{
-		degrees: make([]float64, tests), records: make([]Record, tests), made: make([]bool, tests+1),
+		degrees: make([]float64, tests), records: make([]planner.Record, tests), made: make([]bool, tests+1),
 		costs: slices.Repeat([]time.Duration{time.Millisecond}, tests+1), declared: make([]time.Duration, tests+1),
 	}
 	for i := range tests {
-		w.needs = append(w.needs, []Call{Call(i + 1)})
+		w.needs = append(w.needs, []planner.Call{planner.Call(i + 1)})
 	}
 	return w
 }
 
-func (w *world) waitsFor(t Test) Call {
+func (w *world) waitsFor(t planner.Test) planner.Call {
 	for _, c := range w.needs[t] {
 		if !w.made[c] {
 			return c
@@ -112,7 +120,7 @@ func (w *world) waitsFor(t Test) Call {
 	return 0
 }
 
-func (w *world) Try(t Test) (float64, Call) {
+func (w *world) Try(t planner.Test) (float64, planner.Call) {
 	if w.beforeTry != nil {
 		w.beforeTry(t)
 	}
@@ -122,7 +130,7 @@ func (w *world) Try(t Test) (float64, Call) {
 	return w.degrees[t], 0
 }
 
-func (w *world) Make(c Call) (time.Duration, error) {
+func (w *world) Make(c planner.Call) (time.Duration, error) {
 	if w.beforeMake != nil {
 		if err := w.beforeMake(c); err != nil {
 			return 0, err
@@ -135,8 +143,8 @@ func (w *world) Make(c Call) (time.Duration, error) {
 	return w.costs[c], nil
 }
 
-func (w *world) Cost(c Call) (declared, mean time.Duration) { return w.declared[c], 0 }
-func (w *world) Record(t Test) *Record                      { return &w.records[t] }
+func (w *world) Cost(c planner.Call) (declared, mean time.Duration) { return w.declared[c], 0 }
+func (w *world) Record(t planner.Test) *planner.Record              { return &w.records[t] }
 
 func (w *world) Forget() {
 	clear(w.made)
@@ -146,7 +154,7 @@ func (w *world) Forget() {
 }
 
 // decide runs one event.
-func (w *world) decide(t testing.TB, p Planner, subscriptions []Subscription) {
+func (w *world) decide(t testing.TB, p planner.Planner, subscriptions []planner.Subscription) {
 	clear(w.made)
 	w.log, w.spent = w.log[:0], 0
 	if err := p.Decide(w, subscriptions); err != nil {
@@ -155,7 +163,7 @@ func (w *world) decide(t testing.TB, p Planner, subscriptions []Subscription) {
 }
 
 // meanCost runs events in which each test passes at its rate, and returns their cost in milliseconds.
-func (w *world) meanCost(t testing.TB, p Planner, subscriptions []Subscription, events int, rates ...float64) float64 {
+func (w *world) meanCost(t testing.TB, p planner.Planner, subscriptions []planner.Subscription, events int, rates ...float64) float64 {
 	random := rand.New(rand.NewPCG(1, uint64(events)))
 	var sum time.Duration
 	for range events {
@@ -170,11 +178,4 @@ func (w *world) meanCost(t testing.TB, p Planner, subscriptions []Subscription, 
 	return sum.Seconds() * 1000 / float64(events)
 }
 
-func named(t testing.TB, name string) Planner {
-	t.Helper()
-	p, err := New(name)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return p
-}
+func named(name string) planner.Planner { return published.Planner(name)() }

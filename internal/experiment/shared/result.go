@@ -5,7 +5,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/hark/hark/internal/costly/planner"
+	"github.com/hark/hark/internal/published"
 )
 
 // Result is the outcome of the experiments.
@@ -25,7 +25,7 @@ type Trial struct {
 	Shape
 	Matches      int           `json:"matches"`      // of all measured events together
 	Bound        float64       `json:"bound"`        // on the mean cost of an event
-	Measurements []Measurement `json:"measurements"` // in the order of planner.Names
+	Measurements []Measurement `json:"measurements"` // in the order of published.Planners
 }
 
 // Cost returns a planner's mean cost of an event, or 0 if it was not measured.
@@ -60,7 +60,7 @@ func (r Result) WriteTable(w io.Writer) error {
 	}
 	fmt.Fprintf(&text, "Figures are of %d events. The %s planner learned pass rates and costs from %d earlier ones;\n"+
 		"the others were given them. Sub-Order's time leaves out its plan. The bound assumes hindsight.\n"+
-		"Every planner gave the right answer for every subscription.\n", r.Config.Events, planner.Default, r.Config.Learn)
+		"Every planner gave the right answer for every subscription.\n", r.Config.Events, published.DefaultPlanner, r.Config.Learn)
 	_, err := io.WriteString(w, text.String())
 	return err
 }
@@ -68,7 +68,7 @@ func (r Result) WriteTable(w io.Writer) error {
 func (e Experiment) writeRows(text *strings.Builder, heading string, first func(Trial) string, cell func(Trial, Measurement) string) {
 	const start, column = "  %-28s %13v %10v %6v %7s", " %13s"
 	fmt.Fprintf(text, start, "workload", "subscriptions", "predicates", "length", heading)
-	for _, name := range planner.Names() {
+	for _, name := range published.Planners() {
 		fmt.Fprintf(text, column, name)
 	}
 	for _, t := range e.Trials {

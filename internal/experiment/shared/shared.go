@@ -11,6 +11,7 @@ import (
 
 	"github.com/hark/hark/internal/costly/planner"
 	"github.com/hark/hark/internal/gen/draw"
+	"github.com/hark/hark/internal/published"
 )
 
 // Config chooses and sizes the experiments.
@@ -145,12 +146,8 @@ func (c Config) measure(shape Shape) (Trial, error) {
 		trial.Bound += w.lowerBound(holds) / float64(c.Events)
 		trial.Matches += w.countMatches(holds)
 	}
-	for _, name := range planner.Names() {
-		p, err := planner.New(name)
-		if err != nil {
-			return Trial{}, err
-		}
-		measured, err := c.measurePlanner(w, name, p)
+	for _, name := range published.Planners() {
+		measured, err := c.measurePlanner(w, name, published.Planner(name)())
 		if err != nil {
 			return Trial{}, fmt.Errorf("%s planner: %w", name, err)
 		}
@@ -161,9 +158,9 @@ func (c Config) measure(shape Shape) (Trial, error) {
 
 func (c Config) measurePlanner(w *workload, name string, p planner.Planner) (Measurement, error) {
 	holds := make([]bool, w.Predicates)
-	event := newSimulation(w, holds, name != planner.Default)
+	event := newSimulation(w, holds, name != published.DefaultPlanner)
 	unmeasured := 1 // in which a planner takes its memory, and Sub-Order makes its plan
-	if name == planner.Default {
+	if name == published.DefaultPlanner {
 		unmeasured = c.Learn
 	}
 	random := c.random(learningStream)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hark/hark/internal/costly/planner"
 	"github.com/hark/hark/internal/gen/draw"
+	"github.com/hark/hark/internal/published"
 )
 
 func small(experiments ...string) Config {
@@ -29,7 +30,7 @@ func TestTheDefaultMeetsItsTargetsAtASmallSize(t *testing.T) {
 				t.Errorf("%s: %s costs %v, below the bound of %v", trial.Name(), m.Planner, m.Cost, trial.Bound)
 			}
 		}
-		if own := trial.Cost(planner.Default); own > 0.8*trial.Cost("sequential") || own > 1.1*trial.Cost("suborder") || own > 1.6*trial.Bound {
+		if own := trial.Cost(published.DefaultPlanner); own > 0.8*trial.Cost("sequential") || own > 1.1*trial.Cost("suborder") || own > 1.6*trial.Bound {
 			t.Errorf("%+v", trial)
 		}
 	}

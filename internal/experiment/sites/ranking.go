@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/hark/hark/internal/notice"
+	"github.com/hark/hark/internal/published/rankers"
 	"github.com/hark/hark/internal/rank/balls"
 	"github.com/hark/hark/internal/rank/group"
-	"github.com/hark/hark/internal/rank/published"
 	"github.com/hark/hark/internal/rank/window"
 )
 
@@ -99,9 +99,9 @@ func (t *trial) ownThresholds(tr *traffic) [][]arrival {
 // rankAtOwner returns what a subscription's owner delivers from the events that reach it. One
 // that comes late takes its own place in the window, but is not delivered before it has come.
 func (t *trial) rankAtOwner(name string, owner int, arrivals []arrival) (delivered []delivery, err error) {
-	options := published.DefaultOptions()
+	options := rankers.DefaultOptions()
 	options.Grid = false
-	ranker, err := published.New(name, t.spec(true), options)
+	ranker, err := rankers.New(name, t.spec(true), options)
 	if err != nil {
 		return nil, err
 	}

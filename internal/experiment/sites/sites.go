@@ -9,7 +9,7 @@ import (
 
 	"github.com/hark/hark/internal/experiment/topk"
 	"github.com/hark/hark/internal/gen/draw"
-	"github.com/hark/hark/internal/rank/published"
+	"github.com/hark/hark/internal/published/rankers"
 )
 
 const dimensions = 4
@@ -140,7 +140,7 @@ func (t *trial) run(exact [][]delivery) (Trial, error) {
 	for _, deliveries := range exact {
 		measured.Deliveries += len(deliveries)
 	}
-	options := published.DefaultOptions()
+	options := rankers.DefaultOptions()
 	for _, scheme := range []struct {
 		name, ranker string
 		route        func(*traffic) [][]arrival
@@ -162,7 +162,7 @@ func (t *trial) run(exact [][]delivery) (Trial, error) {
 			missed, added := differences(exact[owner], delivered)
 			m.Missed, m.False = m.Missed+missed, m.False+added
 		}
-		if published.IsExact(scheme.ranker) && m.Missed+m.False > 0 {
+		if rankers.IsExact(scheme.ranker) && m.Missed+m.False > 0 {
 			return measured, fmt.Errorf("%s lacks %d deliveries of one exact ranker, and adds %d", scheme.name, m.Missed, m.False)
 		}
 		measured.Measurements = append(measured.Measurements, m)

@@ -5,12 +5,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hark/hark/internal/rank"
-	"github.com/hark/hark/internal/rank/published"
+	"github.com/hark/hark/internal/published"
+	"github.com/hark/hark/internal/published/rankers"
 )
 
 // Rankers lists those that can be measured.
-func Rankers() []string { return append(published.Names(), rank.DefaultRanker) }
+func Rankers() []string { return append(rankers.Names(), published.DefaultRanker) }
 
 // Config sizes the experiment.
 type Config struct {
@@ -25,15 +25,15 @@ type Config struct {
 	Seed       uint64   `json:"seed"`
 	Rankers    []string `json:"rankers"`
 	// Grid is on, off or both, and overrules Options.Grid.
-	Grid    string            `json:"grid"`
-	Options published.Options `json:"options"`
+	Grid    string          `json:"grid"`
+	Options rankers.Options `json:"options"`
 }
 
 // DefaultConfig has the sizes of the paper.
 func DefaultConfig() Config {
 	return Config{
 		Events: 1_000_000, Subscriptions: 400, K: 9, Window: 40_000, Dimensions: 4, Rounds: 1, Seed: 1,
-		Rankers: Rankers(), Grid: "both", Options: published.DefaultOptions(),
+		Rankers: Rankers(), Grid: "both", Options: rankers.DefaultOptions(),
 	}
 }
 

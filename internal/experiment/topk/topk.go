@@ -12,10 +12,10 @@ import (
 
 	"github.com/hark/hark/internal/experiment"
 	"github.com/hark/hark/internal/notice"
-	"github.com/hark/hark/internal/rank"
+	"github.com/hark/hark/internal/published"
+	"github.com/hark/hark/internal/published/rankers"
 	"github.com/hark/hark/internal/rank/balls"
 	"github.com/hark/hark/internal/rank/group"
-	"github.com/hark/hark/internal/rank/published"
 	"github.com/hark/hark/internal/rank/window"
 	"github.com/hark/hark/internal/vector"
 )
@@ -26,18 +26,18 @@ type contender struct {
 }
 
 var defaultContender = contender{
-	Measurement{Ranker: rank.DefaultRanker, IsExact: true},
+	Measurement{Ranker: published.DefaultRanker, IsExact: true},
 	func(spec group.Spec) (group.Ranker, error) { return balls.New(spec), nil },
 }
 
 func (c Config) contenders(dimensions int) (contenders []contender) {
 	for _, name := range c.Rankers {
-		if name == rank.DefaultRanker {
+		if name == published.DefaultRanker {
 			contenders = append(contenders, defaultContender)
 			continue
 		}
 		grids := []bool{false}
-		if published.CanUseGrid(name, dimensions) && c.Grid != "off" {
+		if rankers.CanUseGrid(name, dimensions) && c.Grid != "off" {
 			if grids = []bool{false, true}; c.Grid == "on" {
 				grids = grids[1:]
 			}
@@ -46,8 +46,8 @@ func (c Config) contenders(dimensions int) (contenders []contender) {
 			options := c.Options
 			options.Grid = hasGrid
 			contenders = append(contenders, contender{
-				Measurement{Ranker: name, HasGrid: hasGrid, IsExact: published.IsExact(name)},
-				func(spec group.Spec) (group.Ranker, error) { return published.New(name, spec, options) },
+				Measurement{Ranker: name, HasGrid: hasGrid, IsExact: rankers.IsExact(name)},
+				func(spec group.Spec) (group.Ranker, error) { return rankers.New(name, spec, options) },
 			})
 		}
 	}

@@ -22,6 +22,13 @@ type Arrival struct {
 	Degree uint32
 }
 
+// An Algorithm takes the place of every kind of sliding window, for comparison. The zero one leaves them as they are.
+type Algorithm struct {
+	Name string
+	// New returns a ranker, or says why the algorithm cannot serve such a group.
+	New func(Spec) (Ranker, error)
+}
+
 // A Ranker serves one group. Its methods do not run concurrently, and positions never fall.
 type Ranker interface {
 	// Add starts a subscription with an empty window. Owners are small numbers, and are

@@ -4,9 +4,9 @@ import (
 	"flag"
 	"testing"
 
+	"github.com/hark/hark/internal/published/rankers"
 	"github.com/hark/hark/internal/rank/balls"
 	"github.com/hark/hark/internal/rank/group"
-	"github.com/hark/hark/internal/rank/published"
 	"github.com/hark/hark/internal/rank/window"
 	"github.com/hark/hark/internal/testkit/grouptest"
 )
@@ -19,19 +19,19 @@ func TestExactRankersAgreeWithSorting(t *testing.T) {
 		if err := script.Check(balls.New); err != nil {
 			t.Errorf("balls: %v", err)
 		}
-		options := published.Options{
+		options := rankers.Options{
 			Grid:       seed%4 != 0,
 			Resolution: []int{10, 1, 100}[seed%3],
 			Buffer:     []float64{0.05, 0.2, 0.5, 0.5, 0.33}[seed%5],
 			Gamma:      []float64{0.2, 0.2, 0.2, 0, 0, 3, 3}[seed%7],
 			Sigma:      []float64{1e-3, 0.9}[seed/4%2],
 		}
-		for _, name := range published.Names() {
-			if !published.IsExact(name) {
+		for _, name := range rankers.Names() {
+			if !rankers.IsExact(name) {
 				continue
 			}
 			err := script.Check(func(spec group.Spec) group.Ranker {
-				ranker, err := published.New(name, spec, options)
+				ranker, err := rankers.New(name, spec, options)
 				if err != nil {
 					t.Fatal(err)
 				}

@@ -1,11 +1,11 @@
-// Package published has the sliding-window rankers of Pripužić, Podnar Žarko and
+// Package rankers has the sliding-window rankers of Pripužić, Podnar Žarko and
 // Aberer, "Time- and Space-Efficient Sliding Window Top-k Query Processing".
 //
 // Each subscription keeps candidates in one of three ways: a strict k-skyband (SA),
 // a relaxed one that is pruned from time to time (RA), or a short queue of the events
 // that are likely to be needed (PA). A buffer of recent events, with a strict (SF) or
 // probabilistic (PF) filter, spares SA and RA most arrivals. All but PA are exact.
-package published
+package rankers
 
 import (
 	"errors"

@@ -1,4 +1,4 @@
-package structure
+package topicindex
 
 import (
 	"fmt"
@@ -14,18 +14,9 @@ import (
 // forEach runs a test on every structure, alone and behind the cache.
 func forEach(t *testing.T, test func(*testing.T, Index)) {
 	for _, name := range Names() {
-		t.Run(name, func(t *testing.T) { test(t, mustNew(t, name)) })
-		t.Run(name+"+cache", func(t *testing.T) { test(t, Cached(mustNew(t, name))) })
+		t.Run(name, func(t *testing.T) { test(t, New(name)) })
+		t.Run(name+"+cache", func(t *testing.T) { test(t, Cached(New(name))) })
 	}
-}
-
-func mustNew(t *testing.T, name string) Index {
-	t.Helper()
-	index, err := New(name)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return index
 }
 
 func randomWords(random *rand.Rand, wildcards float64) []string {
@@ -191,11 +182,5 @@ func TestCacheKeepsHotTopicsWithinItsLimits(t *testing.T) {
 		if len(front.answers) > MaxCachedTopics || len(front.answers)*size.ids > MaxCachedIDs {
 			t.Errorf("the cache holds %d topics of %d ids", len(front.answers), size.ids)
 		}
-	}
-}
-
-func TestUnknownNameListsTheChoices(t *testing.T) {
-	if _, err := New("tree"); err == nil || !strings.Contains(err.Error(), "trie") {
-		t.Errorf("got %v", err)
 	}
 }

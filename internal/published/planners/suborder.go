@@ -1,9 +1,11 @@
-package planner
+package planners
 
 import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/hark/hark/internal/costly/planner"
 )
 
 // subOrder is the Sub-Order algorithm, from the same paper as Sequential. It sorts each
@@ -11,7 +13,7 @@ import (
 // a test, it is cheaper to run one first; it keeps the largest of these savings that form no cycle,
 // and runs the chains in an order that honours them. It plans as if every formula were a conjunction.
 type subOrder struct {
-	board
+	planner.Board
 	order []int32 // of goals
 	// A plan takes far longer than an event, so it is kept while the same subscriptions come.
 	// Any order is correct, which makes a clash of these hashes harmless.
@@ -32,6 +34,7 @@ const (
 	maxEdges = 4 << 20
 	// planLife is for how many events a plan outlasts a change in the estimates.
 	planLife = 32
+	none     = -1
 )
 
 // A step has the chance that a chain reaches a leaf, and its expected cost until then.
@@ -52,26 +55,26 @@ type node struct {
 
 type follower struct{ goal, next int32 }
 
-func (p *subOrder) Decide(e Event, subscriptions []Subscription) error {
-	defer p.release()
-	p.load(e, subscriptions, true)
+func (p *subOrder) Decide(e planner.Event, subscriptions []planner.Subscription) error {
+	defer p.Release()
+	p.Load(e, subscriptions, true)
 	shape, estimates := p.hashes()
-	for i := range p.goals {
-		slices.SortStableFunc(p.leavesOf(&p.goals[i]), func(x, y leaf) int {
-			s, t := &p.tests[x.test], &p.tests[y.test]
-			return cmp.Compare(s.cost*(1-t.pass), t.cost*(1-s.pass))
+	for i := range p.Goals {
+		slices.SortStableFunc(p.LeavesOf(&p.Goals[i]), func(x, y planner.Leaf) int {
+			s, t := &p.Tests[x.Test], &p.Tests[y.Test]
+			return cmp.Compare(s.Cost*(1-t.Pass), t.Cost*(1-s.Pass))
 		})
 	}
-	p.link()
-	if p.age++; len(p.order) != len(p.goals) || shape != p.shape || estimates != p.estimates && p.age >= planLife {
+	p.Link()
+	if p.age++; len(p.order) != len(p.Goals) || shape != p.shape || estimates != p.estimates && p.age >= planLife {
 		p.shape, p.estimates, p.age = shape, estimates, 0
 		p.plan()
 	}
 	for _, at := range p.order {
-		leaves := p.leavesOf(&p.goals[at])
+		leaves := p.LeavesOf(&p.Goals[at])
 		for i := range leaves {
-			for leaves[i].call != 0 {
-				if err := p.advance(leaves[i].call); err != nil {
+			for leaves[i].Call != 0 {
+				if err := p.Advance(leaves[i].Call); err != nil {
 					return err
 				}
 			}
@@ -82,59 +85,66 @@ func (p *subOrder) Decide(e Event, subscriptions []Subscription) error {
 
 func (p *subOrder) hashes() (shape, estimates uint64) {
 	const prime = 1099511628211
-	for _, l := range p.leaves {
-		shape = (shape ^ uint64(l.goal)<<32 ^ uint64(l.test)) * prime
+	for _, l := range p.Leaves {
+		shape = (shape ^ uint64(l.Goal)<<32 ^ uint64(l.Test)) * prime
 	}
-	for i := range p.tests {
-		t := &p.tests[i]
-		shape = (shape ^ uint64(t.id)) * prime
-		estimates = (estimates ^ uint64(math.Float32bits(t.pass))<<32 ^ uint64(math.Float32bits(t.cost))) * prime
+	for i := range p.Tests {
+		t := &p.Tests[i]
+		shape = (shape ^ uint64(t.ID)) * prime
+		estimates = (estimates ^ uint64(math.Float32bits(t.Pass))<<32 ^ uint64(math.Float32bits(t.Cost))) * prime
 	}
 	return shape, estimates
 }
 
 func (p *subOrder) plan() {
-	p.steps, p.stepOf = reach(p.steps[:0], len(p.leaves)), reach(p.stepOf[:0], len(p.tests))
+	p.steps, p.stepOf = zeros(p.steps, len(p.Leaves)), zeros(p.stepOf, len(p.Tests))
 	for i := range p.stepOf {
 		p.stepOf[i] = none
 	}
 	p.nodes, p.edges = p.nodes[:0], p.edges[:0]
-	for i := range int32(len(p.goals)) {
+	for i := range int32(len(p.Goals)) {
 		p.nodes = append(p.nodes, node{comparedWith: none, set: i, firstFollower: none})
-		p.measure(&p.goals[i])
+		p.measure(&p.Goals[i])
 		p.compare(i)
 	}
 	p.span()
 	p.sort()
 }
 
-func (p *subOrder) measure(g *goal) {
+// zeros returns so many, in the memory of s where that has room.
+func zeros[T any](s []T, count int) []T {
+	s = slices.Grow(s[:0], count)[:count]
+	clear(s)
+	return s
+}
+
+func (p *subOrder) measure(g *planner.Goal) {
 	next := step{reached: 1}
-	for at := g.firstLeaf; at < g.endLeaf; at++ {
-		if l := &p.leaves[at]; l.call != 0 {
-			t := &p.tests[l.test]
-			p.steps[at], p.stepOf[l.test] = next, at
-			next = step{next.reached * t.pass, next.before + next.reached*t.cost}
+	for at := g.FirstLeaf; at < g.EndLeaf; at++ {
+		if l := &p.Leaves[at]; l.Call != 0 {
+			t := &p.Tests[l.Test]
+			p.steps[at], p.stepOf[l.Test] = next, at
+			next = step{next.reached * t.Pass, next.before + next.reached*t.Cost}
 		}
 	}
 }
 
 // compare adds the edges between a chain and earlier ones that share a test with it.
 func (p *subOrder) compare(chain int32) {
-	g := &p.goals[chain]
+	g := &p.Goals[chain]
 	p.nodes[chain].comparedWith = chain
-	most := int32(min(partners, max(1, maxEdges/len(p.leaves))))
-	for _, l := range p.leavesOf(g) {
-		if l.call == 0 {
+	most := int32(min(partners, max(1, maxEdges/len(p.Leaves))))
+	for _, l := range p.LeavesOf(g) {
+		if l.Call == 0 {
 			continue
 		}
-		for _, at := range p.linked[max(p.tests[l.test].firstUse, l.use-most):l.use] {
-			other := p.leaves[at].goal
+		for _, at := range p.Linked[max(p.Tests[l.Test].FirstUse, l.Use-most):l.Use] {
+			other := p.Leaves[at].Goal
 			if p.nodes[other].comparedWith == chain {
 				continue
 			}
 			p.nodes[other].comparedWith = chain
-			if saving := p.saving(g, &p.goals[other]); saving > 0 {
+			if saving := p.saving(g, &p.Goals[other]); saving > 0 {
 				p.edges = append(p.edges, edge{saving, chain, other})
 			} else if saving < 0 {
 				p.edges = append(p.edges, edge{-saving, other, chain})
@@ -144,11 +154,11 @@ func (p *subOrder) compare(chain int32) {
 }
 
 // saving is what running the chain that was measured last before another one saves.
-func (p *subOrder) saving(last, other *goal) (sum float32) {
-	for at := other.firstLeaf; at < other.endLeaf; at++ {
-		if l := &p.leaves[at]; l.call != 0 && p.stepOf[l.test] >= last.firstLeaf {
-			one, two := p.steps[p.stepOf[l.test]], p.steps[at]
-			sum += (1 - p.tests[l.test].pass) * (one.reached*two.before - two.reached*one.before)
+func (p *subOrder) saving(last, other *planner.Goal) (sum float32) {
+	for at := other.FirstLeaf; at < other.EndLeaf; at++ {
+		if l := &p.Leaves[at]; l.Call != 0 && p.stepOf[l.Test] >= last.FirstLeaf {
+			one, two := p.steps[p.stepOf[l.Test]], p.steps[at]
+			sum += (1 - p.Tests[l.Test].Pass) * (one.reached*two.before - two.reached*one.before)
 		}
 	}
 	return sum

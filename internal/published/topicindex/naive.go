@@ -1,4 +1,4 @@
-package structure
+package topicindex
 
 import (
 	"hash/maphash"

@@ -1,10 +1,9 @@
-// Package structure holds four ways to find the patterns that a topic fits, and a cache to put in
+// Package topicindex holds four ways to find the patterns that a topic fits, and a cache to put in
 // front of any of them. They follow Chiang, Kuo and Lin, "Intelligent subscription service based
 // on the publish-subscribe architecture", with > and # added to that paper's *.
-package structure
+package topicindex
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/hark/hark/internal/topic"
@@ -25,19 +24,19 @@ type Index interface {
 // Names lists the structures that New knows.
 func Names() []string { return []string{"naive", "bitmap", "optimized", "trie"} }
 
-// New returns an empty index of the named structure.
-func New(name string) (Index, error) {
+// New returns an empty index of the named structure, or nil if that is not among Names.
+func New(name string) Index {
 	switch name {
 	case "naive":
-		return &naive{}, nil
+		return &naive{}
 	case "bitmap":
-		return &inverted{}, nil
+		return &inverted{}
 	case "optimized":
-		return &optimized{}, nil
+		return &optimized{}
 	case "trie":
-		return &trie{}, nil
+		return &trie{}
 	}
-	return nil, fmt.Errorf("unknown topic index %q: choose from %s", name, strings.Join(Names(), ", "))
+	return nil
 }
 
 // split gives the words that a topic must start with, and whether it may go on after them. A last

@@ -1,4 +1,4 @@
-package published
+package rankers
 
 import (
 	"github.com/hark/hark/internal/rank/group"
