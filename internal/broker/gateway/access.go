@@ -5,8 +5,8 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"errors"
-	"strconv"
 	"strings"
+	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
@@ -92,13 +92,13 @@ func (g *Gateway) tenantOf(secret string) (*tenant, error) {
 		}
 		g.remove(key)
 	}
-	g.accounts++
-	account, err := g.broker.NATS().RegisterAccount("CLIENTS_" + strconv.Itoa(g.accounts))
+	account, err := g.accounts.take(g.broker.NATS(), time.Now())
 	if err != nil {
 		return nil, err
 	}
 	t, err := g.connect(session, account, "", nats.InProcessServer(g.broker.NATS()), nats.UserInfo(account.Name, g.password), nats.MaxReconnects(-1))
 	if err != nil {
+		g.accounts.giveBack(account, time.Now())
 		return nil, err
 	}
 	g.add(key, t)

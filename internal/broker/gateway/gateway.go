@@ -58,7 +58,7 @@ type Gateway struct {
 	// door is held while a client is let in, and while tenants are turned out.
 	door     sync.Mutex
 	byDigest map[digest]*tenant
-	accounts int
+	accounts accounts
 	stopping bool
 
 	mutex sync.RWMutex

@@ -77,6 +77,7 @@ func (g *Gateway) remove(key digest) {
 	if t.account == nil || g.broker.Err() != nil {
 		return
 	}
+	g.accounts.giveBack(t.account, time.Now())
 	clients, err := g.broker.NATS().Connz(&server.ConnzOptions{Account: t.account.Name, Limit: server.DEFAULT_MAX_CONNECTIONS})
 	if err != nil {
 		g.logger.Error("cannot find a revoked token's connections", "error", err)
