@@ -376,6 +376,7 @@ func (r *run) cut(reply chan<- Cut) error {
 	defer close(reply)
 	err := r.awaitWrite()
 	if err == nil {
+		r.machine.shed()
 		reply <- Cut{journal.Snapshot{Part: r.Name, Step: r.step, Output: r.closed}, r.machine.snapshot()}
 	}
 	return err
