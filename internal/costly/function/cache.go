@@ -106,9 +106,15 @@ func (c *cache) land(f *flight, result []byte, canceled bool) {
 	}
 	c.entries[f.key] = c.recency.PushFront(&entry{f.key, f.at, result})
 	c.bytes += cap(result)
-	for len(c.entries) > maxCacheEntries || c.bytes > maxCacheBytes {
+	for len(c.entries) > maxCacheEntries || c.bytes > maxCacheBytes || c.endsStale(f.at) {
 		c.remove(c.recency.Back())
 	}
+}
+
+// endsStale reports whether the entry used longest ago has expired, even for an event that is a lifetime behind.
+func (c *cache) endsStale(now time.Time) bool {
+	last := c.recency.Back()
+	return last != nil && now.Sub(last.Value.(*entry).at)/2 >= c.lifetime
 }
 
 func (c *cache) remove(element *list.Element) {

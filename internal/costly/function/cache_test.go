@@ -86,3 +86,14 @@ func TestCacheDropsTheLeastRecentlyUsed(t *testing.T) {
 		}
 	}
 }
+
+func TestCacheDropsWhatHasLongExpired(t *testing.T) {
+	c := newCache(time.Minute)
+	for second := range 1000 {
+		_, flight, _ := c.join(keyOf(fmt.Append(nil, second)), noon.Add(time.Duration(second)*time.Second))
+		c.land(flight, make([]byte, 1), false)
+	}
+	if len(c.entries) != 120 || c.bytes != 120 {
+		t.Errorf("%d entries and %d bytes are left, not those of two lifetimes", len(c.entries), c.bytes)
+	}
+}
