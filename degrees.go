@@ -1,18 +1,16 @@
 package hark
 
-import "github.com/hark/hark/internal/engine"
-
-// ErrTermInUse is the error for deleting a term that a subscription uses.
-var ErrTermInUse = engine.ErrTermInUse
-
 // SetTerm defines or changes a term, as in SetTerm("close", "falling(1km, 5km)").
 // Every subscription that uses it follows from the next event on, however many
 // there are. A mistake in the shape gives a *QueryError.
-func (e *Engine) SetTerm(name, shape string) error { return queryError(e.inner.SetTerm(name, shape)) }
+func (e *Engine) SetTerm(name, shape string) error { return publicError(e.inner.SetTerm(name, shape)) }
 
 // DeleteTerm deletes a term, and reports whether there was one. A term that a
-// subscription uses stays, and gives ErrTermInUse.
-func (e *Engine) DeleteTerm(name string) (found bool, err error) { return e.inner.DeleteTerm(name) }
+// subscription uses stays, and gives ErrInUse.
+func (e *Engine) DeleteTerm(name string) (found bool, err error) {
+	found, err = e.inner.DeleteTerm(name)
+	return found, publicError(err)
+}
 
 // SetMinDegree changes the degree that an event must reach where a query has no
 // MIN DEGREE, for all subscriptions at once, by the time that it returns.

@@ -21,7 +21,7 @@ func TestTheLifeOfATerm(t *testing.T) {
 	subscribe(t, engine, "a", "x IS big")
 	subscribe(t, engine, "b", "x IS VERY big")
 	engine.Compact()
-	wantDelete(true, hark.ErrTermInUse)
+	wantDelete(true, hark.ErrInUse)
 	queryError(t, "rising(10, 0)", engine.SetTerm("big", "rising(10, 0)"))
 	wantMatches(t, engine, `{"x":8}`, map[string]float64{"a": 0.8, "b": 0.64})
 
@@ -30,7 +30,7 @@ func TestTheLifeOfATerm(t *testing.T) {
 	wantMatches(t, engine, `{"x":"XL"}`, map[string]float64{"a": 0.9, "b": 0.81})
 
 	engine.Unsubscribe("a")
-	wantDelete(true, hark.ErrTermInUse)
+	wantDelete(true, hark.ErrInUse)
 	subscribe(t, engine, "b", "x = 1")
 	queryError(t, "an unknown term", engine.Subscribe("c", "x IS big AND x IS small"))
 	wantDelete(true, nil)

@@ -56,9 +56,6 @@ func outward(notes []engine.Notification) []Notification {
 	return *(*[]Notification)(unsafe.Pointer(&notes))
 }
 
-// ErrClosed is the error of an Engine after Close.
-var ErrClosed = engine.ErrClosed
-
 // New returns an engine without subscriptions.
 func New(options ...Option) *Engine {
 	s := settings{Config: engine.Config{MinDegree: eval.DefaultMinDegree}}
@@ -80,12 +77,12 @@ func New(options ...Option) *Engine {
 //
 // An id is 1 to 128 of A-Z a-z 0-9 _ - . : @. A mistake in the query gives a
 // *QueryError, and changes nothing.
-func (e *Engine) Subscribe(id, query string) error { return queryError(e.inner.Subscribe(id, query)) }
+func (e *Engine) Subscribe(id, query string) error { return publicError(e.inner.Subscribe(id, query)) }
 
 // SubscribePattern is Subscribe for an Amazon EventBridge event pattern, which
 // keeps EventBridge's strict types and its rules for arrays.
 func (e *Engine) SubscribePattern(id string, pattern []byte) error {
-	return queryError(e.inner.SubscribePattern(id, pattern))
+	return publicError(e.inner.SubscribePattern(id, pattern))
 }
 
 // Unsubscribe removes a subscription, and reports whether there was one.
@@ -108,7 +105,10 @@ func (e *Engine) Len() int { return e.inner.Len() }
 // result is unknown.
 func (e *Engine) Publish(ctx context.Context, event Event, notes []Notification) ([]Notification, error) {
 	grown, err := e.inner.Publish(ctx, engine.Event(event), inward(notes))
-	return outward(grown), err
+	if err != nil {
+		return notes, publicError(err)
+	}
+	return outward(grown), nil
 }
 
 // Compact brings matching to full speed at once, after many subscriptions were

@@ -3,8 +3,16 @@ package hark
 import (
 	"errors"
 
+	"github.com/hark/hark/internal/engine"
+	"github.com/hark/hark/internal/eval"
 	"github.com/hark/hark/internal/lang"
 )
+
+// ErrClosed is the error of an Engine after Close.
+var ErrClosed = errors.New("hark: the engine is closed")
+
+// ErrInUse is the error for deleting a term or a function that a subscription uses.
+var ErrInUse = errors.New("hark: a subscription uses it, so it cannot be deleted")
 
 // A QueryError is a mistake in a query. Its text holds no control characters
 // but line ends, so it is safe to print.
@@ -19,7 +27,14 @@ type QueryError struct {
 
 func (e *QueryError) Error() string { return (*lang.Diagnostic)(e).Error() }
 
-func queryError(err error) error {
+// publicError turns an error of the inner engine into one that a caller can name.
+func publicError(err error) error {
+	switch {
+	case errors.Is(err, engine.ErrClosed):
+		return ErrClosed
+	case errors.Is(err, eval.ErrTermInUse), errors.Is(err, eval.ErrFunctionInUse):
+		return ErrInUse
+	}
 	if diagnostic, ok := errors.AsType[*lang.Diagnostic](err); ok {
 		return (*QueryError)(diagnostic)
 	}

@@ -46,7 +46,7 @@ type Operand struct {
 func (e *Engine) Explain(ctx context.Context, query string, event Event) (Explanation, error) {
 	found, err := e.inner.Explain(ctx, query, engine.Event(event), true)
 	if err != nil {
-		return Explanation{}, queryError(err)
+		return Explanation{}, publicError(err)
 	}
 	explanation := Explanation{Matches: found.Degree > 0 && found.Degree >= found.MinDegree, Degree: found.Degree, MinDegree: found.MinDegree}
 	for _, test := range found.Tests {

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/hark/hark/internal/costly/function"
-	"github.com/hark/hark/internal/engine"
 	"github.com/hark/hark/internal/lang"
 )
 
@@ -17,39 +16,36 @@ import (
 // After an error or a panic it is tried twice more, and then its result is unknown.
 type Function func(ctx context.Context, args []json.RawMessage) (any, error)
 
-// A FunctionOption says how a Function is called. Without one, or with 0, the default applies.
-type FunctionOption struct{ apply func(*function.Definition) }
+// A CallOption says how a Function is called. Without one, or with 0, the default applies.
+type CallOption struct{ apply func(*function.Definition) }
 
-// Cost says what a call costs at least. The planner also learns how long calls take.
-func Cost(cost time.Duration) FunctionOption {
-	return FunctionOption{func(d *function.Definition) { d.Cost = cost }}
+// CallCost says what a call costs at least. The planner also learns how long calls take.
+func CallCost(cost time.Duration) CallOption {
+	return CallOption{func(d *function.Definition) { d.Cost = cost }}
 }
 
-// Timeout bounds each attempt at a call. The default is 10 seconds.
-func Timeout(timeout time.Duration) FunctionOption {
-	return FunctionOption{func(d *function.Definition) { d.Timeout = timeout }}
+// CallTimeout bounds each attempt at a call. The default is 10 seconds.
+func CallTimeout(timeout time.Duration) CallOption {
+	return CallOption{func(d *function.Definition) { d.Timeout = timeout }}
 }
 
-// Cache keeps results across events, for so long by the events' clock.
-func Cache(duration time.Duration) FunctionOption {
-	return FunctionOption{func(d *function.Definition) { d.Cache = duration }}
+// CallCache keeps results across events, for so long by the events' clock.
+func CallCache(duration time.Duration) CallOption {
+	return CallOption{func(d *function.Definition) { d.Cache = duration }}
 }
 
-// Limit bounds the calls that run at once, up to 1,024. The default is 32.
-func Limit(calls int) FunctionOption {
-	return FunctionOption{func(d *function.Definition) { d.Limit = calls }}
+// CallLimit bounds the calls that run at once, up to 1,024. The default is 32.
+func CallLimit(calls int) CallOption {
+	return CallOption{func(d *function.Definition) { d.Limit = calls }}
 }
-
-// ErrFunctionInUse is the error for deleting a function that a subscription calls.
-var ErrFunctionInUse = engine.ErrFunctionInUse
 
 // SetFunction declares or changes a function, which takes any number of arguments. Its
 // name is case-sensitive, and from then on shadows a built-in function of that spelling.
-func (e *Engine) SetFunction(name string, f Function, options ...FunctionOption) error {
+func (e *Engine) SetFunction(name string, f Function, options ...CallOption) error {
 	if f == nil {
 		return errors.New("the function is nil")
 	}
-	return e.SetTransport(name, function.Go(f), options...)
+	return e.SetRemoteFunction(name, function.Go(f), options...)
 }
 
 // A Transport carries a request, {"args":[…]}, to a function that is elsewhere, and brings back
@@ -60,8 +56,8 @@ type Transport interface {
 	Close() error
 }
 
-// SetTransport is SetFunction for a function behind a transport, which the engine will close.
-func (e *Engine) SetTransport(name string, transport Transport, options ...FunctionOption) error {
+// SetRemoteFunction is SetFunction for a function behind a transport, which the engine will close.
+func (e *Engine) SetRemoteFunction(name string, transport Transport, options ...CallOption) error {
 	d := function.Definition{Arguments: -1, Transport: transport}
 	for _, option := range options {
 		option.apply(&d)
@@ -74,26 +70,12 @@ func (e *Engine) SetTransport(name string, transport Transport, options ...Funct
 	case d.Limit < 0 || d.Limit > lang.MaxCallsAtOnce:
 		return errors.Join(fmt.Errorf("a function's limit is from 1 to %d", lang.MaxCallsAtOnce), transport.Close())
 	}
-	return queryError(e.inner.SetFunction(name, d))
+	return publicError(e.inner.SetFunction(name, d))
 }
 
 // DeleteFunction deletes a function, and reports whether there was one. One that a
-// subscription calls stays, and gives ErrFunctionInUse.
+// subscription calls stays, and gives ErrInUse.
 func (e *Engine) DeleteFunction(name string) (found bool, err error) {
-	return e.inner.DeleteFunction(name)
+	found, err = e.inner.DeleteFunction(name)
+	return found, publicError(err)
 }
-
-// Stats counts what an engine has done.
-type Stats struct {
-	// FunctionCalls leaves out retries and cache hits. FunctionFailures counts the
-	// calls that stayed without a result.
-	FunctionCalls, FunctionFailures uint64
-	// FunctionRefusals are the failures that are not among FunctionCalls, as no call was
-	// made: the function was resting or jammed, or an equal call under way failed.
-	FunctionRefusals uint64
-	// These count what was given up at the limits of WithWindowLimit and WithRepeatLimit.
-	DroppedCandidates, ForgottenKeys uint64
-}
-
-// Stats returns the counts so far.
-func (e *Engine) Stats() Stats { return Stats(e.inner.Stats()) }

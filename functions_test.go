@@ -20,7 +20,7 @@ func ExampleWithFunction() {
 		fmt.Printf("counting the people in %s\n", args[0])
 		return 64, nil // An image model would go here.
 	}
-	engine := hark.New(hark.WithFunction("crowd", crowd, hark.Cost(40*time.Millisecond)))
+	engine := hark.New(hark.WithFunction("crowd", crowd, hark.CallCost(40*time.Millisecond)))
 	defer func() { _ = engine.Close() }()
 
 	for id, query := range map[string]string{
@@ -74,7 +74,7 @@ func TestSetAndDeleteFunction(t *testing.T) {
 	wantMatches(t, engine, `{"x":0}`, map[string]float64{"a": 1})
 	for _, query := range []string{"x = coalesce(1, size(x))", "TOP 1 BY size(x) PER 1h", "x = 1 ONCE PER x UNTIL size(x)"} {
 		subscribe(t, engine, "a", query)
-		wantDeletion(true, hark.ErrFunctionInUse)
+		wantDeletion(true, hark.ErrInUse)
 	}
 	engine.Unsubscribe("a")
 	wantDeletion(true, nil)
@@ -130,18 +130,18 @@ func TestEveryTransportIsClosedOnce(t *testing.T) {
 			}
 		}
 		for _, name := range []string{"", "two words", "a.b", "not", "?a", "f(x)", " f", "5"} {
-			expect("the name "+name, engine.SetTransport(name, transport), true, 1)
+			expect("the name "+name, engine.SetRemoteFunction(name, transport), true, 1)
 		}
-		for _, option := range []hark.FunctionOption{hark.Cost(-1), hark.Timeout(-1), hark.Cache(1 << 62), hark.Limit(-1), hark.Limit(1025)} {
-			expect("a bad option", engine.SetTransport("f", transport, option), true, 1)
+		for _, option := range []hark.CallOption{hark.CallCost(-1), hark.CallTimeout(-1), hark.CallCache(1 << 62), hark.CallLimit(-1), hark.CallLimit(1025)} {
+			expect("a bad option", engine.SetRemoteFunction("f", transport, option), true, 1)
 		}
-		expect("nil", errors.Join(engine.SetTransport("f", nil), engine.SetFunction("f", nil)), true, 0)
-		expect("the first", engine.SetTransport("f", transport), false, 0)
-		expect("the second, while events may still use the first", engine.SetTransport("f", transport, hark.Timeout(90*365*24*time.Hour)), false, 0)
-		expect("the third", engine.SetTransport("f", transport), false, 0)
+		expect("nil", errors.Join(engine.SetRemoteFunction("f", nil), engine.SetFunction("f", nil)), true, 0)
+		expect("the first", engine.SetRemoteFunction("f", transport), false, 0)
+		expect("the second, while events may still use the first", engine.SetRemoteFunction("f", transport, hark.CallTimeout(90*365*24*time.Hour)), false, 0)
+		expect("the third", engine.SetRemoteFunction("f", transport), false, 0)
 		time.Sleep(time.Hour)
 		expect("later, while only the second's calls can still run", nil, false, 1)
 		expect("Close", errors.Join(engine.Close(), engine.Close()), false, 2)
-		expect("after Close", engine.SetTransport("f", transport), true, 1)
+		expect("after Close", engine.SetRemoteFunction("f", transport), true, 1)
 	})
 }

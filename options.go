@@ -17,7 +17,7 @@ type settings struct {
 type namedFunction struct {
 	name    string
 	call    Function
-	options []FunctionOption
+	options []CallOption
 }
 
 func must(err error) {
@@ -34,7 +34,7 @@ func WithMinDegree(degree float64) Option {
 }
 
 // WithFunction is SetFunction for a new engine. New panics where that would fail.
-func WithFunction(name string, f Function, options ...FunctionOption) Option {
+func WithFunction(name string, f Function, options ...CallOption) Option {
 	return Option{func(s *settings) { s.functions = append(s.functions, namedFunction{name, f, options}) }}
 }
 

@@ -37,6 +37,6 @@ func (e *Engine) Save(w io.Writer) error {
 }
 
 // Restore reads what Save wrote into a new engine, which then delivers exactly what the saved
-// one would have. It needs the same ranker, and the functions that the subscriptions call.
+// one would have. It needs the functions that the subscriptions call.
 // Nothing else may use the engine meanwhile, and if the data is bad it is closed.
-func (e *Engine) Restore(r io.Reader) error { return e.inner.Restore(r) }
+func (e *Engine) Restore(r io.Reader) error { return publicError(e.inner.Restore(r)) }

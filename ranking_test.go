@@ -128,7 +128,7 @@ func TestRankingOptions(t *testing.T) {
 	subscribe(t, engine, "window", "TOP 1 BY v PER 1h")
 	subscribe(t, engine, "keys", "ONCE PER v")
 	publishScores(t, engine, 0, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1)
-	if stats := engine.Stats(); stats.DroppedCandidates == 0 || stats.ForgottenKeys != 10 || len(reports) != 2 {
+	if stats := engine.Stats(); stats.DroppedEvents == 0 || stats.ForgottenKeys != 10 || len(reports) != 2 {
 		t.Errorf("got %+v, and the reports %v", stats, reports)
 	}
 	for name, option := range map[string]func(){

@@ -1,4 +1,4 @@
-// Package remote reaches costly functions outside the process, for Engine.SetTransport.
+// Package remote reaches costly functions outside the process, for Engine.SetRemoteFunction.
 // It is apart from package hark so that a program that needs none links no HTTP code.
 package remote
 

@@ -58,7 +58,7 @@ func engineWith(t *testing.T, transport hark.Transport, err error, timeout time.
 	}
 	engine := hark.New()
 	t.Cleanup(func() { _ = engine.Close() })
-	if err := engine.SetTransport("ask", transport, hark.Timeout(timeout)); err != nil {
+	if err := engine.SetRemoteFunction("ask", transport, hark.CallTimeout(timeout)); err != nil {
 		t.Fatal(err)
 	}
 	for id, query := range map[string]string{"asks": "ask(x) AS ?reply", "null": "ask(x) IS NULL", "plain": "EXISTS x"} {

@@ -23,7 +23,7 @@ func TestCloseStopsChildren(t *testing.T) {
 	}
 	// A function that has been replaced still has its child.
 	if transport, err = remote.Exec(os.Args[0], "serve"); err == nil {
-		err = engine.SetTransport("ask", transport)
+		err = engine.SetRemoteFunction("ask", transport)
 	}
 	var second int
 	if _, scanErr := fmt.Sscanf(publish(t, engine, "pid"), `asks{"reply":%d}`, &second); errors.Join(err, scanErr, engine.Close()) != nil || second == pid {

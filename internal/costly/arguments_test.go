@@ -46,7 +46,7 @@ func TestJSONOfArguments(t *testing.T) {
 	} {
 		for _, data := range []string{data, pretty.String()} {
 			r, sent := newRig(t), new(recorder)
-			must(0, r.SetTransport("send", sent))
+			must(0, r.SetRemoteFunction("send", sent))
 			matched := r.subscribe("send("+arguments+")").publish(eventOf(data)) != ""
 			if got := sent.requests; want == "" && (got != nil || matched) || want != "" && (len(got) != 1 || got[0] != `{"args":`+want+`}` || !matched) {
 				t.Errorf("send(%s) sent %s, want %s", arguments, got, want)

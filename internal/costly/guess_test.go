@@ -14,7 +14,7 @@ func TestFunctionNeverMeasuredIsNotTakenAsFree(t *testing.T) {
 	answer := func(result bool) hark.Function {
 		return func(context.Context, []json.RawMessage) (any, error) { return result, nil }
 	}
-	engine := hark.New(hark.WithFunction("gate", answer(false), hark.Cost(time.Millisecond)), hark.WithFunction("slow", answer(true)))
+	engine := hark.New(hark.WithFunction("gate", answer(false), hark.CallCost(time.Millisecond)), hark.WithFunction("slow", answer(true)))
 	for i := range 200 {
 		if err := engine.Subscribe(fmt.Sprint(i), fmt.Sprintf("slow(x, %d) AND gate(x)", i)); err != nil {
 			t.Fatal(err)

@@ -39,7 +39,7 @@ func first(_ context.Context, args []json.RawMessage) (any, error) {
 	return args[0], nil
 }
 
-func (r *rig) declare(name string, options ...hark.FunctionOption) {
+func (r *rig) declare(name string, options ...hark.CallOption) {
 	must(0, r.SetFunction(name, func(ctx context.Context, args []json.RawMessage) (any, error) {
 		r.mutex.Lock()
 		defer r.mutex.Unlock()

@@ -26,7 +26,7 @@ func TestCacheGoesByTheEventsClock(t *testing.T) {
 	for _, x := range []string{"1", `"` + strings.Repeat("long", 10_000) + `"`} {
 		r, data := newRig(t), `{"x":`+x+`}`
 		call := fmt.Sprintf("f[%.200s]", x)
-		r.declare("f", hark.Cache(10*time.Minute))
+		r.declare("f", hark.CallCache(10*time.Minute))
 		r.subscribe("f(x) IS NOT NULL")
 		r.expect(eventAt(100, data), "0", call)
 		r.expect(eventAt(109, data), "0", "")
@@ -41,14 +41,14 @@ func TestCacheGoesByTheEventsClock(t *testing.T) {
 		r.expect(eventAt(111, data), "0", "")
 		r.Advance(time.Unix(60*120, 0), nil)
 		r.expect(eventOf(data), "0", call)
-		r.declare("f", hark.Cache(10*time.Minute))
+		r.declare("f", hark.CallCache(10*time.Minute))
 		r.expect(eventOf(data), "0", call)
 	}
 }
 
 func TestCachedResultSparesOtherCalls(t *testing.T) {
 	r := newRig(t)
-	r.declare("g", hark.Cache(time.Hour), hark.Cost(time.Second))
+	r.declare("g", hark.CallCache(time.Hour), hark.CallCost(time.Second))
 	r.subscribe("g(y)").expect(eventAt(0, `{"y":false}`), "", "g[false]")
 	r.subscribe("f(x) AND g(y)").expect(eventAt(1, `{"x":true,"y":false}`), "", "")
 }
@@ -84,7 +84,7 @@ func TestHangingFunctionCostsOnlyThoseThatNeedIt(t *testing.T) {
 		must(0, r.SetFunction("hang", func(ctx context.Context, _ []json.RawMessage) (any, error) {
 			<-ctx.Done()
 			return nil, ctx.Err()
-		}, hark.Timeout(time.Second)))
+		}, hark.CallTimeout(time.Second)))
 		r.subscribe("hang(y)", "NOT hang(y)", "f(x) = 1", "hang(y) OR x = 1", "x = 1 ONCE PER y", "x = 1 TOP 1 BY hang(y) PER 1h")
 		start, slow := time.Now(), make(chan string)
 		go func() { slow <- r.publish(eventOf(`{"x":1,"y":1}`)) }()
@@ -103,7 +103,7 @@ func TestHangingFunctionCostsOnlyThoseThatNeedIt(t *testing.T) {
 
 func TestEventsWhileEverythingChanges(t *testing.T) {
 	r := newRig(t)
-	r.declare("g", hark.Cache(time.Minute))
+	r.declare("g", hark.CallCache(time.Minute))
 	r.subscribe("f(x) AS ?a AND g(?a) = x", "ANY f(rows) (g(x) AS ?a) ONCE PER x", "f(x) < 0")
 	var done atomic.Bool
 	var changer, publishers sync.WaitGroup

@@ -46,9 +46,9 @@ func TestLargeArgumentIsReadOnce(t *testing.T) {
 	for _, form := range []string{"f(#, frame)", "cached(#, frame)", "f(#, h(frame))", "f(#, lower(frame))", "g(frame) CONTAINS 'w#'"} {
 		t.Run(form, func(t *testing.T) {
 			r := newRig(t)
-			r.declare("f", hark.Cost(time.Hour))
-			r.declare("cached", hark.Cost(time.Hour), hark.Cache(time.Hour))
-			r.declare("gate", hark.Cost(time.Second))
+			r.declare("f", hark.CallCost(time.Hour))
+			r.declare("cached", hark.CallCost(time.Hour), hark.CallCache(time.Hour))
+			r.declare("gate", hark.CallCost(time.Second))
 			queries := strings.Split(series(1000, form+" AND gate(no)", ";"), ";")
 			r.subscribe(append(queries, "h(frame) IS NOT NULL")...)
 			for range 3 {

@@ -10,15 +10,8 @@ import (
 	"time"
 
 	"github.com/hark/hark/internal/costly/function"
-	"github.com/hark/hark/internal/eval"
 	"github.com/hark/hark/internal/event"
 	"github.com/hark/hark/internal/lang"
-)
-
-// The errors for deleting what a subscription uses.
-var (
-	ErrTermInUse     = eval.ErrTermInUse
-	ErrFunctionInUse = eval.ErrFunctionInUse
 )
 
 // SetTerm defines or changes a term. A mistake in the shape is a *lang.Diagnostic.
