@@ -28,8 +28,14 @@ func outcomeOf(passes bool) outcome {
 }
 
 func (e *Evaluator) equalsText(code Code) outcome {
+	test := code
 	field, reading, someRead := code.Uint(), value.Reading(code.Byte()), false
 	values := e.values(field)
+	if e.isLong(field, values) {
+		if result, decided := e.lookUp(field, func(n narrower) bool { return n.equalsText(test) }); decided {
+			return result
+		}
+	}
 	for i := range values {
 		if !values[i].Readable(reading) {
 			continue
@@ -51,6 +57,7 @@ func readEnd(code Code) (lang.Comparison, value.Number, Code) {
 }
 
 func (e *Evaluator) inRange(code Code) outcome {
+	test := code
 	field, reading := code.Uint(), value.Reading(code.Byte())
 	first, firstEnd, rest := readEnd(code)
 	second, secondEnd := first, firstEnd
@@ -58,6 +65,11 @@ func (e *Evaluator) inRange(code Code) outcome {
 		second, secondEnd, _ = readEnd(rest)
 	}
 	values, someRead := e.values(field), false
+	if e.isLong(field, values) {
+		if result, decided := e.lookUp(field, func(n narrower) bool { return n.inRange(test) }); decided {
+			return result
+		}
+	}
 	for i := range values {
 		n, ok := values[i].Read(reading)
 		if ok && first.Passes(n.Compare(firstEnd)) && second.Passes(n.Compare(secondEnd)) {
@@ -130,7 +142,13 @@ type limit struct {
 
 func (e *Evaluator) compare(code Code) outcome {
 	defer e.dropText(len(e.text))
+	test := code
 	subject := code.Chunk()
+	if e.isLongField(subject) {
+		if result, decided := e.lookUp(fieldOf(subject), func(n narrower) bool { return n.compare(test) }); decided {
+			return result
+		}
+	}
 	limits := make([]limit, 0, 2)
 	for code != "" {
 		comparison, reading := lang.Comparison(code.Byte()), value.Reading(code.Byte())
@@ -170,11 +188,24 @@ func (e *Evaluator) runTest(entry *shared) outcome {
 		}
 		return unknown
 	}
-	return e.testSubject(code.Chunk(), func(candidate subjectValue) outcome {
+	subject := code.Chunk()
+	if pattern, isPattern := entry.test.(*patternTest); isPattern {
+		return e.runPattern(subject, pattern)
+	}
+	if e.isLongField(subject) {
+		if result, decided := e.lookUp(fieldOf(subject), func(n narrower) bool { return n.shared(entry) }); decided {
+			return result
+		}
+	}
+	return e.testValues(subject, entry.test)
+}
+
+func (e *Evaluator) testValues(subject Code, test valueTest) outcome {
+	return e.testSubject(subject, func(candidate subjectValue) outcome {
 		best := unknown
-		for _, reading := range entry.test.readings() {
+		for _, reading := range test.readings() {
 			if v, ok := e.readSubject(candidate, reading); ok {
-				best = max(best, outcomeOf(entry.test.passes(e, v, reading)))
+				best = max(best, outcomeOf(test.passes(e, v, reading)))
 			}
 		}
 		return best

@@ -17,7 +17,9 @@ type derivation struct {
 	// isText and isPoint say whether the field could be read so.
 	isText, isPoint bool
 	words           words.List
-	point           geo.Point
+	// phrases counts those that have been looked for among the words.
+	phrases int
+	point   geo.Point
 	// vector is empty if the field is none.
 	vector   []float64
 	argument uint32
@@ -57,7 +59,7 @@ func (e *Evaluator) withWords(field event.Field) *derivation {
 	d := e.derivation(field)
 	if !d.hasWords {
 		d.words.Reset()
-		d.hasWords, d.isText = true, false
+		d.hasWords, d.isText, d.phrases = true, false, 0
 		values := e.values(field)
 		for i := range values {
 			if values[i].Readable(value.AsText) {
@@ -73,6 +75,9 @@ func (e *Evaluator) contains(code Code) outcome {
 	subject := code.Chunk()
 	if subject[0] == opField {
 		d := e.withWords(fieldOf(subject))
+		if d.phrases++; d.phrases == readsBeforeIndexing && d.words.Len() >= longText/8 && !e.Plain {
+			d.words.Index()
+		}
 		if d.words.Contains(words.Phrase(code)) {
 			return passed
 		}

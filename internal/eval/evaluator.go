@@ -12,9 +12,11 @@ import (
 type Evaluator struct {
 	// Document is the event.
 	Document event.Document
-	topic    string
-	view     *View
-	scope    event.Scope
+	// Plain turns off the shortcuts through long arrays and texts, so that they can be checked.
+	Plain bool
+	topic string
+	view  *View
+	scope event.Scope
 	// A memo counts only if it has the event's serial.
 	serial uint64
 	memos  []memo
@@ -31,6 +33,7 @@ type Evaluator struct {
 	lastPoint lastPoint
 	calls     calls
 	bindings  []binding
+	long      longValues
 }
 
 // A memo holds what is known of a shared entry: its degree and that of its
@@ -44,7 +47,9 @@ type memo struct {
 // Load scans an event, to which the Evaluator refers until Unload.
 func (e *Evaluator) Load(view *View, topic string, data []byte) error {
 	e.view, e.topic = view, topic
-	e.serial, e.text = e.serial+1, e.text[:0]
+	if e.serial, e.text = e.serial+1, e.text[:0]; e.long.isUsed() {
+		e.long.reset()
+	}
 	if needed := view.shared.Capacity(); len(e.memos) < needed {
 		e.memos = make([]memo, needed)
 	}
@@ -206,11 +211,18 @@ func (e *Evaluator) isFrom(patterns Code) bool {
 }
 
 func (e *Evaluator) bestElement(code Code) float64 {
+	field := code.Uint()
+	if e.scope == event.Whole && e.isLong(field, e.values(field)) {
+		if best, decided := e.bestOfLong(field, code); decided {
+			return best
+		}
+	}
 	outer, before := e.scope, e.Document.Mark()
-	elements := e.Document.Elements(code.Uint(), outer)
+	elements := e.Document.Elements(field, outer)
 	best, listed := 0.0, e.Document.Mark()
 	for i := 0; i < len(elements) && best < 1; i++ {
 		e.scope = elements[i]
+		e.long.work++
 		best = max(best, e.degree(code, false))
 		e.Document.Rewind(listed)
 	}

@@ -44,23 +44,10 @@ func (c *Compiler) term(name string) {
 // graded returns the degree of the subject's best value, unless it is unknown.
 func (e *Evaluator) graded(code Code) (float64, bool) {
 	subject, hedges := code.Chunk(), int(int8(code.Byte()))
-	var shape *fuzzy.Shape
-	switch code.Byte() {
-	case termShape:
-		shape = e.view.terms.items[code.Uint()]
-	case sharedShape:
-		shape = e.view.shared.Value(code.Uint()).shape
-	default:
-		kind := fuzzy.Kind(code.Byte())
-		var numbers [maxPackedNumbers]float64
-		count := len(code) / floatBytes
-		for i := range count {
-			numbers[i] = floatAt(code[i*floatBytes:])
-		}
-		shape = &fuzzy.Shape{Kind: kind, Numbers: numbers[:count]}
-	}
+	var numbers [maxPackedNumbers]float64
+	shape := e.shapeOf(code, &numbers)
 	if shape.Kind == fuzzy.Table {
-		best, known := e.bestText(subject, shape)
+		best, known := e.bestText(subject, &shape)
 		return fuzzy.Hedge(best, hedges), known
 	}
 	if subject[0] != opField {
@@ -69,12 +56,33 @@ func (e *Evaluator) graded(code Code) (float64, bool) {
 	}
 	field, best, someRead := fieldOf(subject), 0.0, false
 	values := e.values(field)
+	if e.isLong(field, values) && len(shape.Numbers) < len(values) {
+		if o := e.ordering(site{field: field, reading: value.AsNumber}); o != nil {
+			best, someRead, values = o.best(&shape), len(o.entries) > 0, nil
+		}
+	}
 	for i := range values {
 		if x, ok := values[i].Read(value.AsNumber); ok {
 			best, someRead = max(best, shape.Degree(x.Float)), true
 		}
 	}
 	return fuzzy.Hedge(best, hedges), e.nonePassed(field, someRead) != unknown
+}
+
+// shapeOf reads the end of an opGraded. The shape may keep its numbers in room.
+func (e *Evaluator) shapeOf(code Code, room *[maxPackedNumbers]float64) fuzzy.Shape {
+	switch code.Byte() {
+	case termShape:
+		return *e.view.terms.items[code.Uint()]
+	case sharedShape:
+		return *e.view.shared.Value(code.Uint()).shape
+	}
+	kind := fuzzy.Kind(code.Byte())
+	numbers := room[:len(code)/floatBytes]
+	for i := range numbers {
+		numbers[i] = floatAt(code[i*floatBytes:])
+	}
+	return fuzzy.Shape{Kind: kind, Numbers: numbers}
 }
 
 func (e *Evaluator) bestText(subject Code, table *fuzzy.Shape) (best float64, known bool) {

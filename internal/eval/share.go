@@ -26,6 +26,7 @@ const (
 	untilSpace
 	invocationSpace
 	resultSpace
+	eachSpace
 )
 
 // ShareCondition makes a condition of the last query, outside any ANY, one that

@@ -4,6 +4,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/hark/hark/internal/intern"
 	"github.com/hark/hark/internal/lang"
@@ -95,12 +96,14 @@ type patternTest struct {
 	matcher interface{ Match(text []byte) bool }
 	reading [1]value.Reading
 	folds   bool
+	guide   atomic.Pointer[regexpGuide]
 }
 
 func (t *patternTest) readings() []value.Reading { return t.reading[:] }
 
 func (t *patternTest) passes(e *Evaluator, v value.Value, _ value.Reading) bool {
-	if t.folds {
+	// Turning to a value costs as much as reading some bytes.
+	if e.long.work += len(v.Text) + 16; t.folds {
 		e.folded = value.AppendFolded(e.folded[:0], v.Text)
 		return t.matcher.Match(e.folded)
 	}

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"slices"
 	"unicode/utf8"
+
+	"github.com/hark/hark/internal/grams"
 )
 
 // A Pattern is a compiled pattern. It is safe for concurrent use.
@@ -68,7 +70,10 @@ func (p part) isEmpty() bool { return len(p) == 1 && p[0].skip == 0 && len(p[0].
 func (p part) isLiteral() bool { return len(p) == 1 && p[0].skip == 0 }
 
 // Match reports whether the whole of text fits.
-func (p *Pattern) Match(text []byte) bool {
+func (p *Pattern) Match(text []byte) bool { return p.MatchIndexed(text, nil) }
+
+// MatchIndexed is Match for a part of an indexed text.
+func (p *Pattern) MatchIndexed(text []byte, index *grams.Index) bool {
 	text, ok := p.parts[0].cutPrefix(text)
 	last := len(p.parts) - 1
 	if !ok || last == 0 {
@@ -80,7 +85,7 @@ func (p *Pattern) Match(text []byte) bool {
 		if p.sieves != nil && p.sieves[i] != nil {
 			text, ok = p.sieves[i].cutFirst(p.parts[i], text)
 		} else {
-			text, ok = p.parts[i].cutFirst(text)
+			text, ok = p.parts[i].cutFirst(text, index)
 		}
 	}
 	return ok
@@ -123,10 +128,10 @@ func (p part) cutSuffix(text []byte) (rest []byte, ok bool) {
 }
 
 // cutFirst returns what follows the first place where the part fits.
-func (p part) cutFirst(text []byte) (rest []byte, ok bool) {
+func (p part) cutFirst(text []byte, index *grams.Index) (rest []byte, ok bool) {
 	text, ok = skipCharacters(text, p[0].skip)
 	for ok {
-		at := bytes.Index(text, p[0].literal)
+		at := index.Find(text, p[0].literal)
 		if at < 0 {
 			break
 		}
@@ -141,6 +146,18 @@ func (p part) cutFirst(text []byte) (rest []byte, ok bool) {
 // Literal returns the only text that fits, if the pattern has no wildcard.
 func (p *Pattern) Literal() (text []byte, ok bool) {
 	return p.parts[0][0].literal, len(p.parts) == 1 && p.parts[0].isLiteral()
+}
+
+// LongestLiteral returns something that every fitting text holds. It may be empty.
+func (p *Pattern) LongestLiteral() (longest []byte) {
+	for _, part := range p.parts {
+		for _, piece := range part {
+			if len(piece.literal) > len(longest) {
+				longest = piece.literal
+			}
+		}
+	}
+	return longest
 }
 
 // Prefix returns what every fitting text starts with, and whether that is enough to fit.

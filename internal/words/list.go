@@ -13,6 +13,8 @@ import (
 	"strings"
 	"unicode/utf8"
 	"unsafe"
+
+	"github.com/hark/hark/internal/grams"
 )
 
 // A List holds the words of any number of values, less than 4 GiB in all. It
@@ -24,13 +26,16 @@ type List struct {
 	text   []byte
 	words  []span
 	counts counts
+	// index is valid if isIndexed.
+	index     *grams.Index
+	isIndexed bool
 }
 
 type span struct{ start, end uint32 }
 
 // Reset empties the List.
 func (l *List) Reset() {
-	l.text, l.words = l.text[:0], l.words[:0]
+	l.text, l.words, l.isIndexed = l.text[:0], l.words[:0], false
 	l.counts.reset()
 }
 
@@ -46,7 +51,7 @@ func (l *List) Word(i int) []byte {
 // Add appends the words of one value. No phrase runs from one value into the next.
 func (l *List) Add(text []byte) {
 	l.counts.reset()
-	l.text = append(l.text, ' ')
+	l.text, l.isIndexed = append(l.text, ' '), false
 	out := l.text // A local slice stays in registers.
 	start, last := len(out), separates
 	endWord := func() {
@@ -109,13 +114,26 @@ func appendASCIIRun(out, text []byte) (grown []byte, size int) {
 // view returns the List's text without a copy. It is valid until Reset.
 func (l *List) view() string { return unsafe.String(unsafe.SliceData(l.text), len(l.text)) }
 
+// Index makes Contains quick in a long List, until that changes. It costs as much as many searches.
+func (l *List) Index() {
+	if l.index == nil {
+		l.index = new(grams.Index)
+	}
+	l.index.Build(l.text)
+	l.isIndexed = true
+}
+
 // Contains reports whether one value has the phrase's words in a row.
 func (l *List) Contains(p Phrase) bool {
 	// Spaces are too common to search for, so the first one is checked afterwards.
 	head, tail, _ := strings.Cut(p.sequence()[1:], "*")
 	text := l.view()
+	var index *grams.Index
+	if l.isIndexed {
+		index = l.index
+	}
 	for from := 0; ; {
-		found := strings.Index(text[from:], head)
+		found := index.Find(l.text[from:], unsafe.Slice(unsafe.StringData(head), len(head)))
 		if found < 0 {
 			return false
 		}

@@ -85,10 +85,12 @@ func (p *Planner) join(terms []lang.Condition, g goal, needsAll bool) formula {
 // anyElement uses that what one element has, the event has. What an element
 // lacks says nothing about the event, so inside, such atoms are left out.
 func (p *Planner) anyElement(n *lang.Any) formula {
-	outer := p.inElement
-	p.inElement = true
+	outer, outerElement := p.inElement, p.element
+	if p.inElement, p.element = true, n.Field.ID; outer || n.OnlyInArrays {
+		p.element = event.Root
+	}
 	necessary := p.condition(n.Term, goal{})
-	p.inElement = outer
+	p.inElement, p.element = outer, outerElement
 	if !slices.ContainsFunc(necessary, func(c conjunction) bool { return len(c.atoms) == 0 }) {
 		// Few rows will pass, so sharing the test would cost more memory than it saves time.
 		return necessary.setLoose(true)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hark/hark/internal/eval"
 	"github.com/hark/hark/internal/event"
+	"github.com/hark/hark/internal/fuzzy"
 	"github.com/hark/hark/internal/value"
 )
 
@@ -24,6 +25,9 @@ type Facts struct {
 	lookups   []lookup
 	// text holds the texts of keys that the event does not spell itself.
 	text []byte
+	// values are those of the column valuesOf, unless that is 0.
+	values   []fuzzy.Interval
+	valuesOf Column
 }
 
 // A lookup is a key whose memory is on its way.
@@ -43,7 +47,7 @@ func (f *Facts) Start(view *View, evaluator *eval.Evaluator) {
 	if needed := view.keys.Capacity()/64 + 1; len(f.has) < needed {
 		f.has = make([]uint64, needed)
 	}
-	f.view, f.evaluator, f.Keys, f.signature = view, evaluator, f.Keys[:0], 0
+	f.view, f.evaluator, f.Keys, f.signature, f.valuesOf = view, evaluator, f.Keys[:0], 0, 0
 	f.add(Always)
 }
 
@@ -191,6 +195,11 @@ func (f *Facts) Reach(column Column) (surely, perhaps float64, ok bool) {
 		high = low
 	case sharedNumber:
 		low, high, ok = f.evaluator.SharedNumber(column.source())
+	case elementNumber:
+		low, high = math.Inf(1), math.Inf(-1)
+		for _, v := range f.Values(column) {
+			low, high, ok = min(low, v.Low), max(high, v.High), true
+		}
 	case latitude, longitude:
 		low, high, ok = f.place(column)
 	default:
@@ -210,14 +219,39 @@ func (f *Facts) hull(field event.Field, reading value.Reading) (low, high float6
 	low, high = math.Inf(1), math.Inf(-1)
 	values := f.evaluator.Document.Values(field, event.Whole)
 	for i := range values {
-		if !reading.IsText() {
-			if n, read := values[i].Read(reading); read {
-				low, high, ok = min(low, n.Floor()), max(high, n.Ceil()), true
-			}
-		} else if values[i].Readable(reading) {
-			order := textOrder(values[i].Text)
-			low, high, ok = min(low, below(order)), max(high, above(order)), true
+		if v, read := intervalOf(&values[i], reading); read {
+			low, high, ok = min(low, v.Low), max(high, v.High), true
 		}
 	}
 	return low, high, ok
+}
+
+// intervalOf returns the floats next to a value.
+func intervalOf(v *value.Value, reading value.Reading) (fuzzy.Interval, bool) {
+	if reading.IsText() {
+		order := textOrder(v.Text)
+		return fuzzy.Interval{Low: below(order), High: above(order)}, v.Readable(reading)
+	}
+	n, ok := v.Read(reading)
+	return fuzzy.Interval{Low: n.Floor(), High: n.Ceil()}, ok
+}
+
+// Values returns an interval around each of the event's numbers in a column, until the
+// next call. It returns none for a column that cannot have several.
+func (f *Facts) Values(column Column) []fuzzy.Interval {
+	if column |= upperEnd; f.valuesOf == column {
+		return f.values
+	}
+	f.values, f.valuesOf = f.values[:0], column
+	if column.reading() == elementNumber {
+		f.values = f.evaluator.AppendEach(f.values, column.source())
+	} else if !column.IsComputed() {
+		values := f.evaluator.Document.Values(column.source(), event.Whole)
+		for i := range values {
+			if v, ok := intervalOf(&values[i], column.reading()); ok {
+				f.values = append(f.values, v)
+			}
+		}
+	}
+	return f.values
 }

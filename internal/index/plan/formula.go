@@ -37,8 +37,10 @@ const (
 
 type atom struct {
 	kind atomKind
+	// test is the same for two bounds that one value must pass.
+	test int32
 	keys []wantedKey
-	// A bound's column lacks its source while that is a node still to be shared.
+	// A bound's column lacks its source until its node, if any, has been shared.
 	Bound
 	node lang.Node
 }

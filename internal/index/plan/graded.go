@@ -5,6 +5,7 @@ import (
 
 	"github.com/hark/hark/internal/chance"
 	"github.com/hark/hark/internal/eval"
+	"github.com/hark/hark/internal/event"
 	"github.com/hark/hark/internal/fuzzy"
 	"github.com/hark/hark/internal/intern"
 	"github.com/hark/hark/internal/lang"
@@ -49,7 +50,7 @@ func (p *Planner) graded(n *lang.Graded, g goal) formula {
 			return nil
 		}
 		return p.hasKey(from(p.keys, start), true).setLoose(true)
-	case p.inElement && (!isField || g != goal{}), g.complement && !isField:
+	case p.inElement && g != goal{}, !isField && (g.complement || !p.canCompute()):
 		return p.opaque(n, g)
 	}
 
@@ -81,6 +82,7 @@ func (p *Planner) graded(n *lang.Graded, g goal) formula {
 func (p *Planner) inIntervals(end atom, intervals []fuzzy.Interval) formula {
 	var result formula
 	for _, interval := range intervals {
+		end.test = int32(len(p.atoms))
 		lower, upper := end, end
 		lower.Least, upper.Column, upper.Least = interval.Low, end.Column|upperEnd, -interval.High
 		var both formula
@@ -105,7 +107,18 @@ func (p *Planner) computedIn(subject lang.Expression, intervals ...fuzzy.Interva
 	if result, ok := p.special(subject, fuzzy.Interval{Low: intervals[0].Low, High: intervals[len(intervals)-1].High}); ok {
 		return result
 	}
-	return p.inIntervals(atom{kind: bound, Bound: Bound{Column: columnOf(0, sharedNumber)}, node: subject}, intervals)
+	return p.inIntervals(p.computedEnd(subject, eval.ItsNumber), intervals)
+}
+
+// canCompute reports whether an expression here can have a column.
+func (p *Planner) canCompute() bool { return !p.inElement || p.element != event.Root }
+
+// computedEnd returns the lower end of an expression's column. Only inside an ANY does the aspect count.
+func (p *Planner) computedEnd(subject lang.Expression, aspect eval.Aspect) atom {
+	if p.inElement {
+		return atom{kind: bound, Bound: Bound{Column: columnOf(0, elementNumber)}, node: &eval.Each{Within: p.element, Subject: subject, Takes: aspect}}
+	}
+	return atom{kind: bound, Bound: Bound{Column: columnOf(0, sharedNumber)}, node: subject}
 }
 
 func atLeast(low float64) fuzzy.Interval { return fuzzy.Interval{Low: low, High: math.Inf(1)} }

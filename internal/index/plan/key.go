@@ -104,10 +104,11 @@ const (
 	sourceShift  = readingShift + formBits
 
 	// These take the place of a reading where the source is a shared id.
-	sharedNumber value.Reading = 12
-	sharedDegree value.Reading = 13
-	latitude     value.Reading = 14
-	longitude    value.Reading = 15
+	elementNumber value.Reading = 11
+	sharedNumber  value.Reading = 12
+	sharedDegree  value.Reading = 13
+	latitude      value.Reading = 14
+	longitude     value.Reading = 15
 )
 
 func columnOf(source uint32, reading value.Reading) Column {
@@ -123,8 +124,11 @@ func (c Column) reading() value.Reading {
 // Opposite returns the column of the other end of the same intervals.
 func (c Column) Opposite() Column { return c ^ upperEnd }
 
+// IsLowerEnd reports whether the column holds lower ends, other than those of negations.
+func (c Column) IsLowerEnd() bool { return c&(upperEnd|negatedTest) == 0 }
+
 // IsComputed reports whether the event's number takes more than reading a field.
-func (c Column) IsComputed() bool { return c.reading() >= sharedNumber }
+func (c Column) IsComputed() bool { return c.reading() >= elementNumber }
 
 // A Bound asks that an event's number in Column is at least Least.
 type Bound struct {

@@ -7,7 +7,7 @@ import (
 // A Plan is a query's conjunctions, packed. An event can match the query only
 // if it passes one of them. Each is:
 //
-//	flag: loose
+//	flags: loose, split
 //	count of clauses, and for each its length above its Role, and its keys
 //	count of bounds, and for each its column and its least number
 type Plan pack.Reader
@@ -34,7 +34,15 @@ type Conjunction struct {
 	Clauses, Bounds         uint8
 	// Loose says that an event that passes must still be evaluated. Otherwise it matches with degree 1.
 	Loose bool
+	// Split says that the two ends of some range come from different tests, so that
+	// different values of an array may pass them. Otherwise one value must pass both.
+	Split bool
 }
+
+const (
+	looseFlag = 1 << iota
+	splitFlag
+)
 
 // A Clause is a run of Unpacked.Keys.
 type Clause struct {
@@ -58,7 +66,8 @@ func (u *Unpacked) Reset() {
 // Add unpacks a plan.
 func (u *Unpacked) Add(plan Plan) {
 	for packed := pack.Reader(plan); packed != ""; {
-		c := Conjunction{FirstClause: uint32(len(u.Clauses)), FirstBound: uint32(len(u.Bounds)), Loose: packed.Byte() != 0}
+		flags := packed.Byte()
+		c := Conjunction{FirstClause: uint32(len(u.Clauses)), FirstBound: uint32(len(u.Bounds)), Loose: flags&looseFlag != 0, Split: flags&splitFlag != 0}
 		c.Clauses = packed.Byte()
 		for range c.Clauses {
 			header := packed.Uint()

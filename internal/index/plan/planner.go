@@ -33,11 +33,14 @@ type Planner struct {
 	MinDegree float64
 
 	// threshold is the least degree, before rounding, that the condition at hand must have.
-	threshold    float64
-	inElement    bool
+	threshold float64
+	inElement bool
+	// element is the field of the ANY at hand if that is the outermost, and else Root.
+	element      event.Field
 	hasCalls     bool
 	packed       []byte
 	bounds       []Bound
+	boundTests   []int32
 	released     Unpacked
 	lastShared   lang.Node
 	lastSharedID eval.SharedID
@@ -84,24 +87,20 @@ func (p *Planner) Plan(query *lang.Query) (plan []byte, sieve Sieve) {
 func (p *Planner) pack(c conjunction) {
 	p.packed = append(p.packed, 0, 0)
 	if c.loose {
-		p.packed[len(p.packed)-2] = 1
+		p.packed[len(p.packed)-2] = looseFlag
 	}
 	clauseCount, needsField := len(p.packed)-1, false
-	p.bounds = p.bounds[:0]
+	p.bounds, p.boundTests = p.bounds[:0], p.boundTests[:0]
 	for _, index := range c.atoms {
 		if a := &p.atoms[index]; a.kind == bound {
-			p.addBound(a)
+			p.packed[clauseCount-1] |= p.addBound(a)
 		} else {
 			p.packClause(clauseCount, a.kind, a.keys)
 			needsField = needsField || a.kind == anyKey && a.keys[0].space < topicSpaces
 		}
 	}
-	// Without this, ranges over many different fields would all be filed in one place.
-	for i, b := range p.bounds {
-		sameField := func(earlier Bound) bool { return earlier.Column == b.Column.Opposite() }
-		if !needsField && !b.Column.IsComputed() && b.Column&negatedTest == 0 && !slices.ContainsFunc(p.bounds[:i], sameField) {
-			p.packClause(clauseCount, impliedKey, p.key(fieldSpace(b.Column.source(), readableKey|probe(b.Column.reading())), nil))
-		}
+	if !needsField {
+		p.packImplied(clauseCount, c)
 	}
 	p.packed = append(p.packed, byte(len(p.bounds)))
 	for _, b := range p.bounds {
@@ -109,17 +108,22 @@ func (p *Planner) pack(c conjunction) {
 	}
 }
 
-func (p *Planner) addBound(a *atom) {
-	if a.node != nil {
-		a.Column, a.node = a.Column|columnOf(p.share(a.node), 0), nil
+// addBound returns splitFlag if another test has bounded the same number.
+func (p *Planner) addBound(a *atom) (flags byte) {
+	if a.node != nil && a.Column.source() == 0 {
+		a.Column |= columnOf(p.share(a.node), 0)
 	}
 	for i := range p.bounds {
+		if p.bounds[i].Column|upperEnd == a.Column|upperEnd && p.boundTests[i] != a.test {
+			flags = splitFlag
+		}
 		if p.bounds[i].Column == a.Column {
 			p.bounds[i].Least = max(p.bounds[i].Least, a.Least)
-			return
+			return flags
 		}
 	}
-	p.bounds = append(p.bounds, a.Bound)
+	p.bounds, p.boundTests = append(p.bounds, a.Bound), append(p.boundTests, a.test)
+	return flags
 }
 
 // share remembers its last answer, as the bounds on one node come in a row.
@@ -128,6 +132,8 @@ func (p *Planner) share(node lang.Node) eval.SharedID {
 		switch n := node.(type) {
 		case *eval.Place:
 			p.lastSharedID = p.compiler.SharePlace(n)
+		case *eval.Each:
+			p.lastSharedID = p.compiler.ShareEach(n)
 		case lang.Condition:
 			p.lastSharedID = p.compiler.ShareCondition(n)
 		case lang.Expression:

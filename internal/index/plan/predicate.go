@@ -3,6 +3,7 @@ package plan
 import (
 	"math"
 
+	"github.com/hark/hark/internal/eval"
 	"github.com/hark/hark/internal/fuzzy"
 	"github.com/hark/hark/internal/intern"
 	"github.com/hark/hark/internal/lang"
@@ -54,8 +55,8 @@ func (p *Planner) interval(test lang.Condition, subject lang.Expression, g goal,
 	switch {
 	case isField:
 		end.Column = columnOf(field.ID, reading)
-	case reading == value.AsNumber && !g.complement && !p.inElement:
-		end.Column, end.node = columnOf(0, sharedNumber), subject
+	case reading == value.AsNumber && !g.complement && p.canCompute():
+		end = p.computedEnd(subject, eval.ItsNumber)
 	default:
 		return p.opaque(test, g)
 	}
@@ -63,7 +64,7 @@ func (p *Planner) interval(test lang.Condition, subject lang.Expression, g goal,
 	var result formula
 	switch {
 	case g.affirms():
-		result = p.always()
+		result, end.test = p.always(), int32(len(p.atoms))
 		for _, limit := range limits {
 			result = p.and(result, p.within(end, limit.Comparison, limit.Operand.(*lang.Constant)))
 		}

@@ -16,6 +16,9 @@ import (
 // what they need is in columns and keys that all such subscriptions share.
 func (p *Planner) special(subject lang.Expression, in fuzzy.Interval) (formula, bool) {
 	if p.inElement {
+		if point, centre, ok := lang.DistanceToConstant(subject); ok && p.canCompute() && !math.IsInf(in.High, 1) {
+			return p.around(&eval.Place{Point: point}, centre, max(0, in.High)), true
+		}
 		return nil, false
 	}
 	switch n := subject.(type) {
@@ -100,17 +103,22 @@ func (p *Planner) around(place *eval.Place, centre geo.Point, metres float64) fo
 }
 
 func (p *Planner) inBoxes(place *eval.Place, boxes []geo.Box) formula {
+	latitudes := atom{kind: bound, Bound: Bound{Column: columnOf(0, latitude)}, node: place}
+	longitudes := atom{kind: bound, Bound: Bound{Column: columnOf(0, longitude)}, node: place}
+	if p.inElement {
+		latitudes, longitudes = p.computedEnd(place.Point, eval.ItsLatitude), p.computedEnd(place.Point, eval.ItsLongitude)
+	}
 	var result formula
 	for _, box := range boxes {
-		north := p.inIntervals(atom{kind: bound, Bound: Bound{Column: columnOf(0, latitude)}, node: place}, []fuzzy.Interval{{Low: box.South, High: box.North}})
-		east := p.inIntervals(atom{kind: bound, Bound: Bound{Column: columnOf(0, longitude)}, node: place}, []fuzzy.Interval{{Low: box.West, High: box.East}})
+		north := p.inIntervals(latitudes, []fuzzy.Interval{{Low: box.South, High: box.North}})
+		east := p.inIntervals(longitudes, []fuzzy.Interval{{Low: box.West, High: box.East}})
 		result = p.or(result, p.and(north, east))
 	}
 	return result
 }
 
 func (p *Planner) region(n *lang.Within, g goal) formula {
-	if g != (goal{}) || p.inElement {
+	if g != (goal{}) || !p.canCompute() {
 		return p.opaque(n, g)
 	}
 	return p.inBoxes(&eval.Place{Point: n.Point}, n.Region.Boxes())

@@ -26,11 +26,15 @@ type Searcher struct {
 	// masks[i] holds the rows of blocks[i] that have passed so far.
 	blocks, masks []uint32
 	spare         []uint32
+	// spreads are those of the table at hand, and spreadLimits is their memory.
+	spreads      []spread
+	spreadLimits []uint32
 }
 
 type limit struct {
 	serial          uint64
 	surely, perhaps uint16
+	isWide          bool
 }
 
 // Tables are those of an event's keys in one segment.
@@ -103,17 +107,22 @@ func (s *Searcher) searchTable(t *table, words []uint32) {
 	}
 
 	var surely, perhaps [maxColumns]uint16
+	someWide := false
 	for i, scale := range scales {
 		l := &s.limits[scale]
 		if l.serial != s.serial {
-			l.surely, l.perhaps = s.segment.scales[scale].limits(s.facts)
+			l.surely, l.perhaps, l.isWide = s.segment.scales[scale].limits(s.facts)
 			l.serial = s.serial
 		}
-		surely[i], perhaps[i] = l.surely, l.perhaps
+		surely[i], perhaps[i], someWide = l.surely, l.perhaps, someWide || l.isWide
+	}
+	if s.spreads = s.spreads[:0]; someWide && blocks > 1 {
+		s.spreadLimits = s.spreadLimits[:0]
+		s.findSpreads(scales, t.rows)
 	}
 	codes, stride := s.segment.codes[t.codes:], min(len(rows), lanes)
 	if len(scales) > 0 {
-		s.descend(codes, stride, perhaps[:len(scales)], blocks)
+		s.descend(codes, stride, perhaps[:len(scales)], blocks, w.splitRows)
 	} else {
 		s.blocks, s.masks = resized(s.blocks, blocks), resized(s.masks, blocks)
 		for i := range blocks {
@@ -147,7 +156,7 @@ func (s *Searcher) searchTable(t *table, words []uint32) {
 }
 
 // descend goes from the top summary down to the blocks of rows.
-func (s *Searcher) descend(codes []uint16, stride int, limits []uint16, blocks int) {
+func (s *Searcher) descend(codes []uint16, stride int, limits []uint16, blocks int, split []uint32) {
 	var starts [maxLevels]int
 	level := 0
 	for ; blocks > 1; level, blocks = level+1, blocksFor(blocks) {
@@ -157,6 +166,9 @@ func (s *Searcher) descend(codes []uint16, stride int, limits []uint16, blocks i
 	for ; ; level-- {
 		s.masks = resized(s.masks, len(s.blocks))
 		kernel.Filter(codes[starts[level]:], stride, limits, s.blocks, s.masks)
+		if len(s.spreads) > 0 {
+			s.sift(codes[starts[level]:], len(limits), level, split)
+		}
 		if level == 0 {
 			return
 		}

@@ -32,11 +32,12 @@ func (s *scale) stepsUpTo(limit float64) int {
 
 const maxSteps = kernel.MaxCode - 1
 
-// limits returns the highest code that surely passes, and the highest that may.
-func (s *scale) limits(facts *plan.Facts) (surely, perhaps uint16) {
+// limits returns the highest code that surely passes and the highest that may, and
+// whether the event has more than one number.
+func (s *scale) limits(facts *plan.Facts) (surely, perhaps uint16, isWide bool) {
 	low, high, ok := facts.Reach(s.column)
 	if !ok {
-		return 0, 0
+		return 0, 0, false
 	}
 	steps := s.stepsUpTo(high)
 	sure := steps
@@ -46,7 +47,7 @@ func (s *scale) limits(facts *plan.Facts) (surely, perhaps uint16) {
 	if sure > 0 && s.lasts != nil && s.lasts[sure-1] > low {
 		sure--
 	}
-	return uint16(sure), uint16(steps)
+	return uint16(sure), uint16(steps), low != high
 }
 
 // countUpTo counts the sorted numbers that are at most limit, without a branch to mispredict.

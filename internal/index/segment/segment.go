@@ -85,6 +85,7 @@ const (
 //	for each group, a bitmap of the rows that have no clause in it
 //	a directory from key and group to posting
 //	a Row for each row
+//	if there are several blocks and any row is split, a bitmap of those that are
 //	the postings
 //
 // Each of a row's other clauses is in a group of its own, and the row passes a group
@@ -103,6 +104,8 @@ type table struct {
 	codes, next uint32
 	// someSure is 1 if any row can match without the evaluator.
 	someSure int
+	// someSplit is 1 if there is a bitmap of split rows.
+	someSplit int
 	// lastKey is the highest key in the directory. Common keys are numbered early,
 	// so it spares most lookups of an event's rare ones.
 	lastKey plan.Key
@@ -111,11 +114,11 @@ type table struct {
 const headerWords = 6
 
 func (t table) header() [headerWords]uint32 {
-	return [...]uint32{uint32(t.rows), uint32(t.someSure<<16 | t.columns<<8 | t.groups), uint32(t.directorySize), t.codes, t.next, t.lastKey}
+	return [...]uint32{uint32(t.rows), uint32(t.someSplit<<17 | t.someSure<<16 | t.columns<<8 | t.groups), uint32(t.directorySize), t.codes, t.next, t.lastKey}
 }
 
 func tableOf(h *[headerWords]uint32) table {
-	return table{int(h[0]), int(h[1] >> 8 & 0xff), int(h[1] & 0xff), int(h[2]), h[3], h[4], int(h[1] >> 16), h[5]}
+	return table{int(h[0]), int(h[1] >> 8 & 0xff), int(h[1] & 0xff), int(h[2]), h[3], h[4], int(h[1] >> 16 & 1), int(h[1] >> 17), h[5]}
 }
 
 // tableWords are the parts of a table's words after its header.
@@ -123,6 +126,7 @@ type tableWords struct {
 	scales, free []uint32
 	directory    directory
 	rows         []Row
+	splitRows    []uint32
 	postings     []uint32
 }
 
@@ -131,7 +135,9 @@ func (w *tableWords) split(t *table, words []uint32) {
 	free := t.groups * blocksFor(t.rows)
 	w.free, words = words[:free], words[free:]
 	w.directory, words = words[:t.directorySize], words[t.directorySize:]
-	w.rows, w.postings = words[:t.rows], words[t.rows:]
+	w.rows, words = words[:t.rows], words[t.rows:]
+	split := t.someSplit * blocksFor(t.rows)
+	w.splitRows, w.postings = words[:split], words[split:]
 }
 
 const (

@@ -29,8 +29,8 @@ type tableWriter struct {
 }
 
 type draft struct {
-	conjunction uint32
-	unsure      bool
+	conjunction   uint32
+	unsure, split bool
 }
 
 // A label gathers the rows that have one key in one group.
@@ -96,6 +96,9 @@ func (b *builder) writeTable(l layout, continues bool) {
 		} else {
 			t.someSure = 1
 		}
+		if d.split && t.rows > lanes {
+			t.someSplit = 1
+		}
 		if b.rowCounts[record] > 1 {
 			row |= Repeated
 		}
@@ -107,7 +110,7 @@ func (b *builder) writeTable(l layout, continues bool) {
 	}
 
 	start, blocks := len(s.words), blocksFor(t.rows)
-	size := headerWords + t.columns + t.groups*blocks + t.directorySize + t.rows + b.placePostings(uint32(blocks))
+	size := headerWords + t.columns + (t.groups+t.someSplit)*blocks + t.directorySize + t.rows + b.placePostings(uint32(blocks))
 	if s.words = append(s.words, make([]uint32, size)...); continues {
 		t.next = uint32(len(s.words))
 	}
@@ -118,6 +121,11 @@ func (b *builder) writeTable(l layout, continues bool) {
 		w.scales[i] = b.censusOf[column] - 1
 	}
 	copy(w.rows, b.sorted)
+	for row := range t.someSplit * t.rows {
+		if b.drafts[order[row].row()].split {
+			w.splitRows[row/lanes] |= 1 << (row % lanes)
+		}
+	}
 	b.writePostings(&w, t.groups, blocks)
 }
 
@@ -142,7 +150,7 @@ func (b *builder) draft(rows, columns []uint32) {
 				b.sorter.columns[position-1].codes[i] = b.censuses[b.censusOf[bound.Column]-1].codes[b.distinct[int(c.FirstBound)+j]]
 			}
 		}
-		b.drafts[i] = draft{conjunction, unsure}
+		b.drafts[i] = draft{conjunction, unsure, c.Split}
 	}
 	for _, column := range columns {
 		b.columnScratch[column] = 0

@@ -1,0 +1,74 @@
+package eval
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/hark/hark/internal/lang"
+)
+
+// A thousand tests of a long array or text must not go through it a thousand times.
+func TestLongValuesAreReadFewTimes(t *testing.T) {
+	const tests, length = 1000, 2000
+	items := func(format, separator string) string {
+		list := make([]string, length)
+		for i := range list {
+			list[i] = fmt.Sprintf(format, 2*i)
+		}
+		return strings.Join(list, separator)
+	}
+	objects := `{"x":[` + items(`{"sku":"s%d","p":%[1]d,"lat":%[1]de-2,"lon":0}`, ",") + "]}"
+	numbers, texts, text := `{"x":[`+items("%d", ",")+"]}", `{"x":["`+items("w%dz", `","`)+`"]}`, `{"x":"`+items("w%dz", " ")+`"}`
+	for _, c := range []struct{ query, event string }{
+		{"x BETWEEN %d AND %[1]d.5", numbers},
+		{"x IN (%d, -1)", numbers},
+		{"x ~= %d +- 0.5", numbers},
+		{"x = 'w%dz'", texts},
+		{"x BETWEEN 'w%dz' AND 'w%[1]dzz'", texts},
+		{"x LIKE '_%dz'", texts},
+		{"x ILIKE '%%W%dZ%%'", text},
+		{"upper(x) LIKE '%%W%dZ%%'", text},
+		{`x MATCHES '\bw%dz+\b'`, text},
+		{`x MATCHES '(?i)W%dZ.{0,9}'`, text},
+		{"ANY x (sku = 's%d' AND p >= 0)", objects},
+		{"ANY x (p >= %d AND p < %[1]d.5)", objects},
+		{"ANY x (p / 2 = %d / 2)", objects},
+		{"ANY x (distance(point(lat, lon), point(%d / 100, 0)) < 100m)", objects},
+	} {
+		catalog := NewCatalog()
+		compiler, codes := NewCompiler(catalog), make([]Code, tests)
+		for i := range codes {
+			query, err := lang.ParseQuery(fmt.Sprintf(c.query, 1000+i), nil)
+			if err != nil {
+				t.Fatal(err)
+			}
+			codes[i] = Code(compiler.Compile(query, nil))
+		}
+		var e Evaluator
+		view := catalog.View()
+		run := func() {
+			if err := e.Load(&view, "", []byte(c.event)); err != nil {
+				t.Fatal(err)
+			}
+			for i, code := range codes {
+				if got := e.Degree(code); got != float64(1-i%2) {
+					t.Fatalf("%s has the degree %v at %d", c.query, got, 1000+i)
+				}
+			}
+		}
+		run()
+		// The work is in bytes for a pattern, and in elements for an ANY.
+		most := 20 * length
+		if strings.Contains(c.query, "LIKE") || strings.Contains(c.query, "MATCHES") {
+			most = 30 * len(c.event)
+		}
+		if shortcuts := len(e.long.orderings.bySite) + len(e.long.haystacks.bySite); shortcuts == 0 || e.long.work > most {
+			t.Errorf("%s: %d shortcuts, and work of %d, where %d would do", c.query, shortcuts, e.long.work, most)
+		}
+		// One is the copy of the event. The pools of regexp come and go.
+		if allocations := testing.AllocsPerRun(2, run); allocations > 1 && !strings.Contains(c.query, "MATCHES") {
+			t.Errorf("%s: %v allocations an event", c.query, allocations)
+		}
+	}
+}
