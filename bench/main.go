@@ -38,6 +38,7 @@ var subcommands = map[string]func(arguments []string, out, usage io.Writer) erro
 	"coding":   plotCoding,
 	"sites":    plotSites,
 	"ranked":   measureRanked,
+	"shapes":   measureShapes,
 	"shared":   plotShared,
 	"topk":     plotTopK,
 }
