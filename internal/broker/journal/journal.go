@@ -77,6 +77,7 @@ type Journal struct {
 	reviver reviver
 	// standstill is when a backup was last heard of.
 	standstill atomic.Pointer[time.Time]
+	disk       atomic.Pointer[diskReading]
 
 	// replicas is that of every stream, once the first is open.
 	replicas  int
@@ -158,28 +159,6 @@ func (j *Journal) Shared() bool { return j.options.URL != "" }
 
 // Writer returns what Message.Writer is for this process.
 func (j *Journal) Writer() uint64 { return j.writer }
-
-// RoomForEvents returns refusal.ErrFull if storing so many bytes would eat into the reserve.
-func (j *Journal) RoomForEvents(bytes int) error { return j.room(bytes, 1) }
-
-// RoomForUpkeep is RoomForEvents for all other writes, which may use most of
-// the reserve. A write that fails stops all others until JetStream has been restarted.
-func (j *Journal) RoomForUpkeep(bytes int) error { return j.room(bytes, 4) }
-
-func (j *Journal) room(bytes int, divisor uint64) error {
-	if failure := j.reviver.failure.Load(); failure != nil {
-		return *failure
-	}
-	usage, err := vfs.Default.GetDiskUsage(j.options.Dir)
-	if err != nil {
-		return unavailable(err)
-	}
-	needed := cmp.Or(j.options.ReserveBytes, min(256<<20, usage.TotalBytes/10))/divisor + uint64(bytes)
-	if usage.AvailBytes < needed {
-		return refusal.New(refusal.ErrFull, "the disk is full: %d MiB are free, and %d are needed", usage.AvailBytes>>20, needed>>20+1)
-	}
-	return nil
-}
 
 const (
 	codeAccountResourcesExceeded = 10002
