@@ -149,13 +149,42 @@ func (w *Sliding) Within(now uint64, radius float64) (count int) {
 func (w *Sliding) Narrow(s *Step, count int) (radius float64) {
 	w.dropExpired(s.Now)
 	reserve := w.reserve()
-	slices.SortFunc(reserve, Compare)
 	if radius = math.Inf(1); count <= len(reserve) {
-		radius = reserve[count-1].Key
+		radius = nthKey(reserve, count)
 	}
-	w.keepReserve(len(slices.DeleteFunc(reserve, func(e Entry) bool { return e.Key > radius })))
-	if w.Reserve() > count {
+	kept := 0
+	for i := range reserve {
+		reserve[kept] = reserve[i]
+		kept += one(reserve[i].Key <= radius)
+	}
+	if w.keepReserve(kept); kept > count {
+		slices.SortFunc(w.reserve(), Compare)
 		w.prune(s.Limits)
 	}
 	return radius
+}
+
+// nthKey counts from 1, and may reorder the entries. Among few, counting has no branch to mispredict.
+func nthKey(entries []Entry, n int) float64 {
+	const few = 48
+	if len(entries) > few {
+		slices.SortFunc(entries, Compare)
+		return entries[n-1].Key
+	}
+	for i := 0; ; i++ {
+		key, below, upTo := entries[i].Key, 0, 0
+		for j := range entries {
+			below, upTo = below+one(entries[j].Key < key), upTo+one(entries[j].Key <= key)
+		}
+		if below < n && n <= upTo {
+			return key
+		}
+	}
+}
+
+func one(holds bool) int {
+	if holds {
+		return 1
+	}
+	return 0
 }
