@@ -142,8 +142,10 @@ func (r *Ranker) Step(now uint64, arrival *group.Arrival, deliveries []window.De
 	for r.timers.Next() <= now {
 		due := r.timers.Next()
 		r.owners = r.timers.Take(r.owners[:0])
-		r.expect(r.owners, nil)
-		for _, owner := range r.owners {
+		for i, owner := range r.owners {
+			if i%fetchedAtOnce == 0 {
+				r.expect(r.owners[i:], nil)
+			}
 			if b := &r.balls[owner]; b.due == due {
 				b.due = window.Never
 				r.move(owner, nil)
@@ -160,12 +162,14 @@ func (r *Ranker) Step(now uint64, arrival *group.Arrival, deliveries []window.De
 	return deliveries
 }
 
-// expect lets the cache misses of many balls overlap. The point is that of an arrival, or nil.
+const fetchedAtOnce = 32
+
+// expect lets the cache misses of the next balls overlap. The point is that of an arrival, or nil.
 func (r *Ranker) expect(owners []uint32, point []float64) {
 	if len(owners) < 4 {
 		return
 	}
-	owners = owners[:min(len(owners), 256)]
+	owners = owners[:min(len(owners), fetchedAtOnce)]
 	for _, owner := range owners {
 		prefetch.Start(r.balls[owner:owner+1], 3)
 	}
@@ -194,9 +198,11 @@ func (r *Ranker) arrive(arrival *group.Arrival) {
 		r.crowded = r.crowded || crowd > 4*(r.pool.len()>>r.tree.depth)+64
 		r.pool.add(&entry, arrival.Point)
 		r.owners = r.tree.covering(&p, leaf, r.stamps, r.owners)
-		r.expect(r.owners, arrival.Point)
 	}
-	for _, owner := range r.owners {
+	for i, owner := range r.owners {
+		if i%fetchedAtOnce == 0 {
+			r.expect(r.owners[i:], arrival.Point)
+		}
 		b := &r.balls[owner]
 		if key, ok := r.spec.Metric.Key(arrival.Point, b.centre()); ok && key <= b.radius {
 			entry.Key = key
