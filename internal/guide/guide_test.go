@@ -15,28 +15,29 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hark/hark/internal/crash/process"
+	"github.com/hark/hark/internal/testkit"
+	"github.com/hark/hark/internal/testkit/process"
 )
 
 var full = flag.Bool("full", false, "run the guides at the sizes that they name")
 
 func TestGuides(t *testing.T) {
 	paths, err := filepath.Glob("../../docs/guides/*.md")
-	check(t, err)
+	testkit.Check(t, err)
 	if len(paths) == 0 {
 		t.Fatal("there are no guides")
 	}
 	programs := t.TempDir()
 	if binary := os.Getenv("HARK_TEST_BINARY"); binary != "" {
 		binary, err = filepath.Abs(binary)
-		check(t, err)
+		testkit.Check(t, err)
 		// A link to nothing would let PATH find another hark.
 		_, err = exec.LookPath(binary)
-		check(t, err)
-		check(t, os.Symlink(binary, filepath.Join(programs, "hark")))
+		testkit.Check(t, err)
+		testkit.Check(t, os.Symlink(binary, filepath.Join(programs, "hark")))
 	} else {
 		_, err = process.Build(programs)
-		check(t, err)
+		testkit.Check(t, err)
 	}
 	// Debian has servers outside most users' PATH.
 	t.Setenv("PATH", programs+":"+os.Getenv("PATH")+":/usr/sbin")
@@ -47,10 +48,12 @@ func TestGuides(t *testing.T) {
 
 func runPage(t *testing.T, path string) {
 	text, err := os.ReadFile(path)
-	check(t, err)
+	testkit.Check(t, err)
 	p, err := parse(string(text))
-	check(t, err)
-	need(t, append(p.needs, "bash")...)
+	testkit.Check(t, err)
+	for _, program := range append(p.needs, "bash") {
+		testkit.Program(t, program)
+	}
 
 	swaps, patience := freePorts(t, p.ports), time.Hour
 	if !*full {
@@ -73,24 +76,13 @@ func runPage(t *testing.T, path string) {
 	}
 }
 
-func need(t *testing.T, programs ...string) {
-	for _, program := range programs {
-		if _, err := exec.LookPath(program); err != nil {
-			if os.Getenv("HARK_TEST_ALL") != "" {
-				t.Fatal(err)
-			}
-			t.Skip(err)
-		}
-	}
-}
-
 func freePorts(t *testing.T, ports []string) map[string]string {
 	free := map[string]string{}
 	for _, port := range ports {
 		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		check(t, err)
+		testkit.Check(t, err)
 		// All stay open to the end, so that they differ.
-		defer func() { check(t, listener.Close()) }()
+		defer func() { testkit.Check(t, listener.Close()) }()
 		free[port] = strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
 	}
 	return free
@@ -98,10 +90,10 @@ func freePorts(t *testing.T, ports []string) map[string]string {
 
 func showLogs(t *testing.T, folder string) {
 	logs, err := filepath.Glob(filepath.Join(folder, "*.log"))
-	check(t, err)
+	testkit.Check(t, err)
 	for _, log := range logs {
 		text, err := os.ReadFile(log)
-		check(t, err)
+		testkit.Check(t, err)
 		lines := slices.Collect(strings.Lines(string(text)))
 		t.Logf("%s ends with:\n%s", filepath.Base(log), strings.Join(lines[max(0, len(lines)-20):], ""))
 	}

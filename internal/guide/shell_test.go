@@ -13,6 +13,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/hark/hark/internal/testkit"
 )
 
 // A shell is one bash, which keeps its variables and jobs from step to step.
@@ -24,24 +26,17 @@ type shell struct {
 	runs            int
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func startShell(t *testing.T, environment []string) *shell {
 	s := &shell{folder: t.TempDir(), scratch: t.TempDir(), ended: make(chan struct{})}
 	bash := exec.Command("bash", "--noprofile", "--norc")
 	bash.Dir, bash.Env = s.folder, environment
 	bash.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	answers, answering, err := os.Pipe()
-	check(t, err)
+	testkit.Check(t, err)
 	s.answers, bash.Stdout = answers, answering
 	s.commands, err = bash.StdinPipe()
-	check(t, err)
-	check(t, errors.Join(bash.Start(), answering.Close()))
+	testkit.Check(t, err)
+	testkit.Check(t, errors.Join(bash.Start(), answering.Close()))
 	go func() {
 		_ = bash.Wait() // The step that ended it is reported.
 		close(s.ended)
@@ -49,11 +44,11 @@ func startShell(t *testing.T, environment []string) *shell {
 	t.Cleanup(func() {
 		_ = syscall.Kill(-bash.Process.Pid, syscall.SIGKILL) // The group may be gone.
 		<-s.ended
-		check(t, answers.Close())
+		testkit.Check(t, answers.Close())
 	})
 	// If the test itself is killed, bash comes to the end of its input, and takes its jobs along.
 	_, err = io.WriteString(s.commands, "set -e; trap 'kill -KILL 0' EXIT\n")
-	check(t, err)
+	testkit.Check(t, err)
 	return s
 }
 
@@ -98,7 +93,7 @@ func (s *shell) follow(step step, patience time.Duration) (printed string, err e
 }
 
 func TestShell(t *testing.T) {
-	need(t, "bash")
+	testkit.Program(t, "bash")
 	s := startShell(t, os.Environ())
 	for _, good := range []step{
 		{script: "n=0; sleep 600 & cat; echo a; echo b >&2", output: "a\nb\n"},
