@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"bytes"
 	"regexp"
 	"slices"
 
@@ -119,13 +120,13 @@ func (e *Evaluator) searchRegexp(subject Code, test *patternTest, matcher *regex
 	guide := test.guide.Load()
 	if guide == nil {
 		needs, _ := literal.OfRegexp(matcher.String())
-		guide = &regexpGuide{needs[:min(1, len(needs))], literal.ReachOf(matcher.String())}
+		guide = &regexpGuide{needs, literal.ReachOf(matcher.String())}
 		test.guide.Store(guide)
 	}
 	if len(guide.needs) == 0 {
 		return unknown, false
 	}
-	need := guide.needs[0]
+	need, others := guide.needs[0], guide.needs[1:]
 	spelled, searched := e.haystack(subject, test.reading[0], false), e.haystack(subject, test.reading[0], need.Folded)
 	for _, needle := range need.AnyOf {
 		for i, at, found := searched.next(needle, 0); found; i, at, found = searched.next(needle, searched.edges[i]+at) {
@@ -136,10 +137,20 @@ func (e *Evaluator) searchRegexp(subject Code, test *patternTest, matcher *regex
 			} else {
 				at = length
 			}
-			if e.long.work += len(part); matcher.Match(part) {
+			if e.long.work += len(part); meetsAll(part, others) && matcher.Match(part) {
 				return passed, true
 			}
 		}
 	}
 	return failed, spelled.len() > 0
+}
+
+// meetsAll is much quicker than the expression whose needs it takes. It lets folded ones pass.
+func meetsAll(text []byte, needs []literal.Need) bool {
+	for _, need := range needs {
+		if !need.Folded && !slices.ContainsFunc(need.AnyOf, func(needle []byte) bool { return bytes.Contains(text, needle) }) {
+			return false
+		}
+	}
+	return true
 }

@@ -61,7 +61,7 @@ func TestLongValuesAreReadFewTimes(t *testing.T) {
 		// The work is in bytes for a pattern, and in elements for an ANY.
 		most := 20 * length
 		if strings.Contains(c.query, "LIKE") || strings.Contains(c.query, "MATCHES") {
-			most = 30 * len(c.event)
+			most = 50 * len(c.event)
 		}
 		if shortcuts := len(e.long.orderings.bySite) + len(e.long.haystacks.bySite); shortcuts == 0 || e.long.work > most {
 			t.Errorf("%s: %d shortcuts, and work of %d, where %d would do", c.query, shortcuts, e.long.work, most)

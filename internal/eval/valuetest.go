@@ -104,6 +104,7 @@ func (t *patternTest) readings() []value.Reading { return t.reading[:] }
 func (t *patternTest) passes(e *Evaluator, v value.Value, _ value.Reading) bool {
 	// Turning to a value costs as much as reading some bytes.
 	if e.long.work += len(v.Text) + 16; t.folds {
+		e.long.work += 3 * len(v.Text) // Folding is slower than searching.
 		e.folded = value.AppendFolded(e.folded[:0], v.Text)
 		return t.matcher.Match(e.folded)
 	}

@@ -35,12 +35,23 @@ func AppendUpper(dst, text []byte) []byte { return appendMapped(dst, text, unico
 
 // AppendFolded appends text with one chosen character in place of all that
 // differ from it only in case.
-func AppendFolded(dst, text []byte) []byte { return appendMapped(dst, text, fold) }
+func AppendFolded(dst, text []byte) []byte {
+	for len(text) > 0 {
+		c := text[0]
+		if c >= utf8.RuneSelf {
+			r, size := utf8.DecodeRune(text)
+			dst, text = utf8.AppendRune(dst, fold(r)), text[size:]
+			continue
+		}
+		if c-'a' <= 'z'-'a' {
+			c -= 'a' - 'A'
+		}
+		dst, text = append(dst, c), text[1:]
+	}
+	return dst
+}
 
 func fold(r rune) rune {
-	if r < utf8.RuneSelf {
-		return unicode.ToUpper(r)
-	}
 	least := r
 	for other := unicode.SimpleFold(r); other != r; other = unicode.SimpleFold(other) {
 		least = min(least, other)
