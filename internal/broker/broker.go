@@ -16,7 +16,6 @@ import (
 	"github.com/hark/hark/internal/broker/journal"
 	"github.com/hark/hark/internal/broker/ledger"
 	"github.com/hark/hark/internal/broker/matcher"
-	"github.com/hark/hark/internal/broker/refusal"
 	"github.com/hark/hark/internal/eval"
 )
 
@@ -54,29 +53,12 @@ type Broker struct {
 }
 
 // Open starts a broker, and returns once it has caught up with its log, but for
-// calls to functions. Ctx bounds only the start.
-func Open(ctx context.Context, config Config) (b *Broker, err error) {
+// calls to functions. Ctx bounds only the start. With Storage.URL, it is worth trying again after
+// ErrUnavailable, and after ErrGone: other nodes may replace a snapshot, or trim the log, while this one reads it.
+func Open(ctx context.Context, config Config) (_ *Broker, err error) {
 	if config, err = config.withDefaults(); err != nil {
 		return nil, err
 	}
-	if config.Storage.URL == "" {
-		return open(ctx, config)
-	}
-	// A cluster may be without a leader for a while.
-	overtaken := 0
-	err = journal.Persist(ctx, config.Logger, "starting", func() (err error) {
-		// The other nodes may replace the snapshot, or trim the log, while this one reads it.
-		const mostOvertaken = 5
-		if b, err = open(ctx, config); errors.Is(err, refusal.ErrGone) && overtaken < mostOvertaken {
-			overtaken++
-			return refusal.New(ErrUnavailable, "%w", err)
-		}
-		return err
-	})
-	return b, err
-}
-
-func open(ctx context.Context, config Config) (_ *Broker, err error) {
 	config.Engine.MinDegree = eval.DefaultMinDegree
 	config.Engine.Report = func(err error) { config.Logger.Warn("matching", "error", err) }
 	b := &Broker{
@@ -125,8 +107,10 @@ func (b *Broker) start(ctx context.Context) (err error) {
 		})
 		b.work("indexing "+p.Name, func(ctx context.Context) error { return b.feeds.Follow(ctx, number) })
 	}
-	if err := cmp.Or(b.ensureSecret(ctx), b.configureFunctions(ctx), b.awaitPartitions(ctx)); err != nil {
-		return err
+	for _, step := range []func(context.Context) error{b.ensureSecret, b.configureFunctions, b.configureSite, b.awaitPartitions} {
+		if err := step(ctx); err != nil {
+			return err
+		}
 	}
 	b.work("keeping time", b.keepTime)
 	b.work("upkeep", b.keepUp)

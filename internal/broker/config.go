@@ -60,6 +60,9 @@ type Config struct {
 	// during Open too, so it should connect only at the first call. If nil, none can be declared.
 	NATSFunction func(subject string) (function.Transport, error)
 
+	// Site is put in the log at the start. Package site makes the links.
+	Site Site
+
 	// Logger defaults to slog's.
 	Logger *slog.Logger
 }

@@ -5,10 +5,45 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
+	"time"
 
+	"github.com/hark/hark/internal/broker/catalog"
+	"github.com/hark/hark/internal/broker/cluster"
 	"github.com/hark/hark/internal/broker/ledger"
+	"github.com/hark/hark/internal/broker/matcher"
 	"github.com/hark/hark/internal/topic"
 )
+
+// A Site is the broker's place among linked sites. The zero value is for one without links.
+type Site struct {
+	Name string
+	// Delay is how long ranked subscriptions wait for the events of other sites, so as to take
+	// them in the order of their original times. Windows are kept when it changes.
+	Delay time.Duration
+	// Exports are the patterns of the topics whose events may leave. They never apply to older events.
+	Exports []string
+}
+
+// configureSite puts the site's settings in the log, where all nodes find them.
+func (b *Broker) configureSite(ctx context.Context) error {
+	site := b.config.Site
+	// One node without them must not unlink a cluster.
+	if site.Name == "" && slices.ContainsFunc(b.member.Roster().Nodes, isLinked) {
+		return nil
+	}
+	return b.ledger.Change(ctx, func(d *catalog.Draft) error {
+		d.SetExports(site.Exports)
+		return d.SetLinkDelay(site.Delay)
+	})
+}
+
+func isLinked(node cluster.Entry) bool {
+	return slices.ContainsFunc(strings.Fields(node.Settings), func(setting string) bool {
+		name, value, _ := strings.Cut(setting, "=")
+		return name == "site" && value != ""
+	})
+}
 
 // TakeIn stores events from another site, as Ledger.TakeIn does, at the pace that publishers are held to.
 // One that no publisher could have stored is left out and counts as a gap, since refusing it would stop all behind it.
@@ -26,34 +61,13 @@ func (b *Broker) TakeIn(ctx context.Context, arrival ledger.Arrival) error {
 	return b.ledger.TakeIn(ctx, &arrival, func(bytes int) error { return b.admit(ctx, bytes) })
 }
 
-// takes reports whether a trial's query may see a step's event at all. It must be asked once for each, in order.
-func (x *scratch) takes(step *ledger.Step) bool {
-	if step.Origin == nil || x.query.Ranking == nil || !x.sees(step.Topic) {
-		return !step.IsLate()
-	}
-	// An origin that has restarted does not know which of its best it has sent, and sends them again as late.
-	return x.remote.add(step.Origin) || !step.IsLate()
-}
+// takes reports whether a trial's query may see a step's event at all.
+func (x *scratch) takes(step *ledger.Step) bool { return !step.IsLate() || x.query.Ranking != nil }
 
-// rememberedRemoteEvents is how many a remoteMemory holds at least. It holds at most twice that.
-const rememberedRemoteEvents = 1 << 16
-
-// A remoteMemory knows the latest events of other sites again. The zero value is empty.
-type remoteMemory struct{ newer, older map[remoteName]bool }
-
-// A remoteName has the time too, since a log that begins anew uses the same numbers.
-type remoteName struct {
-	site        string
-	seq         uint64
-	nanoseconds int64
-}
-
-func (m *remoteMemory) add(origin *ledger.Origin) (isNew bool) {
-	name := remoteName{origin.Site, origin.Seq, origin.Time.UnixNano()}
-	isNew = !m.newer[name] && !m.older[name]
-	if m.newer == nil || len(m.newer) == rememberedRemoteEvents {
-		m.newer, m.older = make(map[remoteName]bool), m.newer
-	}
-	m.newer[name] = true
-	return isNew
+// awaitsLinkDelay reports whether ranked subscriptions have yet to take an event.
+func awaitsLinkDelay(view *ledger.View, step *ledger.Step) bool {
+	delay := view.Catalog.LinkDelay()
+	due := matcher.RankingTime(step, delay).Add(delay)
+	// No tick follows an event that was taken before the delay was raised.
+	return view.Clock.Before(due) && time.Since(due) < settleTime
 }

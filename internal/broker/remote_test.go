@@ -2,6 +2,7 @@ package broker
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -23,7 +24,8 @@ func TestWhyAtALinkedSite(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, Config{})
 	r.subscribe("staying", "TOP 1 BY x PER 1h")
-	check(t, r.broker.SetLinkDelay(t.Context(), time.Hour))
+	r.config.Site = Site{Name: "west", Delay: time.Hour}
+	r.restart()
 	r.subscribe("travelling", "x > 0 TOP 1 BY x PER 1h")
 	r.subscribe("plain", "x > 0")
 	r.publish("a", `{"x":5}`)
@@ -44,29 +46,25 @@ func TestWhyAtALinkedSite(t *testing.T) {
 		"travelling": {NotMatchedYet, FailedTest, NotMatchedYet},
 		"plain":      {Delivered, FailedTest, CameLate},
 	})
-	check(t, r.broker.SetLinkDelay(t.Context(), 0))
+	r.config.Site = Site{}
+	r.restart()
 	expect(map[string][]Reason{"staying": {Delivered, Outranked, CameLate}, "travelling": {Delivered, FailedTest, Outranked}})
 }
 
-func TestTrialsRankAnEventOnceThatIsSentAgain(t *testing.T) {
+func TestNodeWithoutSiteSettingsLeavesThoseOfTheOthers(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, Config{})
-	trial, born := Trial{Query: "TOP 5 BY x PER 1h"}, time.Now()
-	watch := must(r.Watch(trial))(t)
-	// The last has the first one's number in a log that has begun anew.
-	r.takeIn(remoteEvent(1, born, 1, false), remoteEvent(1, born, 1, true), remoteEvent(2, born, 2, true), remoteEvent(2, born, 2, true),
-		remoteEvent(1, born.Add(time.Nanosecond), 3, true))
-	equal(t, brief(must(watch.Next(t.Context(), time.Minute))(t)), ":1 :3 :5")
-	check(t, watch.Close())
-	equal(t, brief(must(r.Backtest(t.Context(), BacktestRequest{Trial: trial}))(t).Samples), ":1 :3 :5")
-}
-
-func TestRemoteMemoryKeepsTheLatest(t *testing.T) {
-	t.Parallel()
-	var memory remoteMemory
-	for seq := range uint64(2*rememberedRemoteEvents + 1) {
-		memory.add(&ledger.Origin{Seq: seq})
+	url, site := externalServer(t), Site{Name: "east", Delay: time.Second, Exports: []string{"a"}}
+	linked := newRig(t, Config{Storage: Storage{URL: url}, Site: site})
+	plain := newRig(t, Config{Storage: Storage{URL: url}})
+	settings := func() string {
+		state := plain.broker.catalog()
+		return fmt.Sprint(state.LinkDelay(), state.Exports().Cover("a"))
 	}
-	equal(t, memory.add(&ledger.Origin{Seq: rememberedRemoteEvents}), false)
-	equal(t, memory.add(&ledger.Origin{Seq: rememberedRemoteEvents - 1}), true)
+	equal(t, settings(), "1s true")
+	if warnings := fmt.Sprint(must(plain.Status())(t).Warnings); !strings.Contains(warnings, "in site, link-delay, link-export:") {
+		t.Errorf("got %s", warnings)
+	}
+	linked.close()
+	plain.restart()
+	equal(t, settings(), "0s false")
 }

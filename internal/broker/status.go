@@ -59,9 +59,9 @@ func (s *Session) Status() (Status, error) {
 func (c *Config) commonSettings() string {
 	// A declaration may hold a password.
 	functions := sha256.Sum256(fmt.Appendf(nil, "%q", slices.Sorted(slices.Values(c.Functions))))
-	limits := c.Engine.Limits
-	return fmt.Sprintf("retention-age=%d retention-size=%d max-window-events=%d max-window-size=%d max-repeat-keys=%d functions=%x",
-		c.RetentionAge, c.RetentionBytes, limits.Events, limits.Bytes, limits.Keys, functions[:8])
+	limits, exports := c.Engine.Limits, sha256.Sum256(fmt.Appendf(nil, "%q", slices.Sorted(slices.Values(c.Site.Exports))))
+	return fmt.Sprintf("retention-age=%d retention-size=%d max-window-events=%d max-window-size=%d max-repeat-keys=%d functions=%x site=%s link-delay=%d link-export=%x",
+		c.RetentionAge, c.RetentionBytes, limits.Events, limits.Bytes, limits.Keys, functions[:8], c.Site.Name, c.Site.Delay, exports[:8])
 }
 
 // disagreements has a warning for each node whose common settings are not this one's.

@@ -38,7 +38,6 @@ type scratch struct {
 	// subscription and query are a trial's.
 	subscription Subscription
 	query        *lang.Query
-	remote       remoteMemory
 }
 
 func (b *Broker) newScratch(state *catalog.State, calls bool) (*scratch, error) {

@@ -16,6 +16,7 @@ import (
 	"github.com/hark/hark/internal/broker/deliver"
 	"github.com/hark/hark/internal/broker/gateway"
 	"github.com/hark/hark/internal/broker/journal"
+	"github.com/hark/hark/internal/broker/refusal"
 )
 
 // lastSnapshotTime bounds the snapshot at a stop, which only shortens the next start.
@@ -80,9 +81,15 @@ func (s *server) start(ctx context.Context) (err error) {
 	if c.Broker.Storage.URL == "" {
 		return s.startBroker(ctx)
 	}
-	// An election may fall between any two steps.
+	// An election may fall between any two steps, and other nodes may remove what this one is reading.
+	const mostOvertaken = 5
+	overtaken := 0
 	return journal.Persist(ctx, c.Broker.Logger, "starting", func() error {
 		err := s.startBroker(ctx)
+		if errors.Is(err, broker.ErrGone) && overtaken < mostOvertaken {
+			overtaken++
+			err = refusal.New(broker.ErrUnavailable, "%w", err)
+		}
 		if journal.Passing(err) {
 			return cmp.Or(s.closeBroker(), err)
 		}
@@ -129,6 +136,7 @@ func (s *server) startBroker(ctx context.Context) error {
 func (s *server) openBroker(ctx context.Context) (err error) {
 	config, options := s.config.Broker, gateway.Options{TLS: s.tls}
 	config.Node.URL, config.Node.Version = s.front.url, s.config.Version
+	config.Site = s.config.sites.forBroker()
 	if s.config.NATSListen != "" {
 		if options.Listen, err = net.ResolveTCPAddr("tcp", pinLocalhost(s.config.NATSListen)); err != nil {
 			return fmt.Errorf("nats-listen: %w", err)

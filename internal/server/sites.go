@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hark/hark/internal/broker"
 	"github.com/hark/hark/internal/site"
 	"github.com/hark/hark/internal/site/gossip"
 	"github.com/hark/hark/internal/site/peer"
@@ -17,6 +18,7 @@ type sitePart struct {
 	config  site.Config
 	keyFile string
 	delay   time.Duration
+	exports []string
 
 	gossipStyle                string
 	gossipFanout, gossipBuffer int
@@ -29,7 +31,7 @@ func (p *sitePart) settings() []Setting {
 		{Name: "link-listen", Help: "take links from other sites on the UDP address `ADDR`", set: address(&c.Listen)},
 		{Name: "link", Help: "keep a link to each site at `ADDRS`, joined by commas", List: true, set: checkedList(&c.Dial, checkLink)},
 		{Name: "link-key", Help: "the `FILE` with the key that all sites share", path: true, set: text(&p.keyFile)},
-		{Name: "link-export", Help: "let the events on topics that fit `PATTERNS` leave, joined by commas", List: true, set: checkedList(&c.Exports, topic.CheckPattern)},
+		{Name: "link-export", Help: "let the events on topics that fit `PATTERNS` leave, joined by commas", List: true, set: checkedList(&p.exports, topic.CheckPattern)},
 		{Name: "link-rate", Help: "send at most `SIZE` a second on each link", set: size(&c.RateCap)},
 		{Name: "link-delay", Default: "1s", Help: "have ranked subscriptions wait `TIME` for the events of other sites", set: duration(&p.delay)},
 		{Name: "link-timeout", Default: "5s", Help: "route around a link that has been silent for `TIME`", set: duration(&c.Timeout)},
@@ -71,7 +73,7 @@ func (p *sitePart) check() error {
 	c := &p.config
 	hasLinks := c.Listen != "" || len(c.Dial) > 0
 	switch {
-	case c.Name == "" && (hasLinks || p.keyFile != "" || len(c.Exports) > 0):
+	case c.Name == "" && (hasLinks || p.keyFile != "" || len(p.exports) > 0):
 		return errors.New("link, link-listen, link-key and link-export need site, which gives this site its name")
 	case c.Name == "":
 		return nil
@@ -83,9 +85,16 @@ func (p *sitePart) check() error {
 	return nil
 }
 
+func (p *sitePart) forBroker() broker.Site {
+	if p.config.Name == "" {
+		return broker.Site{}
+	}
+	return broker.Site{Name: p.config.Name, Delay: p.delay, Exports: p.exports}
+}
+
 func (p *sitePart) start(s *server) (err error) {
 	if p.config.Name == "" {
-		return setLinkDelay(s, 0)
+		return nil
 	}
 	config := p.config
 	config.Logger, config.Gossip = s.config.Broker.Logger, gossip.DefaultConfig()
@@ -93,27 +102,14 @@ func (p *sitePart) start(s *server) (err error) {
 	if config.Key, err = peer.ReadKey(p.keyFile); err != nil {
 		return fmt.Errorf("link-key: %w", err)
 	}
-	if err := setLinkDelay(s, p.delay); err != nil {
-		return err
-	}
 	linked, err := site.Start(s.broker, config)
 	if err != nil {
 		return err
 	}
-	if len(config.Exports) == 0 {
+	if len(p.exports) == 0 {
 		config.Logger.Info("no events leave this site, as link-export names no topics")
 	}
 	s.api.Site, s.api.Collectors = linked, append(s.api.Collectors, linked)
 	s.onStop(func(context.Context) { linked.Stop() })
-	return nil
-}
-
-func setLinkDelay(s *server, delay time.Duration) error {
-	if s.broker.Ledger().View().Catalog.LinkDelay() == delay {
-		return nil
-	}
-	if err := s.broker.SetLinkDelay(context.Background(), delay); err != nil {
-		return fmt.Errorf("link-delay: %w", err)
-	}
 	return nil
 }

@@ -52,6 +52,7 @@ func TestServerWithoutLinksWaitsForNoSite(t *testing.T) {
 	t.Parallel()
 	r := start(t, t.TempDir(), nil)
 	wantText(t, r.expect(200, "GET /v1/sites", "", ""), `{"site":"","links":[],"sites":[]}`)
+	r.expect(404, "DELETE /v1/sites/east", "", "")
 	r.expect(404, "GET /v1/subscriptions/s/sites", "", "")
 	r.expect(200, "PUT /v1/subscriptions/s", "", `{"query":"n > 0"}`)
 	for _, wait := range []string{"", "55", "500ms"} {
@@ -84,6 +85,8 @@ func TestAnotherNodeTakesOverTheLinks(t *testing.T) {
 	leader := awaitAny(t, "GET /metrics", "\nhark_link_up{site=\"single\"} 1\n", nodes...)
 	other := nodes[1-leader]
 	awaitAny(t, "GET /v1/sites", `"site":"single","reachable":true`, other)
+	other.expect(409, "DELETE /v1/sites/single", "", "")
+	other.expect(404, "DELETE /v1/sites/unknown", "", "")
 	ends := map[string]*running{"cluster": other, "single": single}
 	for name, end := range ends {
 		end.expect(200, "PUT /v1/subscriptions/s", "", fmt.Sprintf(`{"query":"to = '%s'"}`, name))

@@ -78,9 +78,10 @@ func newNode(t *testing.T, name string, dial ...string) *node {
 	n := &node{t: t}
 	logger := slog.New(slog.NewTextHandler(io.MultiWriter(n, t.Output()), nil)).With("at", name)
 	n.store = broker.Config{Storage: broker.Storage{Dir: t.TempDir()}, Partitions: 1, CallPartitions: 1, Logger: logger}
+	n.store.Site = broker.Site{Name: name, Delay: 200 * time.Millisecond, Exports: []string{"public.#"}}
 	n.config = Config{
 		Name: name, Key: bytes.Repeat([]byte("k"), 32), Listen: socket.LocalAddr().String(), Dial: dial,
-		Exports: []string{"public.#"}, Timeout: 2 * time.Second, Gossip: gossip.DefaultConfig(), Logger: logger,
+		Timeout: 2 * time.Second, Gossip: gossip.DefaultConfig(), Logger: logger,
 	}
 	t.Cleanup(n.stop)
 	return n
@@ -100,7 +101,6 @@ func (n *node) open() *node {
 	n.t.Helper()
 	n.broker = must(broker.Open(n.t.Context(), n.store))(n.t)
 	n.session = n.broker.Trusted(broker.DefaultOwner)
-	check(n.t, n.broker.SetLinkDelay(n.t.Context(), 200*time.Millisecond))
 	return n
 }
 

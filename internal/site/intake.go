@@ -104,6 +104,7 @@ func (m *mesh) takeParcel(in *intake, parcel *message.Parcel, now time.Time) (is
 
 // keepStoring has one request under way at a time. All that comes meanwhile shares the next.
 func (m *mesh) keepStoring(ctx context.Context, in *intake) {
+	var copies *copyFilter
 	for ctx.Err() == nil {
 		var load stream.Load
 		var due bool
@@ -114,7 +115,10 @@ func (m *mesh) keepStoring(ctx context.Context, in *intake) {
 			}
 			continue
 		}
-		err := m.storeLoad(ctx, in.source, load)
+		if copies == nil || copies.stream != load.To.Stream {
+			copies = &copyFilter{mesh: m, site: in.source.Site, stream: load.To.Stream, seq: load.From.Seq}
+		}
+		err := m.storeLoad(ctx, in.source, load, copies)
 		m.locked(func(now time.Time) {
 			switch {
 			case ctx.Err() != nil:
@@ -130,6 +134,7 @@ func (m *mesh) keepStoring(ctx context.Context, in *intake) {
 			}
 		})
 		if err != nil {
+			copies = nil // The log may have more than it has read.
 			select {
 			case <-time.After(retryPause):
 			case <-ctx.Done():
@@ -138,7 +143,7 @@ func (m *mesh) keepStoring(ctx context.Context, in *intake) {
 	}
 }
 
-func (m *mesh) storeLoad(ctx context.Context, source ledger.Source, load stream.Load) error {
+func (m *mesh) storeLoad(ctx context.Context, source ledger.Source, load stream.Load, copies *copyFilter) error {
 	arrival := ledger.Arrival{Source: source, From: load.From, To: load.To}
 	var gaps [][]any
 	if load.From == (ledger.Mark{}) && m.knewAnotherLogOf(source) {
@@ -160,6 +165,9 @@ func (m *mesh) storeLoad(ctx context.Context, source ledger.Source, load stream.
 		}
 	}
 	arrival.Gaps = uint64(len(gaps))
+	if err := copies.apply(ctx, &arrival); err != nil {
+		return err
+	}
 	if err := m.store.TakeIn(ctx, arrival); err != nil {
 		return err
 	}

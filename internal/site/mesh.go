@@ -13,6 +13,7 @@ import (
 	"github.com/hark/hark/internal/broker"
 	"github.com/hark/hark/internal/broker/journal"
 	"github.com/hark/hark/internal/broker/ledger"
+	"github.com/hark/hark/internal/broker/refusal"
 	"github.com/hark/hark/internal/broker/watermark"
 	"github.com/hark/hark/internal/site/gossip"
 	"github.com/hark/hark/internal/site/interest"
@@ -133,9 +134,7 @@ func (m *mesh) tick(now time.Time) {
 	}
 	for name, in := range m.intakes {
 		if route := m.table.Route(name); route.Site == "" {
-			m.endIntake(name)
-			delete(m.sent, name)
-			m.tellNews()
+			m.drop(name)
 		} else if route.Reachable {
 			m.tend(in, in.Tick(now), now)
 		}
@@ -148,6 +147,33 @@ func (m *mesh) tick(now time.Time) {
 		}
 	}
 	m.actOnGossip(m.gossip.Tick(now), now)
+}
+
+// drop lets go of a site that the table no longer has.
+func (m *mesh) drop(site string) {
+	m.endIntake(site)
+	m.endSender(site)
+	delete(m.sent, site)
+	delete(m.pastLinks, site)
+	m.tellNews()
+}
+
+func (m *mesh) forget(ctx context.Context, site string) error {
+	var route routing.Route
+	m.locked(func(time.Time) {
+		if route = m.table.Route(site); !route.Reachable {
+			m.table.Forget(site)
+			m.drop(site)
+		}
+	})
+	if route.Reachable {
+		return refusal.New(refusal.ErrConflict, "the site %s can still be reached; stop it, or unlink it, first", site)
+	}
+	stored, err := m.store.Ledger().Forget(ctx, site)
+	if err == nil && !stored && route.Site == "" {
+		return refusal.New(refusal.ErrNotFound, "there is no other site %.80q", site)
+	}
+	return err
 }
 
 func (m *mesh) tellNews() { m.news.Raise(m.news.Load() + 1) }

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hark/hark/internal/broker/catalog"
 	"github.com/hark/hark/internal/broker/ledger"
 	"github.com/hark/hark/internal/broker/refusal"
 	"github.com/hark/hark/internal/notice"
 	"github.com/hark/hark/internal/site/message"
-	"github.com/hark/hark/internal/topic"
 )
 
 // parcelBytes is the size at which a parcel goes without waiting for the end of the log.
@@ -30,9 +30,9 @@ type picker struct {
 	events [][]byte
 	size   int
 
-	// lastTopic is the last one looked at, and exported whether it may leave.
-	lastTopic string
-	exported  bool
+	// exports are those of a version of the catalog.
+	exports        catalog.Exports
+	exportsVersion uint64
 }
 
 // newPicker starts where the home stands, or for a home that is new, at the end of the log.
@@ -103,7 +103,7 @@ func (p *picker) pick(ctx context.Context) (<-chan struct{}, error) {
 }
 
 func (p *picker) take(step *ledger.Step) {
-	mayLeave := step.Kind == ledger.Event && step.Origin == nil && p.exports(step.Topic)
+	mayLeave := step.Kind == ledger.Event && step.Origin == nil && p.currentExports().Allow(step.Number, step.Topic)
 	if step.Kind == ledger.Clock {
 		p.clock = step.Time
 	}
@@ -123,18 +123,21 @@ func (p *picker) take(step *ledger.Step) {
 	p.flushIfFull()
 }
 
-func (p *picker) exports(name string) bool {
-	if name != p.lastTopic {
-		p.lastTopic, p.exported = name, slices.ContainsFunc(p.mesh.Exports, func(pattern string) bool { return topic.Fits(pattern, name) })
+// currentExports covers every step that has been read.
+func (p *picker) currentExports() catalog.Exports {
+	if state := p.log.View().Catalog; state.Version != p.exportsVersion {
+		p.exports, p.exportsVersion = state.Exports(), state.Version
 	}
-	return p.exported
+	return p.exports
 }
 
 func (p *picker) advance(now time.Time) {
 	late := p.selector.Advance(now, nil)
 	for i := range late {
-		p.pack(&late[i], true)
-		p.flushIfFull()
+		if p.currentExports().Cover(late[i].Topic) {
+			p.pack(&late[i], true)
+			p.flushIfFull()
+		}
 	}
 }
 

@@ -29,12 +29,10 @@ const protocol = 1
 
 // A Config sets up a site. Those fields that peer.Config has too are as there.
 type Config struct {
-	Name   string
-	Key    []byte
-	Listen string
-	Dial   []string
-	// Exports are the patterns of the topics whose events may leave.
-	Exports []string
+	Name    string
+	Key     []byte
+	Listen  string
+	Dial    []string
 	RateCap int
 	Timeout time.Duration
 	Gossip  gossip.Config
@@ -65,6 +63,7 @@ type Site struct {
 	stop func()
 
 	askStatus   func(context.Context, int, struct{}) (Status, error)
+	askToForget func(context.Context, int, string) (struct{}, error)
 	askCoverage func(context.Context, int, coverageQuestion) (Coverage, error)
 }
 
@@ -93,6 +92,12 @@ func Start(b *broker.Broker, config Config) (*Site, error) {
 			return m.awaitCoverage(ctx, q), nil
 		}
 		return Coverage{}, errStarting
+	})
+	s.askToForget = broker.NewQuestion(b, "site forgetting", func(ctx context.Context, _ int, name string) (struct{}, error) {
+		if m := s.mesh.Load(); m != nil {
+			return struct{}{}, m.forget(ctx, name)
+		}
+		return struct{}{}, errStarting
 	})
 	s.stop = b.WhileHolding("linking sites", func(ctx context.Context, hold broker.Hold) error {
 		if hold.Partition != broker.Leading {
@@ -124,6 +129,12 @@ func (s *Site) Stop() { s.stop() }
 // Status describes the links and the other sites.
 func (s *Site) Status(ctx context.Context) (Status, error) {
 	return patiently(ctx, func() (Status, error) { return s.askStatus(ctx, broker.Leading, struct{}{}) })
+}
+
+// Forget drops all that is known of another site, which must be out of reach. Should it come back, it is met as a new one.
+func (s *Site) Forget(ctx context.Context, name string) error {
+	_, err := patiently(ctx, func() (struct{}, error) { return s.askToForget(ctx, broker.Leading, name) })
+	return err
 }
 
 // Coverage says which sites pick their events by the catalog as it was at a step of the log, or by a later one.

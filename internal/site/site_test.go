@@ -2,6 +2,8 @@ package site
 
 import (
 	"bytes"
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -19,7 +21,7 @@ func TestOnlyWantedAndExportedEventsCrossAndRelaysStoreNone(t *testing.T) {
 	origin := newNode(t, "origin").start()
 	origin.publish("public", `{"n":1,"before":true}`)
 	relay := newNode(t, "relay", origin.address())
-	relay.config.Exports = nil
+	relay.store.Site.Exports = nil
 	relay.start()
 	home := newNode(t, "home", relay.address()).start()
 	home.subscribe("s", "n < 10", origin, relay)
@@ -262,4 +264,99 @@ func TestWhatAnOriginHeldBackIsSentAfterItsRestart(t *testing.T) {
 		stored := must(home.session.Events(t.Context(), broker.EventsRequest{}))(t).Events
 		return slices.ContainsFunc(stored, func(e broker.StoredEvent) bool { return e.Origin.Seq == 2 })
 	})
+}
+
+func TestBestEventsAreTakenInOnceThroughRestarts(t *testing.T) {
+	t.Parallel()
+	origin := newNode(t, "origin").start()
+	home := newNode(t, "home", origin.address()).start()
+	home.subscribe("best", "TOP 3 BY score PER 1h")
+	home.subscribe("s", "n > 0", origin)
+	var marks []string
+	for n, restarted := range [][]*node{nil, {origin}, {origin, home}, {origin}} {
+		for _, node := range restarted {
+			node.stop()
+			node.start()
+		}
+		marks = append(marks, fmt.Sprintf(`{"n":%d}`, n+1))
+		origin.publish("public", fmt.Sprintf(`{"score":%d}`, n), marks[n])
+		home.gets(marks...)
+	}
+	var got []uint64
+	for _, stored := range must(home.session.Events(t.Context(), broker.EventsRequest{}))(t).Events {
+		got = append(got, stored.Origin.Seq)
+	}
+	if !slices.Equal(got, []uint64{1, 2, 3, 4, 5, 6, 7, 8}) {
+		t.Errorf("the home has stored %v", got)
+	}
+}
+
+func TestNumberThatARestoreGaveAgainIsNoCopy(t *testing.T) {
+	t.Parallel()
+	home, born := newNode(t, "home").open(), time.Now()
+	event := func(seq uint64, after time.Duration) ledger.RemoteEvent {
+		return ledger.RemoteEvent{Event: broker.Event{Seq: seq, Topic: "a", Time: born.Add(after), Data: []byte("{}")}, Late: true}
+	}
+	source, before, after := ledger.Source{Site: "origin"}, ledger.Mark{Epoch: 1, Seq: 3}, ledger.Mark{Epoch: 2, Seq: 4}
+	check(t, home.broker.TakeIn(t.Context(), ledger.Arrival{Source: source, To: before, Events: []ledger.RemoteEvent{event(1, 0), event(3, 1)}}))
+	check(t, home.broker.TakeIn(t.Context(), ledger.Arrival{Source: source, From: before, To: after, Events: []ledger.RemoteEvent{event(4, 9)}}))
+	arrival := ledger.Arrival{Events: []ledger.RemoteEvent{event(1, 0), event(2, 0), event(3, 8), event(4, 9)}}
+	filter := copyFilter{mesh: &mesh{Config: &home.config, store: home.broker}, site: "origin", seq: 4}
+	if check(t, filter.apply(t.Context(), &arrival)); len(arrival.Events) != 2 || arrival.Events[0].Seq != 2 || arrival.Events[1].Seq != 3 {
+		t.Errorf("got %+v", arrival.Events)
+	}
+}
+
+func TestEventLeavesOnlyIfItsTopicWasExportedAndStillIs(t *testing.T) {
+	t.Parallel()
+	origin := newNode(t, "origin")
+	origin.store.Site.Exports = []string{"public.kept", "withdrawn"}
+	origin.start()
+	home := newNode(t, "home", origin.address()).start()
+	home.subscribe("best", "TOP 5 BY score PER 1h")
+	home.subscribe("s", "n > 0", origin)
+	origin.publish("public.added", `{"score":1}`)
+	origin.publish("public.kept", `{"n":1}`)
+	home.gets(`{"n":1}`)
+	home.stop()
+	origin.publish("public.added", `{"n":2}`)
+	origin.publish("withdrawn", `{"n":3}`)
+	origin.publish("public.kept", `{"n":4}`)
+	origin.stop()
+	origin.store.Site.Exports = []string{"public.#"}
+	origin.start().publish("public.added", `{"n":5}`)
+	if home.start().gets(`{"n":1}`, `{"n":4}`, `{"n":5}`); home.sees(origin).EventsReceived != 3 {
+		t.Errorf("got %+v", home.sees(origin))
+	}
+}
+
+func TestRetiredSiteIsForgotten(t *testing.T) {
+	t.Parallel()
+	home := newNode(t, "home").start()
+	retired, staying := newNode(t, "retired", home.address()).start(), newNode(t, "staying", home.address()).start()
+	home.subscribe("s", "n > 0", retired, staying)
+	forget := func(want error) {
+		t.Helper()
+		if err := home.site.Forget(t.Context(), "retired"); !errors.Is(err, want) {
+			t.Fatalf("got %v, want %v", err, want)
+		}
+	}
+	forget(broker.ErrConflict)
+	retired.stop()
+	eventually(t, "the link to be down", func() bool { return !home.sees(retired).Reachable })
+	home.subscribe("later", "n < 0", staying)
+	forget(nil)
+	forget(broker.ErrNotFound)
+	if c := home.coverage("later", 0); !c.Complete || len(home.status().Links) != 1 {
+		t.Errorf("got %+v and %+v", c, home.status())
+	}
+	staying.stop()
+	home.stop()
+	if sites := home.start().status().Sites; len(sites) != 1 {
+		t.Errorf("after a restart: %+v", sites)
+	}
+	retired.start()
+	home.subscribe("again", "n = 0", retired)
+	retired.publish("public", `{"n":1}`)
+	home.gets(`{"n":1}`)
 }

@@ -20,13 +20,18 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/hark/hark/internal/broker"
+	"github.com/hark/hark/internal/broker/deliver"
+	"github.com/hark/hark/internal/broker/deliver/mail"
+	"github.com/hark/hark/internal/site"
 )
 
 // Options set up the handler. The zero value works.
 type Options struct {
-	DeliveryOptions
-	MailOptions
-	SiteOptions
+	// Deliveries is nil for a server that pushes nothing, and Site for one without links.
+	Deliveries *deliver.Service
+	Site       *site.Site
+	// MailTemplates make the pages behind the links in e-mail. Without them, those routes fail.
+	MailTemplates *mail.Templates
 	// Logger defaults to slog's. It hears of failures, and at debug level of every request.
 	Logger *slog.Logger
 	// Version is the program's.

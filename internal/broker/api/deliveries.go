@@ -11,12 +11,6 @@ import (
 	"github.com/hark/hark/internal/broker/refusal"
 )
 
-// DeliveryOptions are a part of Options.
-type DeliveryOptions struct {
-	// Deliveries is nil for a server that pushes nothing.
-	Deliveries *deliver.Service
-}
-
 func deliveryRoutes() []route {
 	const one = " /v1/channels/{id}"
 	return forRole(subscribers, []route{

@@ -37,7 +37,7 @@ func newPushingRig(t *testing.T, options deliver.Options) pushingRig {
 	options.Senders = deliver.Senders{broker.Webhook: webhook.New(webhook.Options{Allow: []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")}})}
 	options.Logger = slog.New(slog.DiscardHandler)
 	service := deliver.Start(r.broker, options)
-	r.server = httptest.NewServer(New(r.broker, Options{DeliveryOptions: DeliveryOptions{service}, Collectors: []prometheus.Collector{service}}))
+	r.server = httptest.NewServer(New(r.broker, Options{Deliveries: service, Collectors: []prometheus.Collector{service}}))
 	t.Cleanup(func() {
 		r.server.Close()
 		service.Stop(context.Background())

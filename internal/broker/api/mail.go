@@ -18,12 +18,6 @@ func (e *Email) check() error {
 	return err
 }
 
-// MailOptions are a part of Options.
-type MailOptions struct {
-	// MailTemplates make the pages behind the links in e-mail. Without them, those routes fail.
-	MailTemplates *mail.Templates
-}
-
 func mailRoutes() (routes []route) {
 	key := []parameter{text("key", "Comes with the link in a mail, and stands in for a token.")}
 	for _, r := range []struct {

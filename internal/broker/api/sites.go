@@ -1,21 +1,19 @@
 package api
 
 import (
+	"context"
+	"net/http"
 	"strconv"
 	"time"
 
+	"github.com/hark/hark/internal/broker"
 	"github.com/hark/hark/internal/site"
 )
-
-// SiteOptions are a part of Options.
-type SiteOptions struct {
-	// Site is nil for a server without links.
-	Site *site.Site
-}
 
 func siteRoutes() []route {
 	return []route{
 		{path: "GET /v1/sites", name: "listSites", summary: "Show the links, and the other sites", access: admins, gives: asJSON[Sites](), handle: listSites},
+		{path: "DELETE /v1/sites/{name}", name: "forgetSite", summary: "Forget a site that is retired", access: admins, handle: forgetSite},
 		{
 			path: "GET /v1/subscriptions/{id}/sites", name: "subscriptionSites", summary: "Say which other sites send their events for a subscription",
 			access: subscribers, gives: asJSON[SubscriptionSites](), handle: subscriptionSites,
@@ -70,6 +68,15 @@ func listSites(c *call) (err error) {
 			return OtherSite{s.Site, s.Reachable, s.Via, s.EventsSent, s.EventsReceived, s.Gaps, float64(s.Behind.Milliseconds()) / 1000}
 		}),
 	})
+}
+
+func forgetSite(c *call) error {
+	return deleting("name", func(_ *broker.Session, ctx context.Context, name string) error {
+		if c.Site == nil {
+			return refuse(http.StatusNotFound, "this server has no links to other sites")
+		}
+		return c.Site.Forget(ctx, name)
+	})(c)
 }
 
 // SubscriptionSites sorts the other sites by whether they know what a subscription wants.

@@ -5,7 +5,6 @@ import (
 
 	"github.com/hark/hark/internal/broker/refusal"
 	"github.com/hark/hark/internal/lang"
-	"github.com/hark/hark/internal/wire"
 )
 
 const (
@@ -52,25 +51,9 @@ func (d *Draft) decideTravel(before, after *Subscription, query *lang.Query) {
 	after.Travels = d.LinkDelay() > 0 && hasRoom && len(after.Query) <= maxTravellerBytes
 }
 
-// Encode writes the change for DecodeChange.
-func (c *Change) Encode() []byte {
-	var e wire.Encoder
-	c.encode(&e)
-	return e.Data
-}
-
 // TakeEffect fills in what the After of a change cannot know: its place in the log.
 func (s *Subscription) TakeEffect(step uint64, now time.Time) {
 	if s.Step = step; s.Travels && s.Since.IsZero() {
 		s.Since = now
 	}
-}
-
-func (s *State) number(key string) uint64 {
-	value, _ := s.entries.Get(key)
-	return decoder(value).Uint()
-}
-
-func (s *State) fileNumber(key string, number uint64) {
-	s.file(key, number > 0, nil, func(e *wire.Encoder) { e.Uint(number) })
 }

@@ -35,6 +35,7 @@ const (
 	tokenKeys        = "k"
 	secretKey        = "z"
 	linkDelayKey     = "Ld"
+	exportKeys       = "Le" // step → patterns
 	travellersKey    = "Lt" // how many subscriptions travel
 )
 

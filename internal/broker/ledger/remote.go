@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"time"
 
@@ -75,7 +76,31 @@ func (l *Ledger) TakeIn(ctx context.Context, arrival *Arrival, admit func(bytes 
 	return l.submit(ctx, l.writer.requests, &submission{request: encoded}).err
 }
 
-// admitArrival moves a cursor, and reports whether the request counts.
+// Forget removes the cursors of all the logs that a site has had. It reports whether there were any.
+func (l *Ledger) Forget(ctx context.Context, site string) (known bool, err error) {
+	view, err := l.CatchUp(ctx)
+	if err != nil {
+		return false, err
+	}
+	for source := range view.Cursors {
+		if source.Site != site {
+			continue
+		}
+		// A last arrival may have been under way.
+		for known, err = true, ErrOutOfTurn; errors.Is(err, ErrOutOfTurn); {
+			cursor, found := l.View().Cursors[source]
+			if err = nil; found {
+				err = l.submit(ctx, l.writer.requests, &submission{request: encodeArrival(&Arrival{Source: source, From: cursor.Mark})}).err
+			}
+		}
+		if err != nil {
+			break
+		}
+	}
+	return known, err
+}
+
+// admitArrival moves a cursor, and reports whether the request counts. One that is moved to the zero Mark is removed.
 func (v *View) admitArrival(r *request) bool {
 	a, cursor := &r.arrival, v.Cursors[r.arrival.Source]
 	if cursor.Mark != a.From || a.To == a.From {
@@ -84,6 +109,9 @@ func (v *View) admitArrival(r *request) bool {
 	cursors := make(map[Source]Cursor, len(v.Cursors)+1)
 	maps.Copy(cursors, v.Cursors)
 	cursors[a.Source] = Cursor{a.To, cursor.Events + uint64(r.count), cursor.Gaps + a.Gaps}
+	if a.To == (Mark{}) {
+		delete(cursors, a.Source)
+	}
 	v.Cursors = cursors
 	return true
 }
@@ -121,7 +149,7 @@ func (p *passage) addArrival(r *request, d *wire.Decoder) {
 		if topic := d.Bytes(); len(topic) > 0 {
 			event.Topic = string(topic)
 		}
-		origins[i] = Origin{r.arrival.Source.Site, d.Uint(), d.Time(), d.Bool()}
+		origins[i] = Origin{Site: r.arrival.Source.Site, Seq: d.Uint(), Time: d.Time(), Late: d.Bool(), Epoch: r.arrival.To.Epoch}
 		p.end.Seq++
 		event.Seq, event.Data = p.end.Seq, d.Bytes()
 		p.add(Event, event)
@@ -150,9 +178,6 @@ func encodeCursors(e *wire.Encoder, cursors map[Source]Cursor) {
 
 func decodeCursors(d *wire.Decoder) map[Source]Cursor {
 	cursors := make(map[Source]Cursor)
-	if len(d.Data) == 0 {
-		return cursors // Older snapshots end before them.
-	}
 	for range d.Count() {
 		source := decodeSource(d)
 		cursors[source] = Cursor{DecodeMark(d), d.Uint(), d.Uint()}
@@ -168,6 +193,8 @@ type Origin struct {
 	Time time.Time
 	// Late marks an event that was sent only because a threshold loosened. Only ranked subscriptions may see it.
 	Late bool
+	// Epoch is the one that the site's log was in when the event was sent.
+	Epoch uint32
 }
 
 // IsLate reports whether the step is an event that only ranked subscriptions may see.

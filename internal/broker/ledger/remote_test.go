@@ -34,7 +34,7 @@ func TestArrivalsCountOnlyInTurn(t *testing.T) {
 		}
 	}
 	at := func(seconds int64) time.Time { return time.Unix(seconds, 0).UTC() }
-	want := []*Origin{{"east", 1, at(1), false}, {"east", 2, at(2), false}, {"west", 1, at(1), false}, nil, {"east", 3, at(3), true}}
+	want := []*Origin{{"east", 1, at(1), false, 0}, {"east", 2, at(2), false, 0}, {"west", 1, at(1), false, 0}, nil, {"east", 3, at(3), true, 0}}
 	if len(p.steps) != 1+len(want) {
 		t.Fatalf("got %d steps", len(p.steps))
 	}

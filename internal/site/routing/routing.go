@@ -44,6 +44,8 @@ type Route struct {
 	Reachable bool
 	// lost is when the site was first seen out of reach.
 	lost time.Time
+	// regained says that it has come back in reach since the last tick.
+	regained bool
 }
 
 // A Table is one site's knowledge. It is for one goroutine at a time.
@@ -122,6 +124,7 @@ func (t *Table) findPaths() {
 		from := queue[0]
 		for _, name := range from.Neighbours {
 			if to := t.routes[name]; to != nil && !to.Reachable && slices.Contains(to.Neighbours, from.Site) {
+				to.regained = to.regained || !to.lost.IsZero()
 				if to.Reachable, to.Via, to.lost = true, from.Via, (time.Time{}); from.Via == "" {
 					to.Via = name
 				}
@@ -132,19 +135,26 @@ func (t *Table) findPaths() {
 }
 
 // Tick forgets the sites that have been out of reach for Memory. It returns the adverts to flood.
-func (t *Table) Tick(now time.Time) []Advert {
+func (t *Table) Tick(now time.Time) (flood []Advert) {
 	maps.DeleteFunc(t.routes, func(_ string, route *Route) bool {
+		// Others may have forgotten it meanwhile, and its advert need not have changed.
+		if route.regained {
+			route.regained, flood = false, append(flood, route.Advert)
+		}
 		if !route.Reachable && route.lost.IsZero() {
 			route.lost = now
 		}
 		return !route.Reachable && now.Sub(route.lost) >= Memory
 	})
 	if t.bid < t.own.Serial {
-		return nil
+		return flood
 	}
 	t.own.Serial = t.bid + leap
-	return []Advert{t.own}
+	return append(flood, t.own)
 }
+
+// Forget drops a site that is out of reach.
+func (t *Table) Forget(site string) { delete(t.routes, site) }
 
 // Route returns the way to a site, or the zero value for an unknown one.
 func (t *Table) Route(site string) Route {

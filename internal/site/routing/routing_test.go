@@ -186,3 +186,26 @@ func TestLastNodeOfASiteGetsItsNameBack(t *testing.T) {
 		}
 	}
 }
+
+func TestSiteThatSomeHaveForgottenIsFoundAgain(t *testing.T) {
+	n := newNetwork(1, "a", "b", "c", "d")
+	settle := func() {
+		for range 2 {
+			n.deliver(1000)
+			for i, table := range n.tables {
+				n.flood(i, table.Tick(start)...)
+			}
+		}
+	}
+	for i := range 3 {
+		n.set(i, i+1, true)
+	}
+	settle()
+	n.set(1, 2, false)
+	settle()
+	n.tables[0].Forget("d")
+	n.set(1, 2, true)
+	if settle(); !n.tables[0].Route("d").Reachable {
+		t.Errorf("a has %+v", n.tables[0].Routes())
+	}
+}

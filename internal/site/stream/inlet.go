@@ -177,7 +177,7 @@ func (i *Inlet) Ack(now time.Time) *message.Ack {
 	return &message.Ack{Stream: i.stream, Stored: i.numberAt(i.stored), Have: i.Have(), Rounds: i.rounds}
 }
 
-// A Load is what to store in one request.
+// A Load is what to store in one request. Its parcels are of one stream.
 type Load struct {
 	From, To ledger.Mark
 	Parcels  []*message.Parcel
@@ -187,7 +187,7 @@ type Load struct {
 func (i *Inlet) Load(now time.Time) (Load, bool) {
 	size := 0
 	for n, parcel := range i.ready {
-		if size >= maxLoadBytes {
+		if size >= maxLoadBytes || parcel.Mark.Stream != i.ready[0].Mark.Stream {
 			return Load{i.stored, i.ready[n-1].Mark, i.ready[:n:n]}, true
 		}
 		size += parcel.Size()
