@@ -11,10 +11,15 @@ const (
 	headroom = 3
 
 	// Loss means congestion when packets also queue for longer than
-	// maxQueueing, or when it stays above heavyLoss for heavyRounds.
+	// maxQueueing, or when it stays heavyLoss above the noise for a whole spell.
 	maxQueueing = 10 * time.Millisecond
 	heavyLoss   = 0.15
-	heavyRounds = 4
+	// A spell is at least so many rounds and packets.
+	spellRounds, spellPackets = 4, 32
+	// maxNoise is the most loss that is put down to the path itself.
+	maxNoise = 0.6
+	// A cut leaves so much of the window.
+	cutShare = 0.7
 	// Above slightQueueing the path is full, and the window grows only slowly.
 	slightQueueing = 2 * time.Millisecond
 )
@@ -23,11 +28,36 @@ const (
 // round, which ends when a packet sent after its start is acknowledged.
 type congestion struct {
 	window   int
-	starting bool // the window doubles each round, until the path first pushes back
-	settling bool // this round's packets were sent before the last cut
-	heavy    int  // rounds in a row with heavy loss
-	calm     int  // rounds in a row with no sign of a full path
+	starting bool    // the window doubles each round, until the path first pushes back
+	settling bool    // this round's packets were sent before the last cut
+	heavy    spell   // the rounds in a row with heavy loss
+	calm     int     // rounds in a row with no sign of a full path
+	noise    float64 // the loss that sending less has been found not to mend
+	trial    *trial
 	round    round
+}
+
+// A spell is some rounds in a row.
+type spell struct {
+	rounds  int
+	packets tally
+}
+
+func (s *spell) add(r *round) {
+	s.rounds++
+	s.packets.add(r.packets, 1)
+}
+
+func (s *spell) isWhole() bool { return s.rounds >= spellRounds && s.packets.sent >= spellPackets }
+
+// A trial holds the window for a spell after a cut for heavy loss, to see whether that has helped.
+type trial struct {
+	// These are from before the cut.
+	loss     float64
+	window   int
+	starting bool
+
+	after spell
 }
 
 type round struct {
@@ -55,10 +85,12 @@ func (c *congestion) acknowledged(bytes int, news tally, trip *tripMeter) {
 	if r.queued {
 		// Only a sender that fills its window can have found the path's limit.
 		c.starting = c.starting && 2*r.peak <= c.window
-	} else if c.starting && c.heavy == 0 && r.packets.rate() <= heavyLoss {
+	} else if c.starting && c.heavy.rounds == 0 && !c.isHeavy(r) {
 		c.grow(bytes)
 	}
 }
+
+func (c *congestion) isHeavy(r *round) bool { return r.packets.rate() > c.noise+heavyLoss*(1-c.noise) }
 
 // grow gives no room that the sender has shown no use for, but for the headroom.
 func (c *congestion) grow(bytes int) {
@@ -67,19 +99,26 @@ func (c *congestion) grow(bytes int) {
 
 func (c *congestion) endRound(nextPacket uint64, inFlight int) {
 	r := &c.round
-	if c.heavy++; r.packets.rate() <= heavyLoss {
-		c.heavy = 0
+	if c.heavy.add(r); !c.isHeavy(r) {
+		c.heavy = spell{}
 	}
+	// To cut a window far above what the path delivered would change nothing.
+	useful := min(c.window, max(int(2*r.delivered), initialWindow))
 	calm := 0
 	switch {
 	case c.settling:
-		c.settling, c.heavy = false, 0
-	case r.congested && r.packets.lost > 0, c.heavy >= heavyRounds:
-		// To cut a window far above what the path delivered would change nothing.
-		useful := min(c.window, max(int(2*r.delivered), initialWindow))
-		c.window = max(useful*7/10, minWindow)
-		c.starting, c.settling = false, true
-	case r.queued, r.queueing > slightQueueing, c.heavy > 0:
+		c.settling, c.heavy = false, spell{}
+	case r.congested && r.packets.lost > 0:
+		c.trial = nil
+		c.cut(useful)
+	case c.trial != nil:
+		if c.trial.after.add(r); c.trial.after.isWhole() {
+			c.endTrial()
+		}
+	case c.heavy.isWhole():
+		c.trial = &trial{loss: c.heavy.packets.rate(), window: c.window, starting: c.starting}
+		c.cut(min(useful, r.peak))
+	case r.queued, r.queueing > slightQueueing, c.heavy.rounds > 0:
 		c.grow(MaxDatagram)
 	default:
 		// The longer the path has room, the faster: up to a quarter each round.
@@ -90,6 +129,26 @@ func (c *congestion) endRound(nextPacket uint64, inFlight int) {
 	c.round = round{end: nextPacket, peak: inFlight, queueing: never}
 }
 
+func (c *congestion) cut(from int) {
+	c.window = max(int(float64(from)*cutShare), minWindow)
+	c.starting, c.settling = false, true
+}
+
+// endTrial undoes a cut that mended less than half of what it would have, had a full path caused the loss.
+func (c *congestion) endTrial() {
+	t := c.trial
+	c.trial = nil
+	loss, hoped := t.after.packets.rate(), max(1-(1-t.loss)/cutShare, 0)
+	if loss < (t.loss+hoped)/2 {
+		c.noise = min(c.noise, loss)
+		return
+	}
+	c.noise, c.heavy = min(loss, t.loss, maxNoise), spell{}
+	if t.loss <= maxNoise {
+		c.window, c.starting = t.window, t.starting
+	}
+}
+
 // rate returns the bytes a second that spread a window over a round trip,
 // with room for it to grow.
 func (c *congestion) rate(roundTrip time.Duration) float64 {
@@ -98,41 +157,4 @@ func (c *congestion) rate(roundTrip time.Duration) float64 {
 		gain = 2
 	}
 	return gain * float64(c.window) / roundTrip.Seconds()
-}
-
-const (
-	// A pacer saves up for this long or for this many bytes, whichever is
-	// more, because timers fire late.
-	pacerBurstTime  = 2 * time.Millisecond
-	pacerBurstBytes = 4 * MaxDatagram
-)
-
-// A pacer is a token bucket that may go into debt.
-type pacer struct {
-	rate      float64 // bytes a second
-	balance   float64
-	updatedAt time.Duration
-	owed      int // bytes of acknowledgements, not yet taken from the balance
-}
-
-func (p *pacer) refill(now time.Duration, rate float64) {
-	most := max(pacerBurstBytes, rate*pacerBurstTime.Seconds())
-	p.balance = min(p.balance+rate*(now-p.updatedAt).Seconds(), most)
-	p.rate, p.updatedAt = rate, now
-}
-
-func (p *pacer) spend(bytes int) {
-	p.balance -= float64(bytes + p.owed)
-	p.owed = 0
-}
-
-// owe charges an acknowledgement to the next packet, within a limit: a fast
-// peer's acknowledgements must not use up a low cap altogether.
-func (p *pacer) owe(bytes int) { p.owed = min(p.owed+bytes, MaxDatagram) }
-
-func (p *pacer) readyAt() time.Duration {
-	if p.balance >= 0 {
-		return p.updatedAt
-	}
-	return p.updatedAt + time.Duration(-p.balance/p.rate*float64(time.Second)) + time.Microsecond
 }

@@ -81,12 +81,14 @@ type Link struct {
 	receiver receiver
 	heardAt  time.Duration
 	pingAt   time.Duration
-	stats    Stats
+	// dueAt is the Deadline as it was when Output last gave nil.
+	dueAt time.Duration
+	stats Stats
 }
 
 // New returns one end of a link, at time 0.
 func New(config Config) *Link {
-	l := &Link{overhead: config.Overhead, receiver: newReceiver(), pingAt: pingAfter}
+	l := &Link{overhead: config.Overhead, receiver: newReceiver(), pingAt: pingAfter, dueAt: never}
 	l.sender = newSender(config, &l.stats)
 	return l
 }
@@ -117,6 +119,7 @@ func (l *Link) Input(now time.Duration, datagram []byte) error {
 	if err != nil {
 		return err
 	}
+	l.noteLateness(now)
 	if p.kind == kindAck {
 		err = l.sender.acknowledge(now, p.ack)
 	} else {
@@ -134,6 +137,7 @@ func (l *Link) Input(now time.Duration, datagram []byte) error {
 // Output returns the next datagram to send now, or nil. It writes over
 // buffer, which may be nil.
 func (l *Link) Output(now time.Duration, buffer []byte) []byte {
+	l.noteLateness(now)
 	var datagram []byte
 	if now >= l.receiver.ackAt {
 		datagram = l.receiver.report(now).append(buffer[:0])
@@ -141,6 +145,7 @@ func (l *Link) Output(now time.Duration, buffer []byte) []byte {
 		l.stats.AckBytes += uint64(len(datagram) + l.overhead)
 	} else if datagram = l.sender.output(now, buffer[:0]); datagram == nil {
 		if now < l.pingAt {
+			l.dueAt = l.Deadline()
 			return nil
 		}
 		datagram, l.pingAt = l.sender.ping(now, buffer[:0]), now+pingEvery
@@ -148,6 +153,13 @@ func (l *Link) Output(now time.Duration, buffer []byte) []byte {
 	l.stats.PacketsSent++
 	l.stats.BytesSent += uint64(len(datagram) + l.overhead)
 	return datagram
+}
+
+func (l *Link) noteLateness(now time.Duration) {
+	if now > l.dueAt {
+		l.sender.trip.stalls.add(now, now-l.dueAt-pacerBurstTime)
+		l.dueAt = never
+	}
 }
 
 // Deadline returns when to call Output next, once it has given nil.

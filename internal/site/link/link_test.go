@@ -294,3 +294,32 @@ func TestTheWindowFollowsTheBottleneck(t *testing.T) {
 		t.Errorf("the window fell to %d, and the rate came back to %.0f", narrow, rate)
 	}
 }
+
+func TestHeavySteadyLossIsNotTakenForCongestion(t *testing.T) {
+	for _, loss := range []float64{0.2, 0.4} {
+		if result := stream(t, coded, simulated.Path{Loss: loss}, 1000, 4*time.Second); result.Percentile(75) > 70*ms {
+			t.Errorf("at loss %v, a quarter took over %v", loss, result.Percentile(75))
+		}
+	}
+	// A bottleneck behind such loss is still found.
+	pair := simulated.NewPair(coded, simulated.Path{Delay: 40 * ms, Loss: 0.25, Rate: 1e6, Queue: 5 * ms}, 1)
+	share := flood(t, pair, 12*time.Second) / 1e6
+	if spills := float64(pair.A.Out.Overflows) / float64(pair.A.Stats().PacketsSent); share < 0.35 || spills > 0.2 {
+		t.Errorf("used %.2f of the path, and %.3f of the packets overflowed", share, spills)
+	}
+}
+
+func TestStallsAreNotTakenForAQueue(t *testing.T) {
+	for _, delay := range []time.Duration{ms, 40 * ms} {
+		for _, stalls := range []simulated.Stalls{{Run: 3 * ms, Wait: 10 * ms}, {Run: 3 * ms, Wait: 30 * ms}, {Run: 20 * ms, Wait: 50 * ms}} {
+			path := simulated.Path{Delay: delay, Loss: 0.05}
+			result, err := simulated.Stream{Link: coded, Path: path, Stalls: stalls, Seed: 1, Rate: 2000, Size: 400, Warmup: time.Second, Duration: 2 * time.Second}.Run()
+			if err != nil {
+				t.Fatal(err)
+			}
+			if p99 := result.Percentile(99); p99 > 3*delay+12*stalls.Wait {
+				t.Errorf("with %+v and a delay of %v, p99 is %v", stalls, delay, p99)
+			}
+		}
+	}
+}

@@ -18,9 +18,12 @@ type tripMeter struct {
 
 	least     [2]time.Duration // in this period and the one before
 	periodEnd time.Duration
+	stalls    stallMeter
+	// excused is as much of the latest sample as stalls may account for.
+	excused time.Duration
 
 	// standingQueue is whether every sample for a quarter of a round trip has
-	// queued for over maxQueueing. Jitter, or a pause of this process, does not do that.
+	// queued for over maxQueueing. Jitter does not do that.
 	standingQueue bool
 	queuedSince   time.Duration // 0 if the latest did not
 }
@@ -28,9 +31,11 @@ type tripMeter struct {
 func (m *tripMeter) add(now, sample time.Duration) {
 	sample = max(sample, time.Microsecond)
 	if m.smoothed == 0 {
-		m.smoothed, m.variation, m.least[0] = sample, sample/2, sample
+		m.latest, m.smoothed, m.variation, m.least[0] = sample, sample, sample/2, sample
 	}
-	m.latest = sample
+	// A queue grows by less than the time between two acknowledgements. A leap is a stall, at either end or between.
+	m.stalls.add(now, sample-m.latest-ackDelay)
+	m.latest, m.excused = sample, 2*m.stalls.longest(now)
 	m.variation += ((m.smoothed - sample).Abs() - m.variation) / 4
 	m.smoothed += (sample - m.smoothed) / 8
 	if now >= m.periodEnd {
@@ -55,7 +60,27 @@ func (m *tripMeter) usual() time.Duration {
 
 // queueing returns how long the latest packet waited in queues on its way.
 func (m *tripMeter) queueing() time.Duration {
-	return m.latest - min(m.least[0], m.least[1])
+	return m.latest - min(m.least[0], m.least[1]) - m.excused
+}
+
+const (
+	// A stall counts for up to maxStall, and fades over about stallMemory.
+	maxStall    = 500 * time.Millisecond
+	stallMemory = 2 * time.Second
+)
+
+// A stallMeter remembers how long a process on the path has lately been kept from running. That
+// delays packets as a queue does, but sending less would not help.
+type stallMeter struct{ length, at time.Duration }
+
+func (m *stallMeter) add(now, length time.Duration) {
+	if length > 0 && length > m.longest(now) {
+		m.length, m.at = min(length, maxStall), now
+	}
+}
+
+func (m *stallMeter) longest(now time.Duration) time.Duration {
+	return time.Duration(float64(m.length) * math.Exp(float64(m.at-now)/float64(stallMemory)))
 }
 
 // A tally counts packets. A late packet takes back a loss, so lost can be

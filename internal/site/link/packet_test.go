@@ -2,10 +2,12 @@ package link
 
 import (
 	"bytes"
+	"encoding/hex"
 	"errors"
 	"math/rand/v2"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 )
@@ -155,4 +157,24 @@ func FuzzInput(f *testing.F) {
 			}
 		}
 	})
+}
+
+// If these bytes change, so must Version.
+func TestPacketsKeepTheirFormat(t *testing.T) {
+	from, to := New(Config{}), New(Config{})
+	var got []string
+	send := func(l *Link, now time.Duration) []byte {
+		datagram := l.Output(now, nil)
+		got = append(got, hex.EncodeToString(datagram))
+		return datagram
+	}
+	_ = from.Send([]byte("lost"))
+	send(from, 0)
+	_ = from.Send([]byte("ab"))
+	_ = to.Input(0, send(from, 0))
+	send(to, ackDelay)
+	send(from, repairEvery)
+	if want := "0101000005086c6f7374 0102010003046162 0402904e01010002fe3f0001 020300020100b67f161f6a9a"; strings.Join(got, " ") != want {
+		t.Errorf("got %s", strings.Join(got, " "))
+	}
 }

@@ -86,7 +86,7 @@ func (s *sender) output(now time.Duration, buffer []byte) []byte {
 	if s.config.RateCap > 0 {
 		rate = min(rate, float64(s.config.RateCap))
 	}
-	s.pacer.refill(now, rate)
+	s.pacer.refill(now, rate, s.trip.stalls.longest(now))
 	switch {
 	case now < s.dataAt():
 		if now < s.probeAt() {

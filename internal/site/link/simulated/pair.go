@@ -2,6 +2,7 @@ package simulated
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"time"
 
 	"github.com/hark/hark/internal/site/link"
@@ -14,6 +15,9 @@ type End struct {
 	// OnMessage gets each message that this end receives. While it is nil,
 	// nobody reads.
 	OnMessage func(message []byte)
+	Stalls    Stalls
+
+	schedule schedule
 }
 
 // Pair is the two ends of a link, and the simulated clock.
@@ -27,23 +31,28 @@ type Pair struct {
 
 // NewPair joins two links by path in each direction.
 func NewPair(config link.Config, path Path, seed uint64) *Pair {
-	return &Pair{
-		A:        End{Link: link.New(config), Out: Transit{Wire: NewWire(path, 2*seed)}},
-		B:        End{Link: link.New(config), Out: Transit{Wire: NewWire(path, 2*seed+1)}},
-		overhead: config.Overhead,
+	end := func(seed uint64) End {
+		return End{Link: link.New(config), Out: Transit{Wire: NewWire(path, seed)}, schedule: schedule{random: rand.New(rand.NewPCG(seed, 2))}}
 	}
+	return &Pair{A: end(2 * seed), B: end(2*seed + 1), overhead: config.Overhead}
 }
 
 // RunUntil lets time pass. It fails if a link misbehaves.
 func (p *Pair) RunUntil(end time.Duration) error {
+	ways := [...][2]*End{{&p.A, &p.B}, {&p.B, &p.A}}
 	for {
-		if err := p.serve(&p.A, &p.B.Out); err != nil {
-			return err
+		for _, ends := range ways {
+			if near := ends[0]; near.schedule.runsAt(p.Now, near.Stalls) == p.Now {
+				if err := p.serve(near, &ends[1].Out); err != nil {
+					return err
+				}
+			}
 		}
-		if err := p.serve(&p.B, &p.A.Out); err != nil {
-			return err
+		next := Never
+		for _, ends := range ways {
+			near := ends[0]
+			next = min(next, max(min(near.Deadline(), ends[1].Out.Next()), near.schedule.runsAt(p.Now, near.Stalls)))
 		}
-		next := min(p.A.Deadline(), p.B.Deadline(), p.A.Out.Next(), p.B.Out.Next())
 		if next > end {
 			p.Now = max(p.Now, end)
 			return nil

@@ -19,7 +19,9 @@ const maxDrain = 10 * time.Minute
 type Stream struct {
 	Link link.Config
 	Path Path // in each direction
-	Seed uint64
+	// Stalls are those of each end.
+	Stalls Stalls
+	Seed   uint64
 
 	Rate, Size int // messages a second, and bytes in each
 	// Batch, if above 1, is how many messages are due at once.
@@ -56,6 +58,7 @@ func (s Stream) Run() (Result, error) {
 
 	var result Result
 	pair, received := NewPair(s.Link, s.Path, s.Seed), 0
+	pair.A.Stalls, pair.B.Stalls = s.Stalls, s.Stalls
 	pair.B.OnMessage = func([]byte) {
 		if received >= skipped {
 			result.Latencies = append(result.Latencies, pair.Now-due(received))
