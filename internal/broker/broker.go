@@ -204,6 +204,12 @@ func (b *Broker) Sync(ctx context.Context) error {
 	return err
 }
 
+// Started says that the parts of the server around the broker run too.
+func (b *Broker) Started() {
+	b.member.Started()
+	b.WarnOfUnreachable()
+}
+
 // NATS returns the embedded server, or nil with Storage.URL.
 func (b *Broker) NATS() *server.Server { return b.journal.Server() }
 

@@ -3,7 +3,6 @@ package broker
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,9 +10,6 @@ import (
 	"sync"
 	"testing"
 	"time"
-
-	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 )
 
 func nodesOn(t *testing.T, url string, count int) (nodes []*rig) {
@@ -161,38 +157,4 @@ func TestStatusTellsOfNodesWithOtherSettings(t *testing.T) {
 	if text := differences(nodes[0])[0]; !strings.Contains(text, "n1 differs from this one in retention-age, functions:") {
 		t.Errorf("got %s", text)
 	}
-}
-
-// A tripwire is a log that calls a function with each line.
-type tripwire func(line string)
-
-func (w tripwire) Write(line []byte) (int, error) {
-	w(string(line))
-	return len(line), nil
-}
-
-func TestAStartOutlivesTheSnapshotThatItWasReading(t *testing.T) {
-	url := externalServer(t)
-	first := nodesOn(t, url, 1)[0]
-	first.subscribe("s", "n > 0")
-	check(t, first.broker.Snapshot(t.Context()))
-	// To a node that has read the list of chunks, this is how a snapshot is replaced.
-	connection := must(nats.Connect(url))(t)
-	defer connection.Close()
-	snapshots := must(must(jetstream.New(connection))(t).Stream(t.Context(), "HARK_SNAPSHOTS"))(t)
-	check(t, snapshots.Purge(t.Context(), jetstream.WithPurgeSubject("hark.snapshot.chunk.>")))
-
-	config := first.config
-	config.Storage.Dir = t.TempDir()
-	config.Logger = slog.New(slog.NewTextHandler(tripwire(func(line string) {
-		if strings.Contains(line, "doing=starting") {
-			first.publish("t", `{"n":1}`)
-			check(t, first.broker.Sync(t.Context()))
-			check(t, first.broker.Snapshot(t.Context()))
-		}
-	}), nil))
-	second := &rig{t: t, config: config}
-	second.open()
-	defer second.close()
-	equal(t, brief(second.read("s", "").Notifications), "s:1")
 }

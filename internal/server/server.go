@@ -125,7 +125,7 @@ func (s *server) startBroker(ctx context.Context) error {
 			return err
 		}
 	}
-	s.broker.WarnOfUnreachable()
+	s.broker.Started()
 	if s.tls == nil && (isPublic(c.Listen) || isPublic(c.NATSListen)) {
 		c.Broker.Logger.Warn("tokens cross the network in the clear; set tls-cert and tls-key, unless a proxy in front has TLS")
 	}

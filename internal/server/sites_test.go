@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	natsserver "github.com/nats-io/nats-server/v2/server"
+	"github.com/hark/hark/internal/testkit/natstest"
 )
 
 func freeUDPAddress(t *testing.T) string {
@@ -65,15 +65,7 @@ func TestServerWithoutLinksWaitsForNoSite(t *testing.T) {
 
 func TestAnotherNodeTakesOverTheLinks(t *testing.T) {
 	t.Parallel()
-	store := must(natsserver.NewServer(&natsserver.Options{Host: "127.0.0.1", Port: -1, JetStream: true, StoreDir: t.TempDir(), NoSigs: true}))(t)
-	store.Start()
-	t.Cleanup(func() {
-		store.Shutdown()
-		store.WaitForShutdown()
-	})
-	if !store.ReadyForConnections(patience) {
-		t.Fatal("NATS does not start")
-	}
+	store := natstest.Start(t)
 	key, addresses := fileWith(t, strings.Repeat("k", 32)), []string{freeUDPAddress(t), freeUDPAddress(t)}
 	var nodes []*running
 	for _, address := range addresses {

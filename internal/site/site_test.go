@@ -360,3 +360,27 @@ func TestRetiredSiteIsForgotten(t *testing.T) {
 	retired.publish("public", `{"n":1}`)
 	home.gets(`{"n":1}`)
 }
+
+func TestBothEndsGoOnAfterMovingToOtherPartitions(t *testing.T) {
+	t.Parallel()
+	origin := newNode(t, "origin").start()
+	home := newNode(t, "home", origin.address()).start()
+	home.subscribe("s", "n > 0", origin)
+	move := func(n *node) {
+		n.stop()
+		var backup bytes.Buffer
+		check(t, broker.BackupStopped(t.Context(), n.store, &backup))
+		n.store.Storage.Dir, n.store.Partitions = t.TempDir(), 3
+		check(t, broker.Restore(t.Context(), n.store, &backup))
+	}
+	events := numbered(6, 0)
+	origin.publish("public", events[:2]...)
+	home.gets(events[:2]...)
+	move(home)
+	origin.publish("public", events[2:4]...)
+	move(origin)
+	origin.start().publish("public", events[4:]...)
+	if home.start().gets(events...); home.sees(origin).EventsReceived != 6 {
+		t.Errorf("got %+v", home.sees(origin))
+	}
+}

@@ -55,6 +55,7 @@ type Member struct {
 
 	answerers sync.Map
 	answering chan struct{}
+	started   atomic.Bool
 
 	// The rest belongs to whoever renews.
 	sightings map[string]sighting

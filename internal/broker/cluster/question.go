@@ -90,6 +90,9 @@ func NewQuestion[Q, A any](m *Member, name string, answer func(context.Context, 
 	}
 }
 
+// Started says that this node has all the questions that it will ever answer.
+func (m *Member) Started() { m.started.Store(true) }
+
 func moving(partition int) error {
 	return refusal.New(refusal.ErrUnavailable, "partition %d is moving to another node", partition)
 }
@@ -151,16 +154,19 @@ func (m *Member) answer(data []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	found, known := m.answerers.Load(r.Name)
-	if !known {
-		return nil, refusal.New(refusal.ErrUnavailable, "the node %s is starting, or has other settings", m.options.Node.Name)
-	}
 	if r.Partition < 0 || r.Partition >= len(m.seats) {
 		return nil, moving(r.Partition)
 	}
 	life, held := m.Turn(r.Partition)
 	if !held {
 		return nil, moving(r.Partition)
+	}
+	found, known := m.answerers.Load(r.Name)
+	switch {
+	case !known && m.started.Load():
+		return nil, refusal.New(refusal.ErrUnavailable, "the node %s, which holds partition %d, runs without the settings for %s", m.options.Node.Name, r.Partition, r.Name)
+	case !known:
+		return nil, refusal.New(refusal.ErrUnavailable, "the node %s, which holds partition %d, is still starting", m.options.Node.Name, r.Partition)
 	}
 	ctx, cancel := context.WithTimeout(life, r.Patience)
 	defer cancel()

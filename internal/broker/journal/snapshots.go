@@ -110,7 +110,11 @@ func (j *Journal) put(ctx context.Context, snapshot Snapshot, write func(io.Writ
 	defer cancel()
 	w := &chunkWriter{ctx: ctx, journal: j, manifest: manifest{id: rand.Text()}, most: min(chunkBytes, int(j.connection.MaxPayload()/2))}
 	buffered := bufio.NewWriterSize(w, w.most)
-	if err := cmp.Or(write(buffered), buffered.Flush()); err != nil {
+	err := write(buffered)
+	if err == nil {
+		err = buffered.Flush()
+	}
+	if err != nil {
 		// Where this fails too, Tidy removes them later.
 		_ = j.snapshots.purge(ctx, jetstream.WithPurgeSubject(j.chunkSubject(w.id)))
 		return 0, err
@@ -123,7 +127,7 @@ func (j *Journal) put(ctx context.Context, snapshot Snapshot, write func(io.Writ
 		e.Uint(position - last)
 		last = position
 	}
-	_, err := j.publish(ctx, j.manifestSubject(snapshot.name()), e.Data)
+	_, err = j.publish(ctx, j.manifestSubject(snapshot.name()), e.Data)
 	return w.size, err
 }
 

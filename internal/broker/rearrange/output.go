@@ -174,7 +174,10 @@ func (m *Move) spreadOutput(ctx context.Context, streams []*journal.Stream, to s
 		}
 	}
 	for i := range sinks {
-		if err := cmp.Or(sinks[i].store(ctx), sinks[i].Finish(ctx)); err != nil {
+		if err = sinks[i].store(ctx); err == nil {
+			err = sinks[i].Finish(ctx)
+		}
+		if err != nil {
 			return nil, err
 		}
 		ends = append(ends, sinks[i].end)

@@ -2,6 +2,8 @@ package gossip
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"fmt"
 	"math/rand/v2"
 	"reflect"
 	"strings"
@@ -95,4 +97,14 @@ func FuzzReceive(f *testing.F) {
 			checkBuffer(t, node)
 		}
 	})
+}
+
+// If these bytes change, so must version.
+func TestMessagesKeepTheirFormat(t *testing.T) {
+	if got := fmt.Sprintf("%x", sha256.Sum256(sampleMessage().encode())); got != "f436bedd4eca59371ce5715eaaab2fe96ca60d071e0f18a5f41a2cbd18c0df9c" {
+		t.Errorf("their hash is %s", got)
+	}
+	if got := checksum(ID{"s", 1}, []byte("parcel")); got != 0xdf8d191dc76119ac {
+		t.Errorf("the checksum is %#x", got)
+	}
 }

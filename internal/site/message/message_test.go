@@ -2,6 +2,8 @@ package message
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"fmt"
 	"math/rand/v2"
 	"reflect"
 	"testing"
@@ -86,4 +88,15 @@ func FuzzDecode(f *testing.F) {
 			t.Fatalf("got %+v, %v; want %+v", again, err, m)
 		}
 	})
+}
+
+// If these bytes change, so must the version of the protocol in package site.
+func TestMessagesKeepTheirFormat(t *testing.T) {
+	hash := sha256.New()
+	for _, m := range samples() {
+		hash.Write(Encode(m, new(Dictionary)))
+	}
+	if got := fmt.Sprintf("%x", hash.Sum(nil)); got != "12f6b8b41e5dce8672bce7e3dcb7365292ce300f039e4a802844b0be0154662a" {
+		t.Errorf("their hash is %s", got)
+	}
 }

@@ -1,0 +1,57 @@
+package server
+
+import (
+	"bytes"
+	"context"
+	"sync"
+	"testing"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/hark/hark/internal/broker"
+	"github.com/hark/hark/internal/testkit/natstest"
+)
+
+// A tripwire is a log that calls a function with each line.
+type tripwire func(line []byte)
+
+func (w tripwire) Write(line []byte) (int, error) {
+	w(line)
+	return len(line), nil
+}
+
+func TestStartOutlivesTheSnapshotThatItWasReading(t *testing.T) {
+	t.Parallel()
+	flags := map[string]string{"nats": natstest.Start(t).ClientURL()}
+	first := must(broker.Open(t.Context(), configure(t, t.TempDir(), flags).Broker))(t)
+	defer func() { check(t, first.Close()) }()
+	publishAndSnapshot := func() {
+		must(first.Trusted(broker.DefaultOwner).Publish(t.Context(), []broker.Event{{Topic: "a", Data: []byte("{}")}}, broker.PublishOptions{}))(t)
+		check(t, first.Sync(t.Context()))
+		check(t, first.Snapshot(t.Context()))
+	}
+	publishAndSnapshot()
+	// To a node that has read the list of chunks, this is how a snapshot is replaced.
+	connection := must(nats.Connect(flags["nats"]))(t)
+	defer connection.Close()
+	snapshots := must(must(jetstream.New(connection))(t).Stream(t.Context(), "HARK_SNAPSHOTS"))(t)
+	check(t, snapshots.Purge(t.Context(), jetstream.WithPurgeSubject("hark.snapshot.chunk.>")))
+
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	config, replace := configure(t, t.TempDir(), flags), sync.OnceFunc(publishAndSnapshot)
+	overtaken := false
+	config.LogTo(tripwire(func(line []byte) {
+		switch {
+		case bytes.Contains(line, []byte(`"doing":"starting"`)):
+			overtaken = true
+			replace()
+		case bytes.Contains(line, []byte(`"msg":"ready"`)):
+			stop()
+		}
+	}))
+	if check(t, Run(ctx, config)); !overtaken {
+		t.Error("the first try did not fail")
+	}
+}
