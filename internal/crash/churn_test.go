@@ -22,15 +22,18 @@ import (
 	"github.com/hark/hark/internal/broker/deliver/mqtt/mqtttest"
 )
 
-var churnFor = flag.Duration("churn", 5*time.Second, "let customers come and go for this `long`; from 15m, levels are judged")
+var churnFor = flag.Duration("churn", 3*customerInterval, "let customers come and go for this `long`; from 15m, levels are judged")
 
 const (
 	// judgedFrom leaves a first quarter in which retention, the windows and the bounded caches fill up.
 	judgedFrom = 15 * time.Minute
-	// customersAtOnce each stay for so many rounds.
-	customersAtOnce, rounds, roundLength = 8, 8, 500 * time.Millisecond
-	churnSecret                          = "the-secret-of-the-admin-of-the-churn"
+	// A customer comes at each customerInterval. The pace is fixed, so that levels do not follow the machine's speed.
+	customerInterval = 1250 * time.Millisecond
+	churnSecret      = "the-secret-of-the-admin-of-the-churn"
 )
+
+// stay is the time from a customer's coming to that of the one who takes its place.
+func stay() time.Duration { return min(16*customerInterval, *churnFor) }
 
 // A churn is a server whose customers come and go, each with names that it has never seen, and what it pushes to.
 type churn struct {
@@ -78,7 +81,8 @@ func newChurn(t *testing.T) *churn {
 	secretFile := filepath.Join(t.TempDir(), "admin.token")
 	check(t, os.WriteFile(secretFile, []byte(churnSecret), 0o600))
 	c.site = newSite(t, "--admin-token-file", secretFile, "--metrics", "public", "--nats-listen", "127.0.0.1:0",
-		"--retention-age", "1m", "--retention-size", "128MiB", "--snapshot-interval", "20s", "--upkeep-interval", "1s", "--max-repeat-keys", "2000",
+		"--partitions", "1", "--call-partitions", "1",
+		"--retention-age", "1m", "--retention-size", "128MiB", "--snapshot-interval", "20s", "--upkeep-interval", "2s", "--max-repeat-keys", "2000",
 		"--allow-webhook", "127.0.0.1/32", "--webhook-timeout", "1s", "--retry-waits", "50ms,200ms", "--retry-for", "20s", "--dead-letter-size", "1MiB",
 		"--smtp", "smtp+plain://"+c.relay.Address, "--mail-from", "alerts@hark.test", "--mail-spacing", "2s",
 		"--mqtt", "mqtt://"+mosquitto.Address, "--mqtt-topic", "shop/#").start()
@@ -86,14 +90,14 @@ func newChurn(t *testing.T) *churn {
 	return c
 }
 
-// every does a job again and again, in a test of its own, until ctx ends.
-func (c *churn) every(ctx context.Context, group *sync.WaitGroup, name string, pause time.Duration, job func(t *testing.T)) {
+// every does a job at once and then once a period, in a test of its own, until ctx ends.
+func (c *churn) every(ctx context.Context, group *sync.WaitGroup, name string, period time.Duration, job func(t *testing.T)) {
 	group.Go(func() {
 		c.t.Run(name, func(t *testing.T) {
-			for ctx.Err() == nil && !c.t.Failed() {
+			for ticks, again := time.Tick(period), true; again; again = ctx.Err() == nil && !c.t.Failed() {
 				job(t)
 				select {
-				case <-time.After(pause):
+				case <-ticks:
 				case <-ctx.Done():
 				}
 			}
@@ -121,11 +125,19 @@ func (c *churn) settleIn(admin caller) {
 		SUBSCRIBE alarm WHERE x > 80 ONCE PER key UNTIL x < 10`)
 }
 
-// burst sends a few large events, and many small ones in one request.
+// burst sends a few large events, many small ones in one request, and so many subscriptions that the catalog moves to disk.
 func (c *churn) burst(admin caller) {
 	large := fmt.Sprintf(`{"x":99,"key":%d,"text":%q}`+"\n", rand.Int64(), strings.Repeat("large ", 100_000))
 	admin.do(http.MethodPost, "/v1/topics/burst/events", strings.Repeat(large, 4))
 	admin.do(http.MethodPost, "/v1/topics/burst/events", strings.Repeat(`{"x":85}`+"\n", 5000))
+	var statements strings.Builder
+	channel := fmt.Sprint("ballast", rand.Int64())
+	for i := range 2200 {
+		fmt.Fprintf(&statements, "SUBSCRIBE %s-%d FROM %[1]s -- %[3]s\nWHERE x = %[2]d;\n", channel, i, strings.Repeat("ballast ", 500))
+	}
+	admin.do(http.MethodPost, "/v1/subscriptions?channel="+channel, statements.String())
+	time.Sleep(stay() / 4)
+	admin.do(http.MethodDelete, "/v1/channels/"+channel, "")
 }
 
 // collector returns a job that notes the mail and the MQTT messages that have come since it last ran.
@@ -165,15 +177,18 @@ func TestAServerLevelsOffUnderChurn(t *testing.T) {
 	defer stopComing()
 	staying, leave := context.WithCancel(t.Context())
 	defer leave()
-	for range customersAtOnce {
-		c.every(coming, &customers, "customers", 0, c.serveCustomer)
-		time.Sleep(roundLength / customersAtOnce)
-	}
-	var all levels
-	c.every(coming, &customers, "bursts", 47*time.Second, func(t *testing.T) { c.burst(caller{c.site, t, churnSecret}) })
+	c.every(coming, &customers, "bursts", 30*time.Second, func(t *testing.T) { c.burst(caller{c.site, t, churnSecret}) })
 	c.every(staying, &others, "collector", 100*time.Millisecond, c.collector())
-	for ; coming.Err() == nil && !t.Failed() || len(all) == 0 || len(all[0].samples) < 4; time.Sleep(time.Second) {
+	var all levels
+	ticks := time.Tick(customerInterval)
+	for tick := time.Duration(0); (coming.Err() == nil && !t.Failed()) || tick < 4; tick++ {
+		if tick*customerInterval < stay() {
+			c.every(coming, &customers, "customers", stay(), c.serveCustomer)
+		}
 		all.sample(c.site)
+		// Else the server would hold as many as the client ever needed at once.
+		c.http.CloseIdleConnections()
+		<-ticks
 	}
 	customers.Wait()
 	leave()

@@ -27,11 +27,15 @@ type customer struct {
 
 func (c *customer) own(text string) string { return strings.ReplaceAll(text, "§", c.number) }
 
+// rounds fill most of a customer's stay.
+const rounds = 8
+
 // ways are how a customer gets its marked events.
 var ways = []string{"webhook", "email", "nats", "mqtt", "stream", "watch", "page", "resident"}
 
 func (c *churn) serveCustomer(t *testing.T) {
 	u := &customer{churn: c, t: t, number: fmt.Sprint(c.customers.Add(1)), admin: caller{c.site, t, churnSecret}}
+	came := time.Now()
 	ctx, hangUp := context.WithCancel(t.Context())
 	defer hangUp()
 	u.user, u.app = u.token("subscriber"), u.token("publisher")
@@ -45,10 +49,9 @@ func (c *churn) serveCustomer(t *testing.T) {
 	go c.noteLines("watch", u.user.listen(ctx, "/v1/watch?query="+url.QueryEscape(u.own("FROM shop.§.marks.#"))))
 
 	for round := range rounds {
-		next := time.After(roundLength)
 		u.publish(round, publisher)
 		u.meddle(round)
-		<-next
+		time.Sleep(time.Until(came.Add(stay() * time.Duration(round+1) / (rounds + 2))))
 	}
 	u.awaitMarks()
 	// The server must end the streams and connections of half of them.
@@ -124,11 +127,14 @@ func (c *customer) subscribe() {
 	for i := range 10 {
 		add(fmt.Sprintf("TOP 1 BY abs(price§ - %d) ASC PER 3s", 10*i), `, "channel": "named§"`)
 		add(fmt.Sprintf("price§ BETWEEN %d AND %d", 10*i, 10*i+2), "")
-		// Nobody deletes these, or their channel.
-		add(fmt.Sprintf("size§ = %d", i), fmt.Sprintf(`, "channel": "left§", "expires": %q`, time.Now().Add(rounds*roundLength+2*time.Second).Format(time.RFC3339)))
 	}
 	add("price§ > 0 ONCE PER key", `, "paused": true`)
 	c.user.do(http.MethodPost, "/v1/subscriptions", c.own(records.String()))
+	// Nobody deletes this, or its channel. It is refused if the request outlasts it.
+	eventually(c.t, "a subscription that expires", func() bool {
+		body := fmt.Sprintf(`{"query": "size§ > 50", "channel": "left§", "expires": %q}`, time.Now().Add(stay()).Format(time.RFC3339Nano))
+		return c.user.send(c.user.request(http.MethodPut, c.own("/v1/subscriptions/passing§"), c.own(body))).decode(nil) == nil
+	})
 }
 
 func (c *customer) mark(round int) string { return fmt.Sprintf("mark-%s-%d", c.number, round) }

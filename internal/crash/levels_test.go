@@ -56,9 +56,9 @@ func (all *levels) sample(s *site) {
 	all.add("open files", 5, metrics["process_open_fds"])
 	all.add("series of metrics", 5, metrics[seriesCount])
 	parts := folderParts(s)
-	for _, name := range partNames {
-		all.add(name+", MiB", 1, parts[name].bytes/mebibyte)
-		all.add(name+", files", 3, parts[name].files)
+	for _, p := range folder {
+		all.add(p.name+", MiB", max(1, p.streams*blockMebibytes), parts[p.name].bytes/mebibyte)
+		all.add(p.name+", files", 3, parts[p.name].files)
 	}
 }
 
@@ -74,36 +74,41 @@ func (all levels) String() string {
 	return text.String()
 }
 
-// partNames are what the data folder is divided into.
-var partNames = []string{"log", "output", "snapshots", "pushes", "feeds", "unnamed", "rest"}
+// blockMebibytes is the grain in which JetStream frees a stream's space. A quiet stream takes longer than the run to fill a block.
+const blockMebibytes = 8
+
+// folder divides the data folder. A file counts for the first part that its path has a piece of.
+var folder = []struct {
+	name, piece string
+	// streams are those that the churn writes to.
+	streams float64
+}{
+	{"log", "HARK_LOG", 1}, {"output", "HARK_OUTPUT", 2}, {"snapshots", "HARK_SNAPSHOTS", 1}, {"pushes", "HARK_DELIVERIES", 1},
+	{"feed index", "feeds", 0}, {"scratch", "scratch", 0}, {"other", "", 0},
+}
 
 type usage struct{ bytes, files float64 }
-
-func partOf(path string) string {
-	for piece, name := range map[string]string{"_log/": "log", "_output": "output", "_snapshots/": "snapshots", "_deliver": "pushes", "/feeds/": "feeds"} {
-		if strings.Contains(strings.ToLower(filepath.ToSlash(path)), piece) {
-			return name
-		}
-	}
-	return "rest"
-}
 
 // folderParts passes over files that go while it looks.
 func folderParts(s *site) map[string]usage {
 	parts := make(map[string]usage)
-	count := func(part, path string) {
-		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-			parts[part] = usage{parts[part].bytes + float64(info.Size()), parts[part].files + 1}
+	count := func(name, path string) {
+		info, err := os.Stat(path)
+		for _, p := range folder {
+			if err == nil && info.Mode().IsRegular() && strings.Contains(strings.TrimPrefix(name, s.data), p.piece) {
+				parts[p.name] = usage{parts[p.name].bytes + float64(info.Size()), parts[p.name].files + 1}
+				return
+			}
 		}
 	}
 	check(s.t, filepath.WalkDir(s.data, func(path string, _ fs.DirEntry, _ error) error {
-		count(partOf(strings.TrimPrefix(path, s.data)), path)
+		count(path, path)
 		return nil
 	}))
 	// Linux also shows the files that are open and have no name, such as the catalog's.
 	for _, open := range must(filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", s.server.PID())))(s.t) {
 		if target, _ := os.Readlink(open); strings.HasSuffix(target, " (deleted)") {
-			count("unnamed", open)
+			count(target, open)
 		}
 	}
 	return parts

@@ -95,6 +95,7 @@ func (g *Gateway) configure(options *server.Options) {
 	}
 	options.TLSConfig, options.TLSTimeout, options.AuthTimeout = g.options.TLS, 10, 10
 	options.MaxSubs = maxSubscriptionsPerClient
+	options.MaxClosedClients = 1 // With 0 it would keep a report on each of the last 10,000, which nothing reads.
 	options.CustomClientAuthentication = doorkeeper{g}
 }
 
