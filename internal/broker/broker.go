@@ -207,7 +207,7 @@ func (b *Broker) Sync(ctx context.Context) error {
 // Started says that the parts of the server around the broker run too.
 func (b *Broker) Started() {
 	b.member.Started()
-	b.WarnOfUnreachable()
+	b.warnOfUnreachable()
 }
 
 // NATS returns the embedded server, or nil with Storage.URL.

@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 
 	"github.com/hark/hark/internal/costly/function"
+	"github.com/hark/hark/internal/testkit/natstest"
 )
 
 // A rig is a broker under test, with a session that may do anything.
@@ -159,16 +160,5 @@ func (c callee) open(string) (function.Transport, error) { return c, nil }
 // externalServer starts a NATS server on loopback, whose small payloads make many records span messages.
 func externalServer(t testing.TB) string {
 	t.Helper()
-	s := must(server.NewServer(&server.Options{
-		Host: "127.0.0.1", Port: server.RANDOM_PORT, JetStream: true, StoreDir: t.TempDir(), MaxPayload: 34 << 10, NoSigs: true, NoLog: true,
-	}))(t)
-	s.Start()
-	t.Cleanup(func() {
-		s.Shutdown()
-		s.WaitForShutdown()
-	})
-	if !s.ReadyForConnections(30 * time.Second) {
-		t.Fatal("the NATS server did not start")
-	}
-	return s.ClientURL()
+	return natstest.StartWith(t, &server.Options{MaxPayload: 34 << 10}).ClientURL()
 }

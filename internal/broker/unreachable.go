@@ -33,8 +33,8 @@ func (s *Session) callWarnings(d *catalog.Draft, id string) []*lang.Diagnostic {
 	return s.broker.FunctionWarnings(sub.Functions()...)
 }
 
-// WarnOfUnreachable logs the stored functions that this server's settings leave idle.
-func (b *Broker) WarnOfUnreachable() {
+// warnOfUnreachable logs the stored functions that this server's settings leave idle.
+func (b *Broker) warnOfUnreachable() {
 	if b.hasNATS() {
 		return
 	}

@@ -17,6 +17,8 @@ import (
 	"github.com/nats-io/nkeys"
 
 	"github.com/hark/hark/internal/broker/journal"
+	"github.com/hark/hark/internal/testkit"
+	"github.com/hark/hark/internal/testkit/natstest"
 )
 
 // guardedNATS starts a server that wants a client's certificate, and the credentials of an account
@@ -32,23 +34,15 @@ func guardedNATS(t *testing.T, syncs bool) map[string]string {
 	}
 	credentials := filepath.Join(folder, "hark.creds")
 	check(t, os.WriteFile(credentials, must(jwt.FormatUserConfig(must(jwt.NewUserClaims(public(user)).Encode(account))(t), must(user.Seed())(t)))(t), 0o600))
-	certificate, pool := writeCertificate(t, folder)
-	s := must(natsserver.NewServer(&natsserver.Options{
-		Host: "127.0.0.1", Port: natsserver.RANDOM_PORT, HTTPHost: "127.0.0.1", HTTPPort: natsserver.RANDOM_PORT, NoSigs: true, NoLog: true,
-		JetStream: true, StoreDir: folder, SyncAlways: syncs, JetStreamMaxStore: 128 << 20, MaxPayload: 256 << 10,
+	certificate, pool := testkit.Certificate(t, folder)
+	s := natstest.StartWith(t, &natsserver.Options{
+		HTTPHost: "127.0.0.1", HTTPPort: natsserver.RANDOM_PORT,
+		SyncAlways: syncs, JetStreamMaxStore: 128 << 20, MaxPayload: 256 << 10,
 		TrustedKeys: []string{public(operator)}, SystemAccount: public(system), AccountResolver: accounts,
 		TLSVerify: true, TLSTimeout: patience.Seconds(), AuthTimeout: patience.Seconds(), TLSConfig: &tls.Config{
 			Certificates: []tls.Certificate{must(tls.LoadX509KeyPair(certificate, certificate))(t)}, ClientCAs: pool, ClientAuth: tls.RequireAndVerifyClientCert,
 		},
-	}))(t)
-	s.Start()
-	t.Cleanup(func() {
-		s.Shutdown()
-		s.WaitForShutdown()
 	})
-	if !s.ReadyForConnections(patience) {
-		t.Fatal("the NATS server did not start")
-	}
 	return map[string]string{
 		"nats": s.ClientURL(), "nats-monitor": fmt.Sprint("http://", s.MonitorAddr()),
 		"nats-credentials": credentials, "nats-ca": certificate, "nats-cert": certificate, "nats-key": certificate,

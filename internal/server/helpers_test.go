@@ -2,17 +2,10 @@ package server
 
 import (
 	"context"
-	"crypto/ed25519"
-	"crypto/rand"
-	"crypto/x509"
 	"encoding/json"
-	"encoding/pem"
 	"io"
 	"maps"
-	"net"
 	"net/http"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -106,17 +99,4 @@ func (r *running) expect(status int, route, secret, body string) string {
 		r.t.Fatalf("%s: got %s %s, want %d", route, response.Status, answer, status)
 	}
 	return answer
-}
-
-// writeCertificate writes one for 127.0.0.1 with its key, to serve as both files.
-func writeCertificate(t *testing.T, folder string) (path string, pool *x509.CertPool) {
-	public, private, err := ed25519.GenerateKey(nil)
-	check(t, err)
-	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
-	text := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: must(x509.CreateCertificate(rand.Reader, template, template, public, private))(t)})
-	text = append(text, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(private))(t)})...)
-	path, pool = filepath.Join(folder, "both.pem"), x509.NewCertPool()
-	check(t, os.WriteFile(path, text, 0o600))
-	pool.AppendCertsFromPEM(text)
-	return path, pool
 }

@@ -19,6 +19,7 @@ import (
 
 	"github.com/hark/hark/internal/broker"
 	"github.com/hark/hark/internal/broker/api"
+	"github.com/hark/hark/internal/testkit"
 )
 
 func TestWhatIsPublic(t *testing.T) {
@@ -167,7 +168,7 @@ func TestRunningWithoutNATSIsWarnedOf(t *testing.T) {
 func TestTLS(t *testing.T) {
 	t.Parallel()
 	const secret = "a-secret-of-the-right-length"
-	path, pool := writeCertificate(t, t.TempDir())
+	path, pool := testkit.Certificate(t, t.TempDir())
 	s := start(t, t.TempDir(), map[string]string{"tls-cert": path, "tls-key": path, "nats-listen": "localhost:0", "admin-token": secret})
 	s.client.Transport = &http.Transport{TLSClientConfig: &tls.Config{RootCAs: pool}, ForceAttemptHTTP2: true}
 	s.expect(200, "PUT /v1/channels/a", secret, `{"nats": {}}`)
@@ -188,7 +189,7 @@ func TestTLS(t *testing.T) {
 
 func TestCertificateIsRenewed(t *testing.T) {
 	folder, now := t.TempDir(), time.Now()
-	path, _ := writeCertificate(t, folder)
+	path, _ := testkit.Certificate(t, folder)
 	source := &certificate{config: configure(t, "unused", map[string]string{"tls-cert": path, "tls-key": path})}
 	check(t, source.load(now))
 	first := source.at(now).Leaf
@@ -196,7 +197,7 @@ func TestCertificateIsRenewed(t *testing.T) {
 	if !source.at(now.Add(certificateLife)).Leaf.Equal(first) {
 		t.Error("a bad file replaced the certificate")
 	}
-	if writeCertificate(t, folder); source.at(now.Add(2 * certificateLife)).Leaf.Equal(first) {
+	if testkit.Certificate(t, folder); source.at(now.Add(2 * certificateLife)).Leaf.Equal(first) {
 		t.Error("a new file did not")
 	}
 }

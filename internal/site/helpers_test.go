@@ -16,34 +16,11 @@ import (
 	"github.com/hark/hark/internal/broker"
 	"github.com/hark/hark/internal/site/gossip"
 	"github.com/hark/hark/internal/site/lossy"
+	"github.com/hark/hark/internal/testkit"
 )
 
 // patience bounds every wait. It is no speed target.
 const patience = time.Minute
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func must[T any](value T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		check(t, err)
-		return value
-	}
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("still waiting for %s", what)
-		}
-	}
-}
 
 // A node is a broker in this process, and its site.
 type node struct {
@@ -73,8 +50,8 @@ func (n *node) hasLogged(text string) bool {
 
 // newNode returns one that exports the topics under public, and is not yet started.
 func newNode(t *testing.T, name string, dial ...string) *node {
-	socket := must(net.ListenPacket("udp", "127.0.0.1:0"))(t)
-	check(t, socket.Close())
+	socket := testkit.Must(net.ListenPacket("udp", "127.0.0.1:0"))(t)
+	testkit.Check(t, socket.Close())
 	n := &node{t: t}
 	logger := slog.New(slog.NewTextHandler(io.MultiWriter(n, t.Output()), nil)).With("at", name)
 	n.store = broker.Config{Storage: broker.Storage{Dir: t.TempDir()}, Partitions: 1, CallPartitions: 1, Logger: logger}
@@ -91,7 +68,7 @@ func (n *node) address() string { return n.config.Listen }
 
 // behindRelay returns a way to the node that can be cut.
 func (n *node) behindRelay() *lossy.Relay {
-	relay := must(lossy.Start(lossy.Config{Target: n.address()}))(n.t)
+	relay := testkit.Must(lossy.Start(lossy.Config{Target: n.address()}))(n.t)
 	n.t.Cleanup(relay.Close)
 	return relay
 }
@@ -99,7 +76,7 @@ func (n *node) behindRelay() *lossy.Relay {
 // open starts the broker alone.
 func (n *node) open() *node {
 	n.t.Helper()
-	n.broker = must(broker.Open(n.t.Context(), n.store))(n.t)
+	n.broker = testkit.Must(broker.Open(n.t.Context(), n.store))(n.t)
 	n.session = n.broker.Trusted(broker.DefaultOwner)
 	return n
 }
@@ -109,7 +86,7 @@ func (n *node) start() *node {
 	if n.broker == nil {
 		n.open()
 	}
-	n.site = must(Start(n.broker, n.config))(n.t)
+	n.site = testkit.Must(Start(n.broker, n.config))(n.t)
 	return n
 }
 
@@ -118,7 +95,7 @@ func (n *node) stop() {
 		n.site.Stop()
 	}
 	if n.broker != nil {
-		check(n.t, n.broker.Close())
+		testkit.Check(n.t, n.broker.Close())
 	}
 	n.broker, n.session, n.site = nil, nil, nil
 }
@@ -126,15 +103,15 @@ func (n *node) stop() {
 // subscribe returns once the origins have the subscription.
 func (n *node) subscribe(id, query string, origins ...*node) {
 	n.t.Helper()
-	must(n.session.PutSubscription(n.t.Context(), broker.SubscriptionSpec{ID: id, Query: query}))(n.t)
+	testkit.Must(n.session.PutSubscription(n.t.Context(), broker.SubscriptionSpec{ID: id, Query: query}))(n.t)
 	for _, origin := range origins {
-		eventually(n.t, origin.config.Name+" to have "+id, func() bool { return slices.Contains(n.coverage(id, 0).Ready, origin.config.Name) })
+		testkit.Eventually(n.t, origin.config.Name+" to have "+id, func() bool { return slices.Contains(n.coverage(id, 0).Ready, origin.config.Name) })
 	}
 }
 
 func (n *node) coverage(id string, wait time.Duration) Coverage {
 	n.t.Helper()
-	return must(n.site.Coverage(n.t.Context(), must(n.session.Subscription(id))(n.t).Step, wait))(n.t)
+	return testkit.Must(n.site.Coverage(n.t.Context(), testkit.Must(n.session.Subscription(id))(n.t).Step, wait))(n.t)
 }
 
 func (n *node) publish(topic string, data ...string) {
@@ -143,12 +120,12 @@ func (n *node) publish(topic string, data ...string) {
 	for _, text := range data {
 		events = append(events, broker.Event{Topic: topic, Data: []byte(text)})
 	}
-	eventually(n.t, "room for events", func() bool {
+	testkit.Eventually(n.t, "room for events", func() bool {
 		_, err := n.session.Publish(n.t.Context(), events, broker.PublishOptions{})
 		if errors.Is(err, broker.ErrBusy) || errors.Is(err, broker.ErrFull) {
 			return false
 		}
-		check(n.t, err)
+		testkit.Check(n.t, err)
 		return true
 	})
 }
@@ -164,7 +141,7 @@ func numbered(last, size int) (events []string) {
 func (n *node) feed(channel string) (events []string) {
 	n.t.Helper()
 	for after := ""; ; {
-		page := must(n.session.Read(n.t.Context(), broker.ReadRequest{Channel: channel, After: after, Limit: broker.MaxLimit}))(n.t)
+		page := testkit.Must(n.session.Read(n.t.Context(), broker.ReadRequest{Channel: channel, After: after, Limit: broker.MaxLimit}))(n.t)
 		if len(page.Notifications) == 0 {
 			return events
 		}
@@ -179,7 +156,7 @@ func (n *node) feed(channel string) (events []string) {
 func (n *node) gets(want ...string) {
 	n.t.Helper()
 	var got []string
-	eventually(n.t, fmt.Sprintf("%s to get %.40s", n.config.Name, want[len(want)-1]), func() bool {
+	testkit.Eventually(n.t, fmt.Sprintf("%s to get %.40s", n.config.Name, want[len(want)-1]), func() bool {
 		got = n.feed("s")
 		return slices.Contains(got, want[len(want)-1])
 	})
@@ -190,7 +167,7 @@ func (n *node) gets(want ...string) {
 
 func (n *node) status() Status {
 	n.t.Helper()
-	return must(n.site.Status(n.t.Context()))(n.t)
+	return testkit.Must(n.site.Status(n.t.Context()))(n.t)
 }
 
 func (n *node) sees(other *node) (found SiteStatus) {

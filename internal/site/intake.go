@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hark/hark/internal/broker/ledger"
+	"github.com/hark/hark/internal/nudge"
 	"github.com/hark/hark/internal/site/message"
 	"github.com/hark/hark/internal/site/stream"
 )
@@ -23,14 +24,14 @@ type intake struct {
 	// wanting is the stream that gossip knows of, by gossipName.
 	wanting    uint64
 	gossipName string
-	storing    nudge
+	storing    nudge.Nudge
 	end        context.CancelFunc
 }
 
 func (m *mesh) beginIntake(source ledger.Source, now time.Time) {
 	m.endIntake(source.Site)
 	ctx, end := context.WithCancel(m.life)
-	in := &intake{source: source, storing: newNudge(), end: end}
+	in := &intake{source: source, storing: nudge.New(), end: end}
 	m.intakes[source.Site] = in
 	m.resume(in, now)
 	m.workers.Go(func() { m.keepStoring(ctx, in) })
@@ -68,10 +69,10 @@ func (m *mesh) tend(in *intake, acknowledge bool, now time.Time) {
 		m.send(in.source.Site, in.Ack(now), now)
 	}
 	if _, needs := in.Needs(m.summary); needs {
-		m.offering.send()
+		m.offering.Send()
 	}
 	if _, due := in.Load(now); due {
-		in.storing.send()
+		in.storing.Send()
 	}
 }
 
@@ -97,7 +98,7 @@ func (m *mesh) tellIntake(in *intake, body message.Body, now time.Time) {
 func (m *mesh) takeParcel(in *intake, parcel *message.Parcel, now time.Time) (isNew bool) {
 	if isNew = in.Parcel(parcel, now); isNew {
 		m.want(in, now)
-		in.storing.send()
+		in.storing.Send()
 	}
 	return isNew
 }

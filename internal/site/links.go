@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hark/hark/internal/nudge"
 	"github.com/hark/hark/internal/site/message"
 	"github.com/hark/hark/internal/site/peer"
 	"github.com/hark/hark/internal/site/routing"
@@ -23,7 +24,7 @@ const (
 // A link is a connection to a neighbour. Its fields are guarded by the mesh's mutex.
 type link struct {
 	conn    *peer.Conn
-	writing nudge
+	writing nudge.Nudge
 	// adverts go first and are never dropped. There is at most one of each site.
 	adverts []routing.Advert
 	queue   []*message.Message
@@ -43,7 +44,7 @@ func (l *link) tell(adverts []routing.Advert) {
 		l.adverts = append(slices.DeleteFunc(l.adverts, func(a routing.Advert) bool { return a.Site == advert.Site }), advert)
 	}
 	l.adverts = l.adverts[max(0, len(l.adverts)-routing.MaxSites):]
-	l.writing.send()
+	l.writing.Send()
 }
 
 // offer reports whether there was room.
@@ -56,7 +57,7 @@ func (l *link) offer(passing *message.Message, now time.Time) bool {
 		l.lately, l.latelySize = append(l.lately, sentParcel{passing, now}), l.latelySize+passing.Size()
 		l.forgetBefore(time.Time{})
 	}
-	l.writing.send()
+	l.writing.Send()
 	return true
 }
 
@@ -100,7 +101,7 @@ func (m *mesh) acceptLinks(ctx context.Context) error {
 }
 
 func (m *mesh) serveLink(ctx context.Context, conn *peer.Conn) {
-	l := &link{conn: conn, writing: newNudge()}
+	l := &link{conn: conn, writing: nudge.New()}
 	m.locked(func(now time.Time) {
 		if m.links = append(m.links, l); conn.Dialled() {
 			m.answered[conn.Address()] = true

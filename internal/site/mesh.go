@@ -15,6 +15,7 @@ import (
 	"github.com/hark/hark/internal/broker/ledger"
 	"github.com/hark/hark/internal/broker/refusal"
 	"github.com/hark/hark/internal/broker/watermark"
+	"github.com/hark/hark/internal/nudge"
 	"github.com/hark/hark/internal/site/gossip"
 	"github.com/hark/hark/internal/site/interest"
 	"github.com/hark/hark/internal/site/message"
@@ -38,7 +39,7 @@ type mesh struct {
 	fail    context.CancelCauseFunc
 	workers sync.WaitGroup
 	// offering wakes the goroutine that sends this site's interest.
-	offering nudge
+	offering nudge.Nudge
 	// news rises whenever the answer to who has that interest may have changed.
 	news watermark.Mark
 
@@ -67,7 +68,7 @@ func newMesh(ctx context.Context, config *Config, store *broker.Broker) (*mesh, 
 		return nil, err
 	}
 	m := &mesh{
-		Config: config, store: store, offering: newNudge(), intakes: make(map[string]*intake), senders: make(map[string]*sender),
+		Config: config, store: store, offering: nudge.New(), intakes: make(map[string]*intake), senders: make(map[string]*sender),
 		sent: make(map[string]uint64), complained: make(map[string]time.Time),
 		pastLinks: make(map[string]LinkStatus), answered: make(map[string]bool),
 	}
@@ -271,17 +272,5 @@ func (m *mesh) complain(trouble, site string, err error, now time.Time) {
 	if err != nil && now.Sub(m.complained[trouble]) >= complaintInterval {
 		m.complained[trouble] = now
 		m.Logger.Error(trouble, "site", site, "error", err)
-	}
-}
-
-// A nudge wakes one goroutine. Those sent while it is awake count as one.
-type nudge chan struct{}
-
-func newNudge() nudge { return make(nudge, 1) }
-
-func (n nudge) send() {
-	select {
-	case n <- struct{}{}:
-	default:
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/hark/hark/internal/event"
 	"github.com/hark/hark/internal/site/gossip"
 	"github.com/hark/hark/internal/site/stream"
+	"github.com/hark/hark/internal/testkit"
 )
 
 func TestOnlyWantedAndExportedEventsCrossAndRelaysStoreNone(t *testing.T) {
@@ -33,11 +34,11 @@ func TestOnlyWantedAndExportedEventsCrossAndRelaysStoreNone(t *testing.T) {
 	relay.publish("public", `{"n":0}`)
 	origin.publish("private", `{"n":1}`)
 	backfill := []broker.Event{{Topic: "public", Time: time.Now(), Data: []byte(`{"n":2}`)}}
-	must(origin.session.Publish(t.Context(), backfill, broker.PublishOptions{Quiet: true}))(t)
+	testkit.Must(origin.session.Publish(t.Context(), backfill, broker.PublishOptions{Quiet: true}))(t)
 	origin.publish("public.a", `{"n":3}`, `{"n":30}`, largest, `{"n":5}`)
 	home.gets(`{"n":3}`, largest, `{"n":5}`)
 
-	first, there := must(home.session.Event(t.Context(), 1))(t), must(origin.session.Event(t.Context(), 4))(t)
+	first, there := testkit.Must(home.session.Event(t.Context(), 1))(t), testkit.Must(origin.session.Event(t.Context(), 4))(t)
 	if o := first.Origin; first.Topic != "public.a" || o.Site != "origin" || o.Seq != 4 || !o.Time.Equal(there.Time) {
 		t.Errorf("got %+v from %+v", first, o)
 	}
@@ -77,7 +78,7 @@ func TestHomeThatWasAwayCatchesUpFromARestartedOrigin(t *testing.T) {
 	events := numbered(3*stream.WindowBytes/10_000, 10_000)
 	origin.publish("public", events[0])
 	home.gets(events[0])
-	check(t, home.broker.Snapshot(t.Context()))
+	testkit.Check(t, home.broker.Snapshot(t.Context()))
 	home.stop()
 
 	origin.publish("public", events[1:300]...)
@@ -107,7 +108,7 @@ func TestAbsentHomeHoldsUpNobodyAndIsWaitedFor(t *testing.T) {
 		t.Errorf("%d events are in flight", sent)
 	}
 	m := origin.site.mesh.Load()
-	eventually(t, "the link to be down", func() bool { return !origin.sees(absent).Reachable })
+	testkit.Eventually(t, "the link to be down", func() bool { return !origin.sees(absent).Reachable })
 	m.locked(func(now time.Time) {
 		m.senders["absent"].reached = now.Add(-senderGrace)
 		if m.tick(now); m.senders["absent"] != nil {
@@ -132,20 +133,20 @@ func TestGossipRepairsWhileTheOriginIsAway(t *testing.T) {
 			}
 			home.subscribe("s", "n > 0", origin)
 			line.Cut()
-			eventually(t, "the link to be down", func() bool { return !origin.sees(home).Reachable && !home.sees(relay).Reachable })
+			testkit.Eventually(t, "the link to be down", func() bool { return !origin.sees(home).Reachable && !home.sees(relay).Reachable })
 			events, m := numbered(40, 100), relay.site.mesh.Load()
 			for part := range slices.Chunk(events, 10) {
 				origin.publish("public", part...)
 			}
-			eventually(t, "the origin to send all", func() bool { return origin.sees(home).EventsSent == uint64(len(events)) })
-			eventually(t, "the relay to have all", func() (empty bool) {
+			testkit.Eventually(t, "the origin to send all", func() bool { return origin.sees(home).EventsSent == uint64(len(events)) })
+			testkit.Eventually(t, "the relay to have all", func() (empty bool) {
 				var l *link
 				sending := origin.site.mesh.Load()
 				sending.locked(func(time.Time) { l = sending.linkTo("relay"); empty = l != nil && len(l.queue) == 0 })
 				return empty && l.conn.Flush(t.Context()) == nil
 			})
 			origin.stop()
-			eventually(t, "the relay to miss the origin", func() bool { return !relay.sees(origin).Reachable })
+			testkit.Eventually(t, "the relay to miss the origin", func() bool { return !relay.sees(origin).Reachable })
 			line.Heal()
 			home.gets(events...)
 			if home.status().Gossiped == 0 || m.store.Stats().LastSeq != 0 {
@@ -169,12 +170,12 @@ func TestWhatRetentionTookIsAGap(t *testing.T) {
 	for part := range slices.Chunk(events, 4) {
 		origin.publish("public", part...)
 	}
-	eventually(t, "trimming", func() bool { return origin.broker.Stats().TrimmedSeq > 0 })
+	testkit.Eventually(t, "trimming", func() bool { return origin.broker.Stats().TrimmedSeq > 0 })
 	origin.stop()
 	origin.store.RetentionBytes = 0
 	trimmed := origin.start().broker.Stats().TrimmedSeq
 	home.start().gets(events[trimmed:]...)
-	eventually(t, "the warning", func() bool { return home.hasLogged("retention removed") })
+	testkit.Eventually(t, "the warning", func() bool { return home.hasLogged("retention removed") })
 	if gaps := home.sees(origin).Gaps; gaps != 1 {
 		t.Errorf("got %d gaps", gaps)
 	}
@@ -188,22 +189,22 @@ func TestRestoredOrNewLogIsAGapAndThenGoesOn(t *testing.T) {
 	events := numbered(12, 0)
 	origin.publish("public", events[:2]...)
 	var backup bytes.Buffer
-	check(t, origin.session.Backup(t.Context(), &backup))
+	testkit.Check(t, origin.session.Backup(t.Context(), &backup))
 	origin.publish("public", events[2:8]...)
 	home.gets(events[:8]...)
 
 	origin.stop()
 	origin.store.Storage.Dir = t.TempDir()
-	check(t, broker.Restore(t.Context(), origin.store, &backup))
+	testkit.Check(t, broker.Restore(t.Context(), origin.store, &backup))
 	origin.open().publish("public", events[8:10]...)
 	origin.start()
 	home.gets(events[:10]...)
-	eventually(t, "the warning", func() bool { return home.hasLogged("restored from a backup") })
+	testkit.Eventually(t, "the warning", func() bool { return home.hasLogged("restored from a backup") })
 
 	origin.stop()
 	origin.store.Storage.Dir = t.TempDir()
 	origin.start()
-	eventually(t, "the warning", func() bool { return home.hasLogged("begun a new log") })
+	testkit.Eventually(t, "the warning", func() bool { return home.hasLogged("begun a new log") })
 	origin.publish("public", events[10:]...)
 	if home.gets(events...); home.sees(origin).Gaps != 2 {
 		t.Errorf("got %+v", home.sees(origin))
@@ -218,7 +219,7 @@ func TestSecondSiteOfANameStops(t *testing.T) {
 	home.subscribe("s", "n > 0", first)
 	second := newNode(t, "twin", home.address()).start()
 	first.publish("public", `{"n":1}`)
-	eventually(t, "the second to stop", func() bool { return second.broker.Err() != nil })
+	testkit.Eventually(t, "the second to stop", func() bool { return second.broker.Err() != nil })
 	if err := second.broker.Err(); !strings.Contains(err.Error(), "another site is named twin") {
 		t.Errorf("got %v", err)
 	}
@@ -229,21 +230,21 @@ func TestSecondSiteOfANameStops(t *testing.T) {
 func TestLateEventsAreForRankedQueriesAlone(t *testing.T) {
 	t.Parallel()
 	home := newNode(t, "home").open()
-	watch := must(home.session.Watch(broker.Trial{Query: "n > 0"}))(t)
+	watch := testkit.Must(home.session.Watch(broker.Trial{Query: "n > 0"}))(t)
 	arrival := ledger.Arrival{Source: ledger.Source{Site: "origin"}, To: ledger.Mark{Step: 1}}
 	for i, data := range []string{`{"n":1}`, `{"n":`, `{"n":2}`} {
 		arrival.Events = append(arrival.Events, ledger.RemoteEvent{Event: broker.Event{Seq: uint64(i + 1), Topic: "a", Time: time.Now(), Data: []byte(data)}, Late: i == 0})
 	}
-	check(t, home.broker.TakeIn(t.Context(), arrival))
+	testkit.Check(t, home.broker.TakeIn(t.Context(), arrival))
 	if cursor := home.broker.Ledger().View().Cursors[arrival.Source]; cursor.Events != 2 || cursor.Gaps != 1 {
 		t.Errorf("with a broken event, the cursor is %+v", cursor)
 	}
-	if got := must(watch.Next(t.Context(), patience))(t); len(got) != 1 || got[0].Event.Seq != 2 {
+	if got := testkit.Must(watch.Next(t.Context(), patience))(t); len(got) != 1 || got[0].Event.Seq != 2 {
 		t.Errorf("the watch got %+v", got)
 	}
-	check(t, watch.Close())
+	testkit.Check(t, watch.Close())
 	for query, want := range map[string]uint64{"n > 0": 1, "TOP 5 BY n PER 1h": 2} {
-		if got := must(home.session.Backtest(t.Context(), broker.BacktestRequest{Trial: broker.Trial{Query: query}}))(t); got.Notifications != want {
+		if got := testkit.Must(home.session.Backtest(t.Context(), broker.BacktestRequest{Trial: broker.Trial{Query: query}}))(t); got.Notifications != want {
 			t.Errorf("the backtest of %s gives %d, want %d", query, got.Notifications, want)
 		}
 	}
@@ -260,8 +261,8 @@ func TestWhatAnOriginHeldBackIsSentAfterItsRestart(t *testing.T) {
 	home.gets(`{"n":1}`)
 	origin.stop()
 	origin.start()
-	eventually(t, "the second best", func() bool {
-		stored := must(home.session.Events(t.Context(), broker.EventsRequest{}))(t).Events
+	testkit.Eventually(t, "the second best", func() bool {
+		stored := testkit.Must(home.session.Events(t.Context(), broker.EventsRequest{}))(t).Events
 		return slices.ContainsFunc(stored, func(e broker.StoredEvent) bool { return e.Origin.Seq == 2 })
 	})
 }
@@ -283,7 +284,7 @@ func TestBestEventsAreTakenInOnceThroughRestarts(t *testing.T) {
 		home.gets(marks...)
 	}
 	var got []uint64
-	for _, stored := range must(home.session.Events(t.Context(), broker.EventsRequest{}))(t).Events {
+	for _, stored := range testkit.Must(home.session.Events(t.Context(), broker.EventsRequest{}))(t).Events {
 		got = append(got, stored.Origin.Seq)
 	}
 	if !slices.Equal(got, []uint64{1, 2, 3, 4, 5, 6, 7, 8}) {
@@ -298,11 +299,11 @@ func TestNumberThatARestoreGaveAgainIsNoCopy(t *testing.T) {
 		return ledger.RemoteEvent{Event: broker.Event{Seq: seq, Topic: "a", Time: born.Add(after), Data: []byte("{}")}, Late: true}
 	}
 	source, before, after := ledger.Source{Site: "origin"}, ledger.Mark{Epoch: 1, Seq: 3}, ledger.Mark{Epoch: 2, Seq: 4}
-	check(t, home.broker.TakeIn(t.Context(), ledger.Arrival{Source: source, To: before, Events: []ledger.RemoteEvent{event(1, 0), event(3, 1)}}))
-	check(t, home.broker.TakeIn(t.Context(), ledger.Arrival{Source: source, From: before, To: after, Events: []ledger.RemoteEvent{event(4, 9)}}))
+	testkit.Check(t, home.broker.TakeIn(t.Context(), ledger.Arrival{Source: source, To: before, Events: []ledger.RemoteEvent{event(1, 0), event(3, 1)}}))
+	testkit.Check(t, home.broker.TakeIn(t.Context(), ledger.Arrival{Source: source, From: before, To: after, Events: []ledger.RemoteEvent{event(4, 9)}}))
 	arrival := ledger.Arrival{Events: []ledger.RemoteEvent{event(1, 0), event(2, 0), event(3, 8), event(4, 9)}}
 	filter := copyFilter{mesh: &mesh{Config: &home.config, store: home.broker}, site: "origin", seq: 4}
-	if check(t, filter.apply(t.Context(), &arrival)); len(arrival.Events) != 2 || arrival.Events[0].Seq != 2 || arrival.Events[1].Seq != 3 {
+	if testkit.Check(t, filter.apply(t.Context(), &arrival)); len(arrival.Events) != 2 || arrival.Events[0].Seq != 2 || arrival.Events[1].Seq != 3 {
 		t.Errorf("got %+v", arrival.Events)
 	}
 }
@@ -343,7 +344,7 @@ func TestRetiredSiteIsForgotten(t *testing.T) {
 	}
 	forget(broker.ErrConflict)
 	retired.stop()
-	eventually(t, "the link to be down", func() bool { return !home.sees(retired).Reachable })
+	testkit.Eventually(t, "the link to be down", func() bool { return !home.sees(retired).Reachable })
 	home.subscribe("later", "n < 0", staying)
 	forget(nil)
 	forget(broker.ErrNotFound)
@@ -369,9 +370,9 @@ func TestBothEndsGoOnAfterMovingToOtherPartitions(t *testing.T) {
 	move := func(n *node) {
 		n.stop()
 		var backup bytes.Buffer
-		check(t, broker.BackupStopped(t.Context(), n.store, &backup))
+		testkit.Check(t, broker.BackupStopped(t.Context(), n.store, &backup))
 		n.store.Storage.Dir, n.store.Partitions = t.TempDir(), 3
-		check(t, broker.Restore(t.Context(), n.store, &backup))
+		testkit.Check(t, broker.Restore(t.Context(), n.store, &backup))
 	}
 	events := numbered(6, 0)
 	origin.publish("public", events[:2]...)

@@ -20,6 +20,7 @@ import (
 
 	"github.com/hark/hark/internal/broker/journal"
 	"github.com/hark/hark/internal/broker/watermark"
+	"github.com/hark/hark/internal/nudge"
 )
 
 const (
@@ -51,7 +52,7 @@ type Member struct {
 	born     time.Time
 	leaseEnd atomic.Int64
 	renewals watermark.Mark
-	hurry    chan struct{}
+	hurry    nudge.Nudge
 
 	answerers sync.Map
 	answering chan struct{}
@@ -72,7 +73,7 @@ type sighting struct {
 // Join enters the roster, and takes this node's share of the partitions that are free. On an embedded journal that is all, for good.
 func Join(ctx context.Context, j *journal.Journal, options Options) (m *Member, err error) {
 	m = &Member{
-		options: options, journal: j, run: rand.Text(), born: time.Now(), hurry: make(chan struct{}, 1),
+		options: options, journal: j, run: rand.Text(), born: time.Now(), hurry: nudge.New(),
 		answering: make(chan struct{}, maxAnswering), leaving: make(map[int]chan struct{}),
 	}
 	for _, count := range options.Kinds {
@@ -87,7 +88,7 @@ func Join(ctx context.Context, j *journal.Journal, options Options) (m *Member, 
 	if m.slot, err = j.Slot(ctx, rosterTopic); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(j.Hear(rosterTopic, func([]byte) { m.wake() }), j.Answer(m.run, m.hear)); err != nil {
+	if err := errors.Join(j.Hear(rosterTopic, func([]byte) { m.hurry.Send() }), j.Answer(m.run, m.hear)); err != nil {
 		return nil, err
 	}
 	return m, m.renew(ctx)
@@ -99,13 +100,6 @@ func (m *Member) Roster() *Roster { return m.roster.Load() }
 // HasLease reports whether the other nodes surely still take this one to be alive.
 func (m *Member) HasLease() bool {
 	return m.slot == nil || time.Since(m.born) < time.Duration(m.leaseEnd.Load())
-}
-
-func (m *Member) wake() {
-	select {
-	case m.hurry <- struct{}{}:
-	default:
-	}
 }
 
 // Run renews the lease until ctx is done.
@@ -251,7 +245,7 @@ func (m *Member) adopt(r *Roster, surplus []int) {
 		case mine && slices.Contains(surplus, number) && !m.Holds(number):
 			m.leaving[number] = make(chan struct{})
 			close(m.leaving[number])
-			m.wake()
+			m.hurry.Send()
 		case !mine || slices.Contains(surplus, number):
 			delete(m.leaving, number)
 			m.leave(number)
@@ -286,7 +280,7 @@ func (m *Member) leave(number int) {
 	go func() {
 		wait()
 		close(ended)
-		m.wake()
+		m.hurry.Send()
 	}()
 }
 

@@ -14,13 +14,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/micro"
 
 	"github.com/hark/hark/internal/broker"
 	"github.com/hark/hark/internal/broker/api"
 	"github.com/hark/hark/internal/event"
+	"github.com/hark/hark/internal/testkit/natstest"
 )
 
 func TestAnswers(t *testing.T) {
@@ -160,19 +160,9 @@ func TestQueueIsBounded(t *testing.T) {
 	r.gateway.Stop(ended)
 }
 
-func startOwnServer(t *testing.T) (url string) {
-	own := must(server.NewServer(&server.Options{Host: "127.0.0.1", Port: server.RANDOM_PORT, JetStream: true, StoreDir: t.TempDir(), NoSigs: true}))(t)
-	own.Start()
-	t.Cleanup(own.Shutdown)
-	if !own.ReadyForConnections(patience) {
-		t.Fatal("the server did not start")
-	}
-	return own.ClientURL()
-}
-
 func TestBrokersInOneAccountKeepToTheirPrefixes(t *testing.T) {
 	t.Parallel()
-	url := startOwnServer(t)
+	url := natstest.Start(t).ClientURL()
 	outs := make(map[string]chan *nats.Msg)
 	var c *client
 	for _, prefix := range []string{"hark", "other"} {
@@ -196,7 +186,7 @@ func TestBrokersInOneAccountKeepToTheirPrefixes(t *testing.T) {
 
 func TestTheUsersOwnServer(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, broker.Config{Storage: broker.Storage{URL: startOwnServer(t)}})
+	r := newRig(t, broker.Config{Storage: broker.Storage{URL: natstest.Start(t).ClientURL()}})
 	r.token("", broker.Admin)
 	c := r.client("")
 	serveDouble(c)

@@ -8,24 +8,15 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nats-io/nats-server/v2/server"
-
 	"github.com/hark/hark/internal/broker/journal"
 	"github.com/hark/hark/internal/broker/refusal"
+	"github.com/hark/hark/internal/testkit/natstest"
 )
 
 func TestARequestFailsIfNATSGoesBeforeItIsReadBack(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 	defer cancel()
-	s, err := server.NewServer(&server.Options{Host: "127.0.0.1", Port: server.RANDOM_PORT, JetStream: true, StoreDir: t.TempDir(), NoSigs: true, NoLog: true})
-	if err != nil {
-		t.Fatal(err)
-	}
-	s.Start()
-	defer s.Shutdown()
-	if !s.ReadyForConnections(30 * time.Second) {
-		t.Fatal("the NATS server did not start")
-	}
+	s := natstest.Start(t)
 	logger := slog.New(slog.DiscardHandler)
 	j, err := journal.Open(ctx, journal.Options{Dir: t.TempDir(), URL: s.ClientURL()}, logger)
 	if err != nil {

@@ -4,13 +4,14 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hark/hark/internal/nudge"
 	"github.com/hark/hark/internal/site/link/simulated"
 )
 
 // Line is one direction of a simulated path, in real time.
 type Line struct {
 	start time.Time
-	wake  chan struct{}
+	wake  nudge.Nudge
 	stop  chan struct{}
 	done  sync.WaitGroup
 
@@ -21,7 +22,7 @@ type Line struct {
 // NewLine returns a line that hands each datagram to deliver when it arrives.
 func NewLine(path Path, seed uint64, deliver func(datagram []byte)) *Line {
 	l := &Line{
-		start: time.Now(), wake: make(chan struct{}, 1), stop: make(chan struct{}),
+		start: time.Now(), wake: nudge.New(), stop: make(chan struct{}),
 		transit: simulated.Transit{Wire: simulated.NewWire(path, seed)},
 	}
 	l.done.Go(func() { l.run(deliver) })
@@ -34,10 +35,7 @@ func (l *Line) Put(datagram []byte) {
 	defer l.mutex.Unlock()
 	before := l.transit.Next()
 	if l.transit.Put(time.Since(l.start), datagram, 0); l.transit.Next() < before {
-		select {
-		case l.wake <- struct{}{}:
-		default:
-		}
+		l.wake.Send()
 	}
 }
 

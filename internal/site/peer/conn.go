@@ -12,6 +12,7 @@ import (
 
 	"github.com/pion/dtls/v3"
 
+	"github.com/hark/hark/internal/nudge"
 	"github.com/hark/hark/internal/site/link"
 )
 
@@ -35,7 +36,7 @@ type Conn struct {
 	start   time.Time
 	timeout time.Duration
 
-	wake    chan struct{} // tells the writer that the link may have output
+	wake    nudge.Nudge // tells the writer that the link may have output
 	done    chan struct{}
 	running sync.WaitGroup
 
@@ -49,7 +50,7 @@ type Conn struct {
 func startConn(config Config, c *channel, secure *dtls.Conn, dialled string) *Conn {
 	conn := &Conn{
 		dialled: dialled, channel: c, secure: secure, start: time.Now(), timeout: config.Timeout,
-		wake: make(chan struct{}, 1), done: make(chan struct{}),
+		wake: nudge.New(), done: make(chan struct{}),
 		link: link.New(link.Config{NoCoding: config.NoCoding, RateCap: config.RateCap, Overhead: overhead(c.remote)}),
 	}
 	conn.running.Go(conn.read)
@@ -83,13 +84,6 @@ func (c *Conn) Send(ctx context.Context, message []byte) error {
 		return !errors.Is(err, link.ErrFull)
 	})
 	return cmp.Or(waitErr, err)
-}
-
-// TrySend is Send without the waiting, and reports whether it took the message.
-func (c *Conn) TrySend(message []byte) bool {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	return c.queue(message) == nil
 }
 
 func (c *Conn) queue(message []byte) error {
@@ -174,10 +168,7 @@ func (c *Conn) announce() {
 // wakeIfDue needs the mutex.
 func (c *Conn) wakeIfDue() {
 	if c.link.Deadline() < c.wakeAt || c.link.Err() != nil {
-		select {
-		case c.wake <- struct{}{}:
-		default:
-		}
+		c.wake.Send()
 	}
 }
 

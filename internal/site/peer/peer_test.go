@@ -14,6 +14,7 @@ import (
 
 	"github.com/hark/hark/internal/site/link"
 	"github.com/hark/hark/internal/site/lossy"
+	"github.com/hark/hark/internal/testkit"
 )
 
 const (
@@ -25,29 +26,10 @@ var testKey = []byte(strings.Repeat("k", MinKey))
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-func must[T any](value T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return value
-	}
-}
-
 func patient(t *testing.T) context.Context {
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	t.Cleanup(cancel)
 	return ctx
-}
-
-func eventually(t *testing.T, what string, condition func() bool) {
-	t.Helper()
-	for start := time.Now(); !condition(); time.Sleep(5 * time.Millisecond) {
-		if time.Since(start) > patience {
-			t.Fatalf("still waiting for %s", what)
-		}
-	}
 }
 
 // open fills in the key, and a timeout that a busy machine cannot cause.
@@ -59,20 +41,20 @@ func open(t *testing.T, config Config) *Endpoint {
 	if config.Timeout == 0 {
 		config.Timeout = patience
 	}
-	e := must(Open(config))(t)
+	e := testkit.Must(Open(config))(t)
 	t.Cleanup(func() { _ = e.Close() })
 	return e
 }
 
 func accept(t *testing.T, e *Endpoint) *Conn {
 	t.Helper()
-	return must(e.Accept(patient(t)))(t)
+	return testkit.Must(e.Accept(patient(t)))(t)
 }
 
 func relayTo(t *testing.T, e *Endpoint, config lossy.Config) *lossy.Relay {
 	t.Helper()
 	config.Target = e.Address()
-	relay := must(lossy.Start(config))(t)
+	relay := testkit.Must(lossy.Start(config))(t)
 	t.Cleanup(relay.Close)
 	return relay
 }
@@ -95,7 +77,7 @@ func transfer(t *testing.T, from, to *Conn, sizes ...int) {
 		sent <- errors.Join(err, from.Flush(ctx))
 	}()
 	for i, want := range messages {
-		if got := must(to.Receive(ctx))(t); !bytes.Equal(got, want) {
+		if got := testkit.Must(to.Receive(ctx))(t); !bytes.Equal(got, want) {
 			t.Fatalf("message %d differs: %d bytes for %d", i, len(got), len(want))
 		}
 	}
@@ -125,7 +107,7 @@ func TestLargestMessage(t *testing.T) {
 	home := open(t, Config{Site: "home", Listen: anyPort})
 	out := accept(t, open(t, Config{Site: "away", Dial: []string{home.Address()}}))
 	transfer(t, out, accept(t, home), MaxMessage, 1)
-	if tooLarge := make([]byte, MaxMessage+1); out.Send(t.Context(), tooLarge) == nil || out.TrySend(tooLarge) {
+	if out.Send(t.Context(), make([]byte, MaxMessage+1)) == nil {
 		t.Error("took too large a message")
 	}
 }
@@ -156,13 +138,13 @@ func TestClosingTellsThePeerWhoDialsAgain(t *testing.T) {
 		t.Fatal(err)
 	}
 	<-out.Done()
-	if got := must(out.Receive(patient(t)))(t); string(got) != "last words" {
+	if got := testkit.Must(out.Receive(patient(t)))(t); string(got) != "last words" {
 		t.Errorf("got %q", got)
 	}
 	if _, err := out.Receive(patient(t)); !errors.Is(err, ErrPeerClosed) {
 		t.Errorf("the peer got %v", err)
 	}
-	if err := in.Send(t.Context(), nil); !errors.Is(err, ErrClosed) || in.TrySend(nil) {
+	if err := in.Send(t.Context(), nil); !errors.Is(err, ErrClosed) {
 		t.Errorf("sending after Close: %v", err)
 	}
 
@@ -201,9 +183,7 @@ func TestSendWaitsForAFullQueue(t *testing.T) {
 	relay := relayTo(t, home, lossy.Config{})
 	out, in := accept(t, open(t, Config{Site: "away", Dial: []string{relay.Address()}})), accept(t, home)
 	relay.Cut()
-	if !out.TrySend(make([]byte, link.MaxQueue*3/2)) || out.TrySend(nil) {
-		t.Fatal("the queue should take one large message and no more")
-	}
+	testkit.Check(t, out.Send(patient(t), make([]byte, link.MaxQueue*3/2)))
 	brief, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
 	defer cancel()
 	if err := out.Send(brief, nil); !errors.Is(err, context.DeadlineExceeded) {
@@ -213,7 +193,7 @@ func TestSendWaitsForAFullQueue(t *testing.T) {
 	if err := out.Send(patient(t), []byte("next")); err != nil {
 		t.Fatal(err)
 	}
-	if large, next := must(in.Receive(patient(t)))(t), must(in.Receive(patient(t)))(t); len(large) != link.MaxQueue*3/2 || string(next) != "next" {
+	if large, next := testkit.Must(in.Receive(patient(t)))(t), testkit.Must(in.Receive(patient(t)))(t); len(large) != link.MaxQueue*3/2 || string(next) != "next" {
 		t.Errorf("got %d bytes and %q", len(large), next)
 	}
 }

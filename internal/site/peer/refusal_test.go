@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/hark/hark/internal/site/lossy"
+	"github.com/hark/hark/internal/testkit"
 )
 
 // A recording keeps what is written to it, or what passes a relay.
@@ -60,7 +61,7 @@ func TestWrongPeersAreRefusedAndReportedAtBothEnds(t *testing.T) {
 
 			config.Dial, config.Logger = []string{home.Address()}, log.logger()
 			away := open(t, config)
-			eventually(t, "refusals", func() bool { return min(home.Stats().Refusals[cause], away.Stats().Refusals[cause]) >= 2 })
+			testkit.Eventually(t, "refusals", func() bool { return min(home.Stats().Refusals[cause], away.Stats().Refusals[cause]) >= 2 })
 			if home.Stats().Established != 1 || away.Stats().Established != 0 || log.count(explanations[cause]) < 2 {
 				t.Errorf("%+v, %+v, and the log has %s", home.Stats(), away.Stats(), log.all())
 			}
@@ -88,8 +89,8 @@ func TestNothingTravelsInTheClear(t *testing.T) {
 	home := open(t, Config{Site: "home", Listen: anyPort})
 	relay := relayTo(t, home, lossy.Config{Tamper: wire.pass})
 	out := accept(t, open(t, Config{Site: "a secret place", Dial: []string{relay.Address()}}))
-	out.TrySend([]byte("a secret event"))
-	must(accept(t, home).Receive(patient(t)))(t)
+	testkit.Check(t, out.Send(t.Context(), []byte("a secret event")))
+	testkit.Must(accept(t, home).Receive(patient(t)))(t)
 	if wire.count("secret") > 0 || wire.count(string(testKey)) > 0 || wire.count("hark/1.0") == 0 {
 		t.Errorf("the wire carried %q", wire.all())
 	}
@@ -112,15 +113,15 @@ func TestReplayedPacketsChangeNothing(t *testing.T) {
 	transfer(t, out, in, 10, 3000, 20)
 	replay.Store(true) // everything so far, the handshake too
 	transfer(t, out, in, 30, 40)
-	eventually(t, "the count", func() bool { return home.Stats().Refusals[Replayed] >= replayed.Load() })
+	testkit.Eventually(t, "the count", func() bool { return home.Stats().Refusals[Replayed] >= replayed.Load() })
 
 	// The same from another address gets no further than a hello.
-	elsewhere := must(net.Dial("udp", home.Address()))(t)
+	elsewhere := testkit.Must(net.Dial("udp", home.Address()))(t)
 	defer func() { _ = elsewhere.Close() }()
 	for _, datagram := range wire.all() {
-		must(elsewhere.Write(datagram))(t)
+		testkit.Must(elsewhere.Write(datagram))(t)
 	}
-	eventually(t, "the handshake to fail", func() bool { return home.Stats().Refusals[Unfinished] > 0 })
+	testkit.Eventually(t, "the handshake to fail", func() bool { return home.Stats().Refusals[Unfinished] > 0 })
 	if transfer(t, out, in, 50); in.Stats().MessagesReceived != 7 || home.Stats().Established != 1 || replayed.Load() < 5 {
 		t.Errorf("%+v, %+v", in.Stats(), home.Stats())
 	}
@@ -171,7 +172,7 @@ func TestDamagedPacketsChangeNothing(t *testing.T) {
 		wanted <- first
 		transfer(t, out, in, 5)
 		count = <-injected
-		eventually(t, "every one to be counted", func() bool { return refused() >= before+uint64(count) })
+		testkit.Eventually(t, "every one to be counted", func() bool { return refused() >= before+uint64(count) })
 	}
 	if stats := home.Stats(); stats.Established != 1 || stats.Refusals[Damaged] < 200 || in.Err() != nil {
 		t.Errorf("%+v, %v", stats, in.Err())
@@ -202,12 +203,12 @@ func TestUnfinishedHandshakesAreBoundedAndKeepNoSiteOut(t *testing.T) {
 	hello := wire.all()[0]
 
 	home := open(t, Config{Site: "home", Listen: anyPort})
-	eventually(t, "too many hellos", func() bool {
+	testkit.Eventually(t, "too many hellos", func() bool {
 		for range 10 {
-			socket := must(net.Dial("udp", home.Address()))(t)
+			socket := testkit.Must(net.Dial("udp", home.Address()))(t)
 			t.Cleanup(func() { _ = socket.Close() })
-			must(socket.Write([]byte("not DTLS")))(t)
-			must(socket.Write(hello))(t)
+			testkit.Must(socket.Write([]byte("not DTLS")))(t)
+			testkit.Must(socket.Write(hello))(t)
 		}
 		return home.Stats().Refusals[Busy] > maxHandshakes
 	})

@@ -8,26 +8,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/hark/hark/internal/broker"
 	"github.com/hark/hark/internal/broker/deliver"
 	"github.com/hark/hark/internal/broker/deliver/mail/mailtest"
+	"github.com/hark/hark/internal/testkit"
 )
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T any](t testing.TB, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Fatalf("(-want +got):\n%s", diff)
-	}
-}
 
 func contains(t testing.TB, got string, wanted ...string) {
 	t.Helper()
@@ -51,8 +36,8 @@ func fateOf(t testing.TB, err error) deliver.Fate {
 
 func openBroker(t *testing.T) *broker.Broker {
 	b, err := broker.Open(t.Context(), broker.Config{Storage: broker.Storage{Dir: t.TempDir()}, Logger: slog.New(slog.DiscardHandler)})
-	check(t, err)
-	t.Cleanup(func() { check(t, b.Close()) })
+	testkit.Check(t, err)
+	t.Cleanup(func() { testkit.Check(t, b.Close()) })
 	return b
 }
 
@@ -66,7 +51,7 @@ type rig struct {
 func newRig(t *testing.T, b *broker.Broker, mode mailtest.Mode, changes ...func(*Options)) rig {
 	relay := mailtest.New(t, mode)
 	templates, err := LoadTemplates("")
-	check(t, err)
+	testkit.Check(t, err)
 	options := Options{
 		Relay: Relay{Address: relay.Address, Security: Plain, TLS: relay.TLS, Rate: 1e6, Connections: 2},
 		From:  &mail.Address{Name: "Flat alerts", Address: "alerts@hark.test"}, PublicURL: "https://hark.test", Templates: templates, Cap: 20,
@@ -95,7 +80,7 @@ func (r rig) send(notifications ...broker.Notification) error {
 func (r rig) mailOf(notifications ...broker.Notification) mailtest.Mail {
 	r.t.Helper()
 	before := len(r.relay.Mails())
-	check(r.t, r.send(notifications...))
+	testkit.Check(r.t, r.send(notifications...))
 	return r.relay.Await(before + 1)
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/hark/hark/internal/broker"
 	"github.com/hark/hark/internal/broker/deliver"
 	"github.com/hark/hark/internal/broker/deliver/mail/mailtest"
+	"github.com/hark/hark/internal/testkit"
 )
 
 func TestOneMailForABatch(t *testing.T) {
@@ -28,9 +29,9 @@ func TestOneMailForABatch(t *testing.T) {
 	notes := []broker.Notification{cleared, note("cheap", 1, 0.6, `{"name":"Attic"}`), note("cheap", 2, 0.7, loft), note("central", 2, 0.997, loft)}
 
 	m := r.mailOf(notes...)
-	equal(t, m.Subject, "Loft by the canal and 2 more")
+	testkit.Equal(t, m.Subject, "Loft by the canal and 2 more")
 	unsubscribe := strings.Trim(m.Header.Get("List-Unsubscribe"), "<>")
-	equal(t, m.Text, `2 new matches, 1 alarm cleared
+	testkit.Equal(t, m.Text, `2 new matches, 1 alarm cleared
 
 * Loft by the canal (99% match)
   https://flats.test/1?a=1&b=2
@@ -52,22 +53,22 @@ Sent to ada@hark.test for the saved searches of ada.
 Unsubscribe: `+unsubscribe+"\n")
 	contains(t, m.HTML, `href="https://flats.test/1?a=1&amp;b=2"`, "99% match", ">Cleared<", `href="`+unsubscribe+`"`)
 	contains(t, m.Raw, "Auto-Submitted: auto-generated\r\n", "List-Unsubscribe-Post: List-Unsubscribe=One-Click\r\n", "List-Unsubscribe: <https://hark.test/mail/unsubscribe?key=")
-	equal(t, r.mailOf(cleared).Subject, "Cleared: too_hot in listings")
-	equal(t, r.mailOf(anyNote).Subject, "cheap: new match in listings")
+	testkit.Equal(t, r.mailOf(cleared).Subject, "Cleared: too_hot in listings")
+	testkit.Equal(t, r.mailOf(anyNote).Subject, "cheap: new match in listings")
 
 	capped := r.mailOf(append(notes, note("cheap", 4, 1, `{}`), note("cheap", 5, 0.1, `{}`), note("central", 5, 0.1, `{}`))...)
-	equal(t, strings.Count(capped.Text, "\n* "), 3)
+	testkit.Equal(t, strings.Count(capped.Text, "\n* "), 3)
 	contains(t, capped.Text, "4 new matches, 1 alarm cleared", "… and 2 more")
 	contains(t, capped.HTML, "… and 2 more")
 
 	other := newRig(t, b, mailtest.Plain)
-	equal(t, other.mailOf(notes...).Header.Get("Message-ID"), m.Header.Get("Message-ID"))
-	check(t, other.Send(t.Context(), &deliver.Batch{ID: "next", Channel: channelTo("ada@hark.test", Confirmed), Notifications: notes, Gap: true}))
+	testkit.Equal(t, other.mailOf(notes...).Header.Get("Message-ID"), m.Header.Get("Message-ID"))
+	testkit.Check(t, other.Send(t.Context(), &deliver.Batch{ID: "next", Channel: channelTo("ada@hark.test", Confirmed), Notifications: notes, Gap: true}))
 	if next := other.relay.Await(2); next.Header.Get("Message-ID") == m.Header.Get("Message-ID") || !strings.Contains(next.Text, "no longer kept") {
 		t.Fatalf("the next batch, after a gap:\n%s", next.Raw)
 	}
-	check(t, other.send())
-	equal(t, len(other.relay.Mails()), 2)
+	testkit.Check(t, other.send())
+	testkit.Equal(t, len(other.relay.Mails()), 2)
 }
 
 func TestARankingKeepsItsOrder(t *testing.T) {
@@ -81,7 +82,7 @@ func TestARankingKeepsItsOrder(t *testing.T) {
 	for _, n := range bestFirst(notes) {
 		order = append(order, n.Event.Seq)
 	}
-	equal(t, order, []uint64{1, 4, 2, 3})
+	testkit.Equal(t, order, []uint64{1, 4, 2, 3})
 }
 
 func TestEventTextStaysText(t *testing.T) {
@@ -97,13 +98,13 @@ func TestEventTextStaysText(t *testing.T) {
 		strings.Repeat("é", 5000):              strings.Repeat("é", 80),
 	} {
 		data, err := json.Marshal(map[string]string{"title": text, "url": text, "text": text, text: text})
-		check(t, err)
+		testkit.Check(t, err)
 		m := r.mailOf(note("cheap", 1, 1, string(data)))
-		equal(t, m.Subject, shown)
-		equal(t, slices.Sorted(maps.Keys(m.Header)), headers)
+		testkit.Equal(t, m.Subject, shown)
+		testkit.Equal(t, slices.Sorted(maps.Keys(m.Header)), headers)
 		contains(t, m.Text, "\n* "+shown, "\n  url: "+shown)
-		equal(t, strings.Count(m.Text, "\n"), 10)
-		equal(t, len(regexp.MustCompile(`<script|<a `).FindAllString(m.HTML, -1)), 1)
+		testkit.Equal(t, strings.Count(m.Text, "\n"), 10)
+		testkit.Equal(t, len(regexp.MustCompile(`<script|<a `).FindAllString(m.HTML, -1)), 1)
 	}
 }
 
@@ -115,10 +116,10 @@ func TestDescriptions(t *testing.T) {
 		`{"a":[{"b":1},{"b":2},3,[4]],"c":null,"d":{"e":{}},"f":true}`:              "|||[{a.b 1} {a.b 2} {a 3, 4} {f true}]",
 	} {
 		d := describe([]byte(data))
-		equal(t, fmt.Sprintf("%s|%s|%s|%v", d.Title, d.URL, d.Summary, d.Fields), want)
+		testkit.Equal(t, fmt.Sprintf("%s|%s|%s|%v", d.Title, d.URL, d.Summary, d.Fields), want)
 	}
 	wide := describe([]byte(`{` + strings.Repeat(`"a":1,`, 50) + `"z":{"y":"last"}}`))
-	equal(t, []any{len(wide.Fields), wide.MoreFields, wide.Field("z.y"), wide.Field("none")}, []any{maxFields, true, "last", ""})
+	testkit.Equal(t, []any{len(wide.Fields), wide.MoreFields, wide.Field("z.y"), wide.Field("none")}, []any{maxFields, true, "last", ""})
 }
 
 func FuzzDescribe(f *testing.F) {
@@ -130,15 +131,15 @@ func FuzzDescribe(f *testing.F) {
 		}
 		line := oneLine(data, 150)
 		decoded, err := new(mime.WordDecoder).DecodeHeader(encodeSubject(line))
-		check(t, err)
-		equal(t, decoded, line)
+		testkit.Check(t, err)
+		testkit.Equal(t, decoded, line)
 	})
 }
 
 func TestReplacedTemplates(t *testing.T) {
 	load := func(name, text string) (*Templates, error) {
 		folder := t.TempDir()
-		check(t, os.WriteFile(filepath.Join(folder, name), []byte(text), 0o600))
+		testkit.Check(t, os.WriteFile(filepath.Join(folder, name), []byte(text), 0o600))
 		return LoadTemplates(folder)
 	}
 	for _, c := range [][3]string{
@@ -154,9 +155,9 @@ func TestReplacedTemplates(t *testing.T) {
 		contains(t, fmt.Sprint(err), c[2])
 	}
 	templates, err := load("matches.html", `{{range .Items}}<a href="{{link (.Field "shop.site")}}">{{.Field "shop.name"}}</a>{{end}}`)
-	check(t, err)
+	testkit.Check(t, err)
 	m := newRig(t, openBroker(t), mailtest.Plain, func(o *Options) { o.Templates = templates }).
 		mailOf(note("cheap", 1, 1, `{"shop":{"site":"mailto:a@hark.test","name":"<b>"}}`))
-	equal(t, m.HTML, `<a href="">&lt;b&gt;</a>`)
+	testkit.Equal(t, m.HTML, `<a href="">&lt;b&gt;</a>`)
 	contains(t, m.Text, "shop.name: <b>")
 }

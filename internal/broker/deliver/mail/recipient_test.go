@@ -11,6 +11,7 @@ import (
 	"github.com/hark/hark/internal/broker"
 	"github.com/hark/hark/internal/broker/deliver"
 	"github.com/hark/hark/internal/broker/deliver/mail/mailtest"
+	"github.com/hark/hark/internal/testkit"
 )
 
 func TestWhoMaySetWhichStatus(t *testing.T) {
@@ -45,20 +46,20 @@ func TestWhoMaySetWhichStatus(t *testing.T) {
 			request.Before = channelTo("a@hark.test", c.before).Push.Settings
 		}
 		stored, err := s.Settle(request)
-		check(t, err)
+		testkit.Check(t, err)
 		if got := s.Show(stored); got != fmt.Sprintf(`{"to":"%s@hark.test","status":%q}`, strings.ToLower(c.to), c.want) {
 			t.Errorf("%v: got %s", c, got)
 		}
 		plan := s.Plan(&broker.Channel{Push: broker.Push{Settings: stored}})
-		equal(t, []bool{plan.Hold == "", plan.Invitation != ""}, []bool{c.want == Confirmed, c.want == Unconfirmed})
+		testkit.Equal(t, []bool{plan.Hold == "", plan.Invitation != ""}, []bool{c.want == Confirmed, c.want == Unconfirmed})
 		for _, again := range []string{request.Wanted, s.Show(stored)} {
 			same, err := s.Settle(deliver.Request{Grant: request.Grant, Before: stored, Wanted: again})
-			check(t, err)
-			equal(t, same, stored)
+			testkit.Check(t, err)
+			testkit.Equal(t, same, stored)
 		}
 	}
 	// These were not settled.
-	equal(t, recipientOf(`{"to":"a@hark.test","status":"confirmed"}`).Is, Unconfirmed)
+	testkit.Equal(t, recipientOf(`{"to":"a@hark.test","status":"confirmed"}`).Is, Unconfirmed)
 	for _, wanted := range []string{
 		`{}`, `{"to":"ada"}`, `{"to":"a@hark.test, b@hark.test"}`, `{"to":"a@hark.test\r\n"}`, `{"to":"\"a> b\"@hark.test"}`,
 		`{"to":"a@hark.test","is":"confirmed"}`, `{"to":"a@hark.test","status":"yes"}`, `{"to":"` + strings.Repeat("a", 250) + `@hark.test"}`,
@@ -75,27 +76,27 @@ func TestALinkIsBoundToItsChannelAndAddress(t *testing.T) {
 	put := func(id, wanted string) broker.Channel {
 		before, _ := session.Channel(id)
 		settings, err := r.Settle(deliver.Request{Before: before.Push.Settings, Wanted: wanted})
-		check(t, err)
+		testkit.Check(t, err)
 		channel, _, err := session.PutChannel(t.Context(), broker.ChannelSpec{ID: id, Paused: true, Push: broker.Push{Kind: broker.Email, Settings: settings}})
-		check(t, err)
+		testkit.Check(t, err)
 		return channel
 	}
 	follow := func(link Link, valid bool, want Status) {
 		t.Helper()
 		page, err := link.Follow(t.Context(), b)
-		check(t, err)
+		testkit.Check(t, err)
 		channel, err := session.Channel("flats")
-		check(t, err)
-		equal(t, []any{page.Valid, page.Done, recipientOf(channel.Push.Settings).Is, channel.Paused}, []any{valid, valid, want, true})
+		testkit.Check(t, err)
+		testkit.Equal(t, []any{page.Valid, page.Done, recipientOf(channel.Push.Settings).Is, channel.Paused}, []any{valid, valid, want, true})
 	}
 	const ada = `{"to":"ada@hark.test"}`
 	channel := put("flats", ada)
-	equal(t, fateOf(t, r.Send(t.Context(), &deliver.Batch{Channel: channel, Notifications: []broker.Notification{anyNote}})), deliver.Retry)
-	check(t, r.Send(t.Context(), &deliver.Batch{Channel: channel}))
+	testkit.Equal(t, fateOf(t, r.Send(t.Context(), &deliver.Batch{Channel: channel, Notifications: []broker.Notification{anyNote}})), deliver.Retry)
+	testkit.Check(t, r.Send(t.Context(), &deliver.Batch{Channel: channel}))
 	confirm := Link{Confirm, regexp.MustCompile(`/mail/confirm\?key=(\S+)`).FindStringSubmatch(r.relay.Await(1).Text)[1]}
 	unsubscribe := Link{Unsubscribe, keyOf(b, Unsubscribe, &channel)}
 
-	equal(t, confirm.Look(b), Page{Action: Confirm, Valid: true, To: "ada@hark.test", Owner: "ada", Channel: "flats"})
+	testkit.Equal(t, confirm.Look(b), Page{Action: Confirm, Valid: true, To: "ada@hark.test", Owner: "ada", Channel: "flats"})
 	other := put("other", ada)
 	for _, key := range []string{"", "!", unsubscribe.Key, confirm.Key[:len(confirm.Key)-1], confirm.Key[:2] + keyOf(b, Confirm, &other)[2:]} {
 		follow(Link{Confirm, key}, false, Unconfirmed)
@@ -107,14 +108,14 @@ func TestALinkIsBoundToItsChannelAndAddress(t *testing.T) {
 	follow(confirm, false, Unsubscribed)
 
 	again := put("flats", `{"to":"ada@hark.test","status":"unconfirmed"}`)
-	equal(t, r.Plan(&again).Invitation == r.Plan(&channel).Invitation, false)
+	testkit.Equal(t, r.Plan(&again).Invitation == r.Plan(&channel).Invitation, false)
 	follow(confirm, false, Unconfirmed)
 	follow(Link{Confirm, keyOf(b, Confirm, &again)}, true, Confirmed)
 	follow(unsubscribe, true, Unsubscribed)
 
 	put("flats", `{"to":"bob@hark.test"}`)
 	follow(unsubscribe, false, Unconfirmed)
-	check(t, session.DeleteChannel(t.Context(), "flats"))
+	testkit.Check(t, session.DeleteChannel(t.Context(), "flats"))
 	put("flats", ada)
 	follow(confirm, false, Unconfirmed)
 }
@@ -126,18 +127,18 @@ func TestInvitationsCannotFlood(t *testing.T) {
 	}
 	r.relay.Kill()
 	for range 2 * maxInvitations {
-		equal(t, fateOf(t, invite("ada@hark.test")), deliver.Retry)
+		testkit.Equal(t, fateOf(t, invite("ada@hark.test")), deliver.Retry)
 	}
 	r.relay.Start()
 	for i := range maxInvitations {
-		check(t, invite(fmt.Sprintf("A.da+%d@Hark.test", i)))
+		testkit.Check(t, invite(fmt.Sprintf("A.da+%d@Hark.test", i)))
 	}
 	failure, _ := errors.AsType[*deliver.Failure](invite("ada@hark.test"))
 	if failure == nil || failure.After < 23*time.Hour {
 		t.Fatalf("one too many: %#v", failure)
 	}
-	check(t, invite("bob@hark.test"))
-	equal(t, len(r.relay.Mails()), maxInvitations+1)
-	equal(t, r.invitations.take("ada@hark.test", time.Now().Add(invitationPeriod)), 0)
-	equal(t, len(r.invitations.sent), 1)
+	testkit.Check(t, invite("bob@hark.test"))
+	testkit.Equal(t, len(r.relay.Mails()), maxInvitations+1)
+	testkit.Equal(t, r.invitations.take("ada@hark.test", time.Now().Add(invitationPeriod)), 0)
+	testkit.Equal(t, len(r.invitations.sent), 1)
 }

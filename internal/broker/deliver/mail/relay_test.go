@@ -16,21 +16,22 @@ import (
 	"github.com/hark/hark/internal/broker"
 	"github.com/hark/hark/internal/broker/deliver"
 	"github.com/hark/hark/internal/broker/deliver/mail/mailtest"
+	"github.com/hark/hark/internal/testkit"
 )
 
 func TestTLSAndLogin(t *testing.T) {
 	b := openBroker(t)
 	for _, mode := range []mailtest.Mode{mailtest.StartTLS, mailtest.ImplicitTLS} {
-		equal(t, newRig(t, b, mode).mailOf(anyNote).Encrypted, true)
+		testkit.Equal(t, newRig(t, b, mode).mailOf(anyNote).Encrypted, true)
 		for want, change := range map[string]func(*Options){
 			"535":         func(o *Options) { o.Relay.Password = "wrong secret" },
 			"502":         func(o *Options) { o.Relay.User = "" },
 			"certificate": func(o *Options) { o.Relay.TLS.RootCAs = x509.NewCertPool() },
 		} {
 			err := newRig(t, b, mode, change).send(anyNote)
-			equal(t, fateOf(t, err), deliver.Retry)
+			testkit.Equal(t, fateOf(t, err), deliver.Retry)
 			contains(t, err.Error(), want)
-			equal(t, strings.Contains(err.Error(), "secret"), false)
+			testkit.Equal(t, strings.Contains(err.Error(), "secret"), false)
 		}
 	}
 	err := newRig(t, b, mailtest.Plain, func(o *Options) { o.Relay.Security = StartTLS }).send(anyNote)
@@ -74,7 +75,7 @@ func TestPermanentAndPassingFailures(t *testing.T) {
 		r.mailOf(anyNote)
 	}
 	err := r.Send(t.Context(), &deliver.Batch{Channel: channelTo("zoë@hark.test", Confirmed), Notifications: []broker.Notification{anyNote}})
-	equal(t, fateOf(t, err), deliver.Stop)
+	testkit.Equal(t, fateOf(t, err), deliver.Stop)
 }
 
 func TestConnectionsArePacedSharedAndLetGo(t *testing.T) {
@@ -119,8 +120,8 @@ func TestARelayThatDiesOrHangs(t *testing.T) {
 			}
 			return nil
 		})
-		equal(t, fateOf(t, r.send(anyNote)), deliver.Retry)
-		equal(t, fateOf(t, r.send(anyNote)), deliver.Retry)
+		testkit.Equal(t, fateOf(t, r.send(anyNote)), deliver.Retry)
+		testkit.Equal(t, fateOf(t, r.send(anyNote)), deliver.Retry)
 		r.relay.Start()
 	}
 
@@ -131,7 +132,7 @@ func TestARelayThatDiesOrHangs(t *testing.T) {
 		return nil
 	})
 	err := r.Send(ctx, &deliver.Batch{Channel: channelTo("ada@hark.test", Confirmed), Notifications: []broker.Notification{anyNote}})
-	equal(t, errors.Is(err, context.Canceled), true)
+	testkit.Equal(t, errors.Is(err, context.Canceled), true)
 }
 
 func TestRecipientsAtWhichTheRelayHangsHoldUpNobodyElse(t *testing.T) {
@@ -157,11 +158,11 @@ func TestRecipientsAtWhichTheRelayHangsHoldUpNobodyElse(t *testing.T) {
 		sending.Go(func() { _ = r.Send(ctx, batchTo("stuck@hark.test", troubled)) })
 	}
 	for hanging.Load() < 4 {
-		check(t, ctx.Err())
+		testkit.Check(t, ctx.Err())
 		time.Sleep(time.Millisecond)
 	}
 	batch := batchTo("ada@hark.test", false)
-	check(t, r.Send(ctx, batch))
-	equal(t, batch.Queued > 0, true)
-	equal(t, hanging.Load(), 4) // Two of each kind, as the troubled keep their places.
+	testkit.Check(t, r.Send(ctx, batch))
+	testkit.Equal(t, batch.Queued > 0, true)
+	testkit.Equal(t, hanging.Load(), 4) // Two of each kind, as the troubled keep their places.
 }

@@ -16,21 +16,15 @@ import (
 
 	"github.com/hark/hark/internal/broker"
 	"github.com/hark/hark/internal/broker/deliver"
+	"github.com/hark/hark/internal/testkit"
 )
 
 var loopback = []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")}
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func settle(t *testing.T, s *Sender, before string, wanted shown) string {
 	t.Helper()
 	stored, err := s.Settle(deliver.Request{Before: before, Wanted: spell(wanted)})
-	check(t, err)
+	testkit.Check(t, err)
 	return stored
 }
 
@@ -52,7 +46,7 @@ func serve(t *testing.T, handle http.HandlerFunc) string {
 
 func verifies(t *testing.T, secret string, body []byte, header http.Header) bool {
 	verifier, err := standardwebhooks.NewWebhook(secret)
-	check(t, err)
+	testkit.Check(t, err)
 	return verifier.Verify(body, header) == nil
 }
 
@@ -78,7 +72,7 @@ func TestTheVerifierTakesBothSecretsDuringARotation(t *testing.T) {
 	const want = `{"type":"hark.notifications","timestamp":"1970-01-01T00:00:01Z","data":{"owner":"ann","channel":"c","gap":true,"notifications":[` +
 		`{"id":"1-2-3-4","subscription":"s","seq":7,"topic":"t","time":"1970-01-01T00:00:01Z","degree":1,"event":{"a":"<b>\r\nX: 1.0","n":1.50}}]}}`
 	for settings, accepted := range map[string][2]bool{first: {true, false}, rotating: {true, true}, spell(over): {false, true}} {
-		check(t, s.Send(t.Context(), batchFor(settings)))
+		testkit.Check(t, s.Send(t.Context(), batchFor(settings)))
 		r, body := <-requests, <-bodies
 		if got := [2]bool{verifies(t, old, body, r.Header), verifies(t, next, body, r.Header)}; got != accepted {
 			t.Errorf("with %s, the old and the new secret verify: %v", settings, got)
@@ -200,7 +194,7 @@ func TestLoopbackIsRefusedUnlessListed(t *testing.T) {
 	if err := strict.Send(t.Context(), batchFor(settings)); err == nil || !strings.Contains(err.Error(), "--allow-webhook") || connections.Load() > 0 {
 		t.Errorf("got %v, after %d connections", err, connections.Load())
 	}
-	check(t, lenient.Send(t.Context(), batchFor(settings)))
+	testkit.Check(t, lenient.Send(t.Context(), batchFor(settings)))
 	for _, settings := range []string{settings, `{"url":"http://localhost"}`} {
 		if strict.Warning(settings) == "" || lenient.Warning(settings) != "" {
 			t.Errorf("%s has the warnings %q and %q", settings, strict.Warning(settings), lenient.Warning(settings))

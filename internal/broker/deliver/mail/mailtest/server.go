@@ -4,27 +4,23 @@ package mailtest
 import (
 	"bytes"
 	"cmp"
-	"crypto/ed25519"
-	"crypto/rand"
 	"crypto/tls"
-	"crypto/x509"
-	"encoding/pem"
+	"fmt"
 	"io"
 	"log"
 	"mime"
 	"mime/multipart"
 	"net"
 	"net/mail"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/emersion/go-sasl"
 	"github.com/emersion/go-smtp"
+
+	"github.com/hark/hark/internal/testkit"
 )
 
 // The login that a server with TLS asks for.
@@ -71,33 +67,20 @@ type Server struct {
 
 // New starts a server, which ends with the test.
 func New(t testing.TB, mode Mode) *Server {
-	s := &Server{t: t, mode: mode, CAFile: filepath.Join(t.TempDir(), "ca.pem"), seen: make(map[*smtp.Conn]bool)}
-	public, private, err := ed25519.GenerateKey(nil)
-	s.check(err)
-	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
-	certificate, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
-	s.check(err)
-	s.certificate = tls.Certificate{Certificate: [][]byte{certificate}, PrivateKey: private}
-	text := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})
-	s.check(os.WriteFile(s.CAFile, text, 0o600))
-	s.TLS = &tls.Config{ServerName: "127.0.0.1", RootCAs: x509.NewCertPool()}
-	s.TLS.RootCAs.AppendCertsFromPEM(text)
+	path, authority := testkit.Certificate(t, t.TempDir())
+	s := &Server{
+		CAFile: path, TLS: &tls.Config{ServerName: "127.0.0.1", RootCAs: authority},
+		t: t, mode: mode, certificate: testkit.Must(tls.LoadX509KeyPair(path, path))(t), seen: make(map[*smtp.Conn]bool),
+	}
 	s.Start()
 	t.Cleanup(s.Kill)
 	return s
 }
 
-func (s *Server) check(err error) {
-	if err != nil {
-		s.t.Helper()
-		s.t.Fatal(err)
-	}
-}
-
 // Start starts a server that was killed.
 func (s *Server) Start() {
 	listener, err := net.Listen("tcp", cmp.Or(s.Address, "127.0.0.1:0"))
-	s.check(err)
+	testkit.Check(s.t, err)
 	server := smtp.NewServer(smtp.BackendFunc(func(c *smtp.Conn) (smtp.Session, error) {
 		s.mutex.Lock()
 		defer s.mutex.Unlock()
@@ -143,11 +126,7 @@ func (s *Server) Mails() []Mail {
 // Await returns the mail with a number, from 1, once it has come.
 func (s *Server) Await(number int) Mail {
 	s.t.Helper()
-	for deadline := time.Now().Add(time.Minute); len(s.Mails()) < number; time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			s.t.Fatalf("mail %d did not come", number)
-		}
-	}
+	testkit.Eventually(s.t, fmt.Sprint("mail ", number), func() bool { return len(s.Mails()) >= number })
 	return s.Mails()[number-1]
 }
 

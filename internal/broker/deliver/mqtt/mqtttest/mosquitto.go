@@ -1,6 +1,4 @@
 // Package mqtttest runs Mosquitto on loopback, for tests.
-//
-
 package mqtttest
 
 import (
@@ -15,13 +13,12 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/eclipse/paho.golang/packets"
 	"github.com/eclipse/paho.golang/paho"
-)
 
-const patience = time.Minute
+	"github.com/hark/hark/internal/testkit"
+)
 
 // A Server keeps its address and its files when it is killed and started again.
 type Server struct {
@@ -36,58 +33,41 @@ type Server struct {
 func Program(t testing.TB, name string) string {
 	t.Helper()
 	// Debian has the server outside most users' PATH.
-	for _, candidate := range []string{name, "/usr/sbin/" + name} {
-		if path, err := exec.LookPath(candidate); err == nil {
-			return path
-		}
-	}
-	if os.Getenv("HARK_TEST_ALL") != "" {
-		t.Fatalf("%s is not installed", name)
-	}
-	t.Skipf("%s is not installed", name)
-	return ""
+	return testkit.Program(t, name, "/usr/sbin/"+name)
 }
 
 // New starts one with more lines of configuration. It ends with the test.
 func New(t testing.TB, lines ...string) *Server {
 	m := &Server{t: t, program: Program(t, "mosquitto"), folder: t.TempDir()}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	m.check(err)
+	testkit.Check(m.t, err)
 	m.Address = listener.Addr().String()
 	me, err := user.Current()
-	m.check(cmp.Or(err, listener.Close()))
+	testkit.Check(m.t, cmp.Or(err, listener.Close()))
 	config := fmt.Sprintf("user %s\npersistence_location %s/\nmax_queued_messages 100000\nallow_anonymous true\nset_tcp_nodelay true\nlistener %d 127.0.0.1\n%s\n",
 		me.Username, m.folder, listener.Addr().(*net.TCPAddr).Port, strings.Join(lines, "\n"))
-	m.check(os.WriteFile(filepath.Join(m.folder, "config"), []byte(config), 0o600))
+	testkit.Check(m.t, os.WriteFile(filepath.Join(m.folder, "config"), []byte(config), 0o600))
 	t.Cleanup(m.Kill)
 	m.Start()
 	return m
 }
 
-func (m *Server) check(err error) {
-	if err != nil {
-		m.t.Helper()
-		m.t.Fatal(err)
-	}
-}
-
 // Start starts one that was killed, and waits until its own log says that it listens.
 func (m *Server) Start() {
 	log, err := os.Create(filepath.Join(m.folder, "log"))
-	m.check(err)
+	testkit.Check(m.t, err)
 	command := exec.Command(m.program, "-c", filepath.Join(m.folder, "config"))
 	command.Stderr = log
-	m.check(cmp.Or(command.Start(), log.Close()))
+	testkit.Check(m.t, cmp.Or(command.Start(), log.Close()))
 	m.command = command
-	for deadline := time.Now().Add(patience); ; time.Sleep(5 * time.Millisecond) {
-		said, err := os.ReadFile(log.Name())
-		if m.check(err); strings.Contains(string(said), " running\n") {
-			return
-		}
-		if strings.Contains(string(said), "Error") || time.Now().After(deadline) {
+	testkit.Eventually(m.t, "Mosquitto to run", func() bool {
+		said := string(testkit.Must(os.ReadFile(log.Name()))(m.t))
+		running := strings.Contains(said, " running\n")
+		if !running && strings.Contains(said, "Error") {
 			m.t.Fatalf("Mosquitto does not start:\n%s", said)
 		}
-	}
+		return running
+	})
 }
 
 // Kill is kill -9.
@@ -120,7 +100,7 @@ func (m *Server) Client(id string, filters ...string) *Client {
 	c.Connect()
 	for _, filter := range filters {
 		_, err := c.client.Subscribe(m.t.Context(), &paho.Subscribe{Subscriptions: []paho.SubscribeOptions{{Topic: filter, QoS: 2}}})
-		m.check(err)
+		testkit.Check(m.t, err)
 	}
 	return c
 }
@@ -128,10 +108,10 @@ func (m *Server) Client(id string, filters ...string) *Client {
 // Connect connects again after Mosquitto was killed.
 func (c *Client) Connect() {
 	socket, err := net.Dial("tcp", c.m.Address)
-	c.m.check(err)
+	testkit.Check(c.m.t, err)
 	c.m.t.Cleanup(func() { _ = socket.Close() })
 	c.client = paho.NewClient(paho.ClientConfig{
-		Conn: packets.NewThreadSafeConn(socket), PacketTimeout: patience,
+		Conn: packets.NewThreadSafeConn(socket), PacketTimeout: testkit.Patience,
 		OnPublishReceived: []func(paho.PublishReceived) (bool, error){func(r paho.PublishReceived) (bool, error) {
 			c.mutex.Lock()
 			defer c.mutex.Unlock()
@@ -140,14 +120,14 @@ func (c *Client) Connect() {
 		}},
 	})
 	_, err = c.client.Connect(c.m.t.Context(), &paho.Connect{ClientID: c.id, Properties: &paho.ConnectProperties{SessionExpiryInterval: new(uint32(3600))}})
-	c.m.check(err)
+	testkit.Check(c.m.t, err)
 }
 
 // Send returns once Mosquitto has a message of QoS 1.
 func (c *Client) Send(message *paho.Publish) {
 	c.m.t.Helper()
 	_, err := c.client.Publish(c.m.t.Context(), message)
-	c.m.check(err)
+	testkit.Check(c.m.t, err)
 }
 
 // Publish is Send at QoS 1.
@@ -157,17 +137,13 @@ func (c *Client) Publish(topic, payload string) {
 }
 
 // Await returns all that has come, once that is at least so many.
-func (c *Client) Await(count int) []*paho.Publish {
+func (c *Client) Await(count int) (received []*paho.Publish) {
 	c.m.t.Helper()
-	for deadline := time.Now().Add(patience); ; time.Sleep(5 * time.Millisecond) {
+	testkit.Eventually(c.m.t, fmt.Sprint(count, " messages"), func() bool {
 		c.mutex.Lock()
-		received := slices.Clone(c.received)
-		c.mutex.Unlock()
-		if len(received) >= count {
-			return received
-		}
-		if time.Now().After(deadline) {
-			c.m.t.Fatalf("%d messages came, not %d", len(received), count)
-		}
-	}
+		defer c.mutex.Unlock()
+		received = slices.Clone(c.received)
+		return len(received) >= count
+	})
+	return received
 }
