@@ -60,6 +60,18 @@ func TestMQTTWithTLSAndALogin(t *testing.T) {
 }
 
 // awaitAny returns the first of some servers whose answer comes to hold a text.
+func TestAChannelSaysThatItsMQTTBrokerIsAway(t *testing.T) {
+	m := mqtttest.New(t)
+	r := start(t, t.TempDir(), map[string]string{"mqtt": "mqtt://" + m.Address})
+	r.expect(200, "PUT /v1/channels/all", "", `{"mqtt":{"topic":"alerts"}}`)
+	r.expect(200, "PUT /v1/subscriptions/all", "", `{"query":"FROM >"}`)
+	m.Kill()
+	r.expect(200, "POST /v1/topics/a/events", "", `{}`)
+	awaitAny(t, "GET /v1/channels/all/deliveries", `"state":"held","reason":"the MQTT broker cannot be reached`, r)
+	m.Start()
+	awaitAny(t, "GET /v1/channels/all/deliveries", `"state":"idle","matched":1,"sent":1`, r)
+}
+
 func awaitAny(t *testing.T, route, text string, servers ...*running) int {
 	t.Helper()
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {

@@ -164,12 +164,14 @@ func (p *partition) stateOf(feed catalog.Feed, state *progress.Channel) (_ State
 	if !found {
 		return Off, ""
 	}
-	if sender := p.options.Senders[channel.Push.Kind]; sender != nil {
-		reason = sender.Plan(&channel).Hold
-	} else {
-		reason = p.options.Senders.Warning(channel.Push)
-	}
 	busy := state.Waiting() > 0 || state.Inviting
+	if sender := p.options.Senders[channel.Push.Kind]; sender == nil {
+		reason = p.options.Senders.Warning(channel.Push)
+	} else if plan := sender.Plan(&channel); busy {
+		reason = cmp.Or(plan.Hold, plan.Away)
+	} else {
+		reason = plan.Hold
+	}
 	switch {
 	case channel.Paused:
 		return Paused, ""

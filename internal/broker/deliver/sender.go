@@ -46,6 +46,8 @@ type Plan struct {
 	Hold string
 	// Absent says that Hold lasts only while the receiver is away, so Plan is asked again soon.
 	Absent bool
+	// Away, unless "", says why the last Send had to Wait. Unlike Hold, it stops no attempt.
+	Away string
 	// Invitation, unless "", has Send called with an empty batch, despite Hold, until that succeeds once for this text.
 	Invitation string
 	// A batch ends at Notifications or at Bytes of events, but not among those that fell due together, as a digest's do.

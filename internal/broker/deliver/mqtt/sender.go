@@ -10,6 +10,7 @@ import (
 	"io"
 	"log/slog"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/eclipse/paho.golang/packets"
@@ -44,6 +45,8 @@ const redialPause = time.Second
 // A Sender is the deliver.Sender of MQTT channels. They share one connection, which the first batch opens.
 type Sender struct {
 	options Options
+	// away says that the last attempt to connect failed.
+	away atomic.Bool
 
 	// turn guards the rest. It is a channel, so that waiting for it can be given up.
 	turn       chan struct{}
@@ -96,6 +99,7 @@ func (s *Sender) connect(ctx context.Context) (*Connection, error) {
 		s.options.Logger.Warn("mqtt channels wait for their broker", "error", err)
 	}
 	s.connection, s.refused, s.refusedAt = c, err, time.Now()
+	s.away.Store(err != nil)
 	return c, err
 }
 

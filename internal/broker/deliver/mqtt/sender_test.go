@@ -99,6 +99,10 @@ func TestABrokerThatIsKilledMidway(t *testing.T) {
 		t.Fatalf("got %#v", failure)
 	}
 	wantFailure(t, s.Send(t.Context(), batchOf("alerts", 1)), deliver.Wait, 0)
+	channel := batchOf("alerts", 0).Channel
+	if plan := s.Plan(&channel); plan.Away == "" || plan.Hold != "" {
+		t.Errorf("without the broker: %+v", plan)
+	}
 	m.Start()
 	listener = m.Client("later", "#")
 	time.Sleep(redialPause)
@@ -106,6 +110,9 @@ func TestABrokerThatIsKilledMidway(t *testing.T) {
 		t.Fatal(err)
 	}
 	listener.Await(5)
+	if plan := s.Plan(&channel); plan.Away != "" {
+		t.Errorf("with the broker back: %+v", plan)
+	}
 }
 
 func TestWhoMayPublishWhere(t *testing.T) {

@@ -82,5 +82,9 @@ func (s *Sender) Plan(channel *broker.Channel) deliver.Plan {
 	if err := s.check(outletOf(channel.Push.Settings), channel.Owner); err != nil {
 		plan.Hold = err.Error()
 	}
+	if s.away.Load() {
+		// The error itself would show subscribers the broker's address.
+		plan.Away = "the MQTT broker cannot be reached or refuses the login; the server's log says which"
+	}
 	return plan
 }
