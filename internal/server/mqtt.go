@@ -29,7 +29,7 @@ func (p *mqttPart) settings() []Setting {
 	return append(p.remote.settings("mqtt", "be a client of the MQTT broker at `URL`, such as mqtt://localhost or mqtts://USER@HOST", ports), []Setting{
 		{Name: "mqtt-cert", Help: "show that server the certificate in `FILE`", path: true, set: text(&p.cert)},
 		{Name: "mqtt-key", Help: "the `FILE` with the key of mqtt-cert", path: true, set: text(&p.key)},
-		{Name: "mqtt-topic", Help: "store the messages that fit `FILTERS`, joined by commas, as events", List: true, set: p.setFilters},
+		{Name: "mqtt-topic", Help: "store the messages that fit `FILTERS`, joined by commas, as events; a level +NAME becomes a field", List: true, set: p.setFilters},
 		{Name: "mqtt-retained", Default: "skip", Help: "`WHAT` to do with retained messages: skip, or store them once", set: choice(&p.retained, "skip", "once")},
 		{Name: "mqtt-expiry", Default: "7d", Help: "have messages kept for `TIME` while hark is away", set: duration(&o.Expiry)},
 		{Name: "mqtt-client-id", Help: "connect as `ID` (default: one that stays with the data)", set: text(&o.ClientID)},

@@ -39,6 +39,8 @@ type Bridge struct {
 	publish publisher
 	logger  *slog.Logger
 	metrics metrics
+	// named are the filters that name levels.
+	named []namedFilter
 	// Each keeps one kind of trouble to a line of the log in a while.
 	disconnections, refusals, delays rate.Sometimes
 
@@ -57,6 +59,7 @@ type publisher func(context.Context, []broker.Event, broker.PublishOptions) (bro
 func start(b *broker.Broker, options Options, publish publisher) *Bridge {
 	const quiet = 10 * time.Second
 	br := &Bridge{options: options, broker: b, publish: publish, logger: options.Logger, metrics: newMetrics(), tried: make(chan struct{})}
+	br.options.Filters, br.named = separateNames(options.Filters)
 	br.disconnections.Interval, br.refusals.Interval, br.delays.Interval = quiet, quiet, quiet
 	br.markTried = sync.OnceFunc(func() { close(br.tried) })
 	br.stop = b.WhileHolding("the MQTT bridge", func(ctx context.Context, hold broker.Hold) error {

@@ -142,6 +142,26 @@ func TestWhatIsStoredAndWhatIsCounted(t *testing.T) {
 	equal(t, valueOf(t, br.metrics.messages.WithLabelValues(notJSON)), 0)
 }
 
+func TestNamedLevelsBecomeFields(t *testing.T) {
+	r := newRig(t, broker.Config{})
+	br := r.start("air/+site", "$share/g/raw/+site/+/+measure/#", "plain/+")
+	for _, c := range [][3]string{
+		{"air/oslo", `{"pm": 1} `, `air.oslo {"pm": 1,"site":"oslo"}`},
+		{`air/St. "Å"`, "{ }", `air.St__"Å" {"site":"St. \"Å\""}`},
+		{"air/oslo", `{"site": "rome"}`, `air.oslo {"site": "rome","site":"oslo"}`},
+		{"raw/oslo/7/pm", "21.5\n", `raw.oslo.7.pm {"value":21.5,"site":"oslo","measure":"pm"}`},
+		{"plain/oslo", `{}`, `plain.oslo {}`},
+	} {
+		for _, bad := range []string{"", "on", `{"a":`, `{"a":1,}`, `1,"b":2`} {
+			r.device.Publish(c[0], bad)
+		}
+		r.device.Publish(c[0], c[1])
+		r.expect(c[2])
+	}
+	br.Stop()
+	equal(t, valueOf(t, br.metrics.messages.WithLabelValues(notJSON)), 25)
+}
+
 func TestRetainedMessages(t *testing.T) {
 	r := newRig(t, broker.Config{})
 	retain := func(topic, payload string) {

@@ -68,7 +68,7 @@ func (br *Bridge) eventOf(m *paho.Publish) (e broker.Event, ok bool) {
 		br.metrics.messages.WithLabelValues(ownOutput).Inc()
 		return e, false
 	}
-	e = broker.Event{Topic: topicOf(m.Topic), Data: m.Payload}
+	e = broker.Event{Topic: topicOf(m.Topic), Data: br.dataOf(m)}
 	outcome, err := badTopic, topic.Check(e.Topic)
 	if err == nil {
 		if outcome, err = notJSON, event.Validate(e.Data); len(e.Data) > event.MaxBytes {

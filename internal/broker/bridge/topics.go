@@ -35,14 +35,17 @@ func CheckFilters(filters []string) error {
 		if err := mqtt.CheckText(filter); err != nil {
 			return fmt.Errorf("%.100q: %w", filter, err)
 		}
-		levels := levelsOf(filter)
+		if err := checkNames(filter); err != nil {
+			return fmt.Errorf("%q: %w", filter, err)
+		}
+		levels := levelsOf(withoutNames(filter))
 		for at, level := range levels {
 			if strings.ContainsAny(level, "+#") && level != "+" && (level != "#" || at < len(levels)-1) {
 				return fmt.Errorf("%q: + stands for a whole level, and # for all the last ones, as in sensors/+/readings/#", filter)
 			}
 		}
 		for _, earlier := range filters[:i] {
-			if overlap(levelsOf(earlier), levels) {
+			if overlap(levelsOf(withoutNames(earlier)), levels) {
 				return fmt.Errorf("%q and %q overlap, so a message could be stored twice; give one filter that covers both", earlier, filter)
 			}
 		}

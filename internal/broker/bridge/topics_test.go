@@ -28,7 +28,7 @@ func FuzzTopics(f *testing.F) {
 }
 
 func TestBadFilters(t *testing.T) {
-	for _, filters := range []string{"", "a/#/b", "a#", "a/b+", "a\x00", "a,a", "$share/g/a/b,a/+"} {
+	for _, filters := range []string{"", "a/#/b", "a#", "a/b+", "a\x00", "a,a", "$share/g/a/b,a/+", "+a/+a", "+a b", "++", "+value", "a/+x,a/+y"} {
 		if CheckFilters(strings.Split(filters, ",")) == nil {
 			t.Errorf("%q passes", filters)
 		}
