@@ -12,6 +12,7 @@ import (
 	"github.com/hark/hark/internal/broker/catalog"
 	"github.com/hark/hark/internal/broker/ledger"
 	"github.com/hark/hark/internal/broker/output"
+	"github.com/hark/hark/internal/engine"
 	"github.com/hark/hark/internal/eval"
 	"github.com/hark/hark/internal/lang"
 	"github.com/hark/hark/internal/topic"
@@ -187,6 +188,5 @@ func (x *scratch) explain(event Event, answers []byte) (eval.Explanation, error)
 	if !x.subscription.IsPattern {
 		return x.Engine.ExplainWithAnswers(x.subscription.Source(), event, answers)
 	}
-	names := eval.NewCatalog().View()
-	return eval.Explain(&names, x.subscription.Query, x.query, event.Topic, event.Data, nil)
+	return engine.ExplainPattern(x.subscription.Query, event)
 }

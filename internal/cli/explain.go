@@ -12,6 +12,7 @@ import (
 	"github.com/hark/hark/internal/cli/output"
 	"github.com/hark/hark/internal/cli/subscriptions"
 	"github.com/hark/hark/internal/engine"
+	"github.com/hark/hark/internal/eval"
 )
 
 func newExplainCommand(env environment) *cobra.Command {
@@ -82,16 +83,19 @@ func (x *explainer) start(loaded *engine.Engine) error {
 	switch x.engine = loaded; {
 	case x.query == "":
 		return fmt.Errorf("--id: there is no subscription %s", x.id)
-	case x.isPattern:
-		return fmt.Errorf("--id: %s is an EventBridge pattern, and only a query can be explained", x.id)
 	case x.isStateful:
 		x.console.Say("note: TOP and ONCE PER depend on earlier events, and are not shown")
 	}
 	return nil
 }
 
-func (x *explainer) explain(ctx context.Context, event engine.Event) error {
-	explanation, err := x.engine.Explain(ctx, x.query, event, true)
+func (x *explainer) explain(ctx context.Context, event engine.Event) (err error) {
+	var explanation eval.Explanation
+	if x.isPattern {
+		explanation, err = engine.ExplainPattern(x.query, event)
+	} else {
+		explanation, err = x.engine.Explain(ctx, x.query, event, true)
+	}
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/hark/hark/internal/costly"
 	"github.com/hark/hark/internal/costly/planner"
 	"github.com/hark/hark/internal/eval"
+	"github.com/hark/hark/internal/eventbridge"
 	"github.com/hark/hark/internal/lang"
 	"github.com/hark/hark/internal/topic"
 )
@@ -34,6 +35,16 @@ func (e *Engine) ExplainWithAnswers(text string, event Event, answers []byte) (e
 		return eval.Explanation{}, err
 	}
 	return e.explain(text, event, func(evaluator *eval.Evaluator, call planner.Call) []byte { return known.Result(evaluator.Name(call)) })
+}
+
+// ExplainPattern is Explain for an EventBridge pattern.
+func ExplainPattern(pattern string, event Event) (eval.Explanation, error) {
+	query, err := eventbridge.Parse([]byte(pattern))
+	if err != nil {
+		return eval.Explanation{}, err
+	}
+	names := eval.NewCatalog().View()
+	return eval.Explain(&names, pattern, query, event.Topic, event.Data, nil)
 }
 
 func (e *Engine) explain(text string, event Event, call eval.Caller) (eval.Explanation, error) {

@@ -9,26 +9,20 @@ import (
 )
 
 func TestAPatternKeepsToItsTopics(t *testing.T) {
-	succeed := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
 	original, err := engine.New(engine.Config{})
-	succeed(err)
-	succeed(original.SubscribePattern("bound", []byte(`{"x": [1]}`), "a.>", "b"))
-	succeed(original.SubscribePattern("free", []byte(`{"x": [1]}`)))
+	check(t, err)
+	check(t, original.SubscribePattern("bound", []byte(`{"x": [1]}`), "a.>", "b"))
+	check(t, original.SubscribePattern("free", []byte(`{"x": [1]}`)))
 	for _, paused := range []bool{true, false} {
 		_, err = original.SetPaused("bound", paused)
-		succeed(err)
+		check(t, err)
 	}
 	var saved bytes.Buffer
 	_, err = original.Snapshot().WriteTo(&saved)
-	succeed(err)
+	check(t, err)
 	restored, err := engine.New(engine.Config{})
-	succeed(err)
-	succeed(restored.Restore(&saved))
+	check(t, err)
+	check(t, restored.Restore(&saved))
 
 	for _, e := range []*engine.Engine{original, restored} {
 		for topic, want := range map[string][]string{"a.z": {"bound", "free"}, "b": {"bound", "free"}, "c": {"free"}} {
@@ -37,6 +31,6 @@ func TestAPatternKeepsToItsTopics(t *testing.T) {
 				t.Errorf("on %s: got %v and %v, want %v", topic, got, err, want)
 			}
 		}
-		succeed(e.Close())
+		check(t, e.Close())
 	}
 }

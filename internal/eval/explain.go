@@ -132,7 +132,7 @@ func (x *explainer) explain(condition lang.Condition, not negation, depth int, d
 	case *lang.And:
 		terms = n.Terms
 	case *lang.Or:
-		if n.Span != n.Terms[0].Extent() { // Otherwise it is one IN.
+		if !isOneTest(n) {
 			terms = n.Terms
 		}
 	}
@@ -148,7 +148,22 @@ func (x *explainer) explain(condition lang.Condition, not negation, depth int, d
 	}
 }
 
+// isOneTest holds for an IN, and for a list in an EventBridge pattern, whose terms have no text of their own.
+func isOneTest(or *lang.Or) bool {
+	first := or.Terms[0].Extent()
+	return or.End > 0 && (first == or.Span || first.End == 0)
+}
+
 func (x *explainer) text(node lang.Node) string {
+	// An EventBridge pattern does not spell these two.
+	if node.Extent().End == 0 {
+		switch n := node.(type) {
+		case *lang.Field:
+			return n.Path.String()
+		case *lang.Any:
+			return "ANY " + x.text(n.Field)
+		}
+	}
 	return x.source[node.Extent().Start:node.Extent().End]
 }
 

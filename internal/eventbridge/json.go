@@ -19,9 +19,10 @@ type node struct {
 	kind jsontext.Kind
 	// text is a string in NFC, or another scalar as spelled.
 	text string
-	// key is set for the members of an object.
-	key   string
-	items []*node
+	// key and where it starts are set for the members of an object.
+	key      string
+	keyStart int
+	items    []*node
 }
 
 func (p *parser) readPattern() *node {
@@ -72,7 +73,7 @@ func (p *parser) readMembers(decoder *jsontext.Decoder, object *node) {
 	for decoder.PeekKind() != '}' {
 		key := p.read(decoder)
 		member := p.read(decoder)
-		member.key = key.text
+		member.key, member.keyStart = key.text, key.span.Start
 		if earlier, repeated := places[key.text]; repeated {
 			object.items[earlier] = nil
 			if len(p.warnings) < maxWarnings {

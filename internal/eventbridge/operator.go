@@ -24,10 +24,10 @@ func field(path event.Path, readings ...value.Reading) *lang.Field {
 	return f
 }
 
-func anyOf(terms ...lang.Condition) lang.Condition { return &lang.Or{Terms: terms} }
+func anyOf(terms ...lang.Condition) *lang.Or { return &lang.Or{Terms: terms} }
 
 // leaf is the condition that a value at the path is one of a list's alternatives.
-func (p *parser) leaf(path event.Path, list *node) lang.Condition {
+func (p *parser) leaf(path event.Path, list *node) *lang.Or {
 	p.grow(path, list, list.span.End-list.span.Start)
 	var terms []lang.Condition
 	var scalars []*node

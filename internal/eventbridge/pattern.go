@@ -36,7 +36,7 @@ func Parse(pattern []byte) (query *lang.Query, err error) {
 	defer lang.Catch(&err)
 	p := &parser{source: string(pattern), combinations: 1}
 	where := p.conjunction(p.demands(nil, nil, p.readPattern()), 0)
-	return &lang.Query{Where: where, Warnings: p.warnings}, nil
+	return &lang.Query{Where: where, Growth: max(0, p.size-len(pattern)), Warnings: p.warnings}, nil
 }
 
 func (p *parser) errorAt(n *node, format string, args ...any) *lang.Diagnostic {
@@ -131,7 +131,7 @@ func (p *parser) conjunction(demands []demand, depth int) lang.Condition {
 		if len(d.path) == depth {
 			terms = append(terms, p.branches(d, nil, depth))
 		} else if key := d.path[depth].Key; len(d.path) == depth+1 && d.list != nil {
-			terms = append(terms, p.leaf(d.path[depth:], d.list))
+			terms = append(terms, asOneTest(p.leaf(d.path[depth:], d.list), d))
 		} else if inner[key] = append(inner[key], d); len(inner[key]) == 1 {
 			keys = append(keys, key)
 		}
@@ -146,7 +146,7 @@ func (p *parser) conjunction(demands []demand, depth int) lang.Condition {
 // present pick the element; where none is, absence means from every element.
 func (p *parser) inside(group []demand, depth int) lang.Condition {
 	if len(group) == 1 && group[0].list != nil {
-		return p.leaf(group[0].path[depth:], group[0].list)
+		return asOneTest(p.leaf(group[0].path[depth:], group[0].list), group[0])
 	}
 	inOneElement := func(term lang.Condition) lang.Condition {
 		return &lang.Any{Field: field(group[0].path[depth : depth+1]), Term: term, OnlyInArrays: true}
@@ -159,9 +159,18 @@ func (p *parser) inside(group []demand, depth int) lang.Condition {
 	}
 	nowhere := isNot(p.anyPresent(group, depth))
 	if !slices.ContainsFunc(group, func(d demand) bool { return len(d.list.items) > 1 }) {
-		return nowhere
+		return asOneTest(anyOf(nowhere), group...)
 	}
-	return anyOf(nowhere, inOneElement(&lang.And{Terms: []lang.Condition{p.anyPresent(group, depth+1), p.conjunction(group, depth+1)}}))
+	return asOneTest(anyOf(nowhere, inOneElement(&lang.And{Terms: []lang.Condition{p.anyPresent(group, depth+1), p.conjunction(group, depth+1)}})), group...)
+}
+
+// asOneTest gives a condition the text of its leaves, by which an explanation shows it.
+func asOneTest(test *lang.Or, leaves ...demand) lang.Condition {
+	test.Span = lang.Span{Start: leaves[0].list.keyStart}
+	for _, leaf := range leaves {
+		test.Span = lang.Span{Start: min(test.Start, leaf.list.keyStart), End: max(test.End, leaf.list.span.End)}
+	}
+	return test
 }
 
 // needsPresence reports whether the demand fails where all its fields are absent.

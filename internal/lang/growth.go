@@ -12,6 +12,29 @@ func (p *parser) grow(offset, size int, message string) {
 	}
 }
 
+// RegexpSteps is the size of the query's regular expressions. Each step may be tried at each character of a text.
+func (q *Query) RegexpSteps() int {
+	if q.Growth == 0 {
+		return 0
+	}
+	steps := regexpSteps(q.Where)
+	if q.Ranking != nil {
+		steps += regexpSteps(q.Ranking.By)
+	}
+	if q.Repeats != nil {
+		steps += regexpSteps(q.Repeats.Until)
+	}
+	return steps
+}
+
+func regexpSteps(node Node) (steps int) {
+	if pattern, ok := node.(*Pattern); ok {
+		steps = pattern.steps
+	}
+	EachChild(node, func(child Node) { steps += regexpSteps(child) })
+	return steps
+}
+
 // regexpSize estimates a compiled expression. A repeat copies the steps of its
 // operand, but the copies share the ranges of its classes.
 func regexpSize(re *syntax.Regexp) (steps, ranges int) {

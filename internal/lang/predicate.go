@@ -139,9 +139,10 @@ func (p *parser) pattern(start int, subject Expression, kind Syntax) Condition {
 	pattern := p.text()
 	p.needsField(start, subject)
 	p.readAs(subject, value.AsText)
+	steps := 0
 	switch kind {
 	case Regexp:
-		p.checkRegexp(pattern)
+		steps = p.checkRegexp(pattern)
 	case Words:
 		if p.toPhrase(pattern).Len() > maxPhraseWords {
 			panic(p.errorAt(pattern.Start, "CONTAINS takes at most %d words in a row; join several with AND", maxPhraseWords))
@@ -149,7 +150,7 @@ func (p *parser) pattern(start int, subject Expression, kind Syntax) Condition {
 	default:
 		p.checkLike(pattern)
 	}
-	return &Pattern{condition{p.since(start)}, subject, value.AsText, kind, pattern.Text}
+	return &Pattern{condition{p.since(start)}, subject, value.AsText, kind, pattern.Text, steps}
 }
 
 // maxPhraseWords bounds the cost of a phrase of prefixes on repetitive text.
@@ -164,7 +165,9 @@ func (p *parser) toPhrase(c *Constant) words.Phrase {
 	return phrase
 }
 
-func (p *parser) checkRegexp(pattern *Constant) {
+func (p *parser) checkRegexp(pattern *Constant) (steps int) {
+	// This comes first, as it is the parsing that takes the time.
+	p.grow(pattern.Start, foldedWidth(pattern.Text)/foldsPerStep, "too many characters are in ranges that ignore case; put a wide range such as [\\x{80}-\\x{FFFF}] in an expression without (?i)")
 	parsed, err := syntax.Parse(pattern.Text, syntax.Perl)
 	var mistake *syntax.Error
 	if errors.As(err, &mistake) {
@@ -176,6 +179,7 @@ func (p *parser) checkRegexp(pattern *Constant) {
 	if strings.HasPrefix(pattern.Text, "%") && strings.HasSuffix(pattern.Text, "%") && len(pattern.Text) > 2 {
 		p.warnAt(pattern.Start, "%% is an ordinary character in MATCHES; it is a wildcard in LIKE")
 	}
+	return steps
 }
 
 func (p *parser) checkLike(pattern *Constant) {

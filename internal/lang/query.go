@@ -89,6 +89,7 @@ func (p *parser) query() *Query {
 		panic(p.unexpected(wanted))
 	}
 	query.Warnings, query.Terms, query.Graded = p.warnings, p.terms, p.sawDegrees && IsGraded(query.Where)
+	query.Growth = p.growth
 	if query.Calls = p.calls; p.calls != nil {
 		for _, call := range p.calls {
 			query.Functions = append(query.Functions, call.Name)

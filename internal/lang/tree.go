@@ -38,6 +38,8 @@ type Query struct {
 	Calls     []FunctionUse
 	// Terms lists the uses of terms, which whoever knows the terms must check.
 	Terms []TermUse
+	// Growth is about how many bytes longer it would be with all that it repeats written out.
+	Growth int
 	// Warnings point out likely slips.
 	Warnings []*Diagnostic
 }
@@ -160,6 +162,8 @@ type (
 		Reading value.Reading
 		Syntax  Syntax
 		Text    string
+		// steps is the size of a Regexp.
+		steps int
 	}
 	// Graded has the degree that a shape, or else the named term, gives its best value.
 	Graded struct {

@@ -13,6 +13,8 @@ import (
 // What a subscription costs, beside 1 for itself and 1 for each place of its TOP.
 const (
 	bytesPerCost = 256
+	// stepsPerCost is about as many tests of a text as fit in those bytes.
+	stepsPerCost = 32
 	repeatsCost  = 10
 	functionCost = 100
 )
@@ -107,7 +109,7 @@ func (s *State) bind(sub *Subscription, query *lang.Query, grant *Grant) error {
 }
 
 func costOf(text string, query *lang.Query) uint64 {
-	cost := 1 + len(text)/bytesPerCost + functionCost*len(query.Functions)
+	cost := 1 + (len(text)+query.Growth)/bytesPerCost + query.RegexpSteps()/stepsPerCost + functionCost*len(query.Functions)
 	if query.Ranking != nil {
 		cost += query.Ranking.K
 	}
