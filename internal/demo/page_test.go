@@ -109,3 +109,21 @@ func TestANewcomerSavesASearchAndUnderstandsIt(t *testing.T) {
 	page.See("header a[href='"+d.url+"/demo/']", "Demo")
 	page.Screenshot("demo-console")
 }
+
+func TestThePageAsksForAToken(t *testing.T) {
+	const token = "a-secret-of-over-twenty-bytes"
+	d := start(t, []string{"HARK_ADMIN_TOKEN=" + token}, "--rate", "0.1", "--mail-spacing", "100ms")
+	d.header.Set("Authorization", "Bearer "+token)
+	page := browser.Open(t, d.url+"/demo/")
+	page.Fill("[name=token]", "wrong")
+	page.Click("button", "Sign in")
+	page.See(".gate", "not known")
+	page.Fill("[name=token]", token)
+	page.Click("button", "Sign in")
+	page.Click(".search button", "Save this search")
+	page.See(".search button", "Saved")
+	d.publish(flat("The first flat", 100))
+	page.See(".matches li", "The first flat")
+	page.See(".why", "As judged when it was sent to you")
+	page.See(".inbox li", "The first flat")
+}

@@ -95,7 +95,8 @@ func (p *Page) watch(watchers *sync.WaitGroup) {
 				return
 			}
 			// The browser logs each refusal of the API, which a page may well expect.
-			refusal := message.Source == "network" && (strings.HasPrefix(message.URL, p.origin+"/v1/") || message.URL == p.origin+"/metrics")
+			path := strings.TrimPrefix(message.URL, p.origin)
+			refusal := message.Source == "network" && (strings.HasPrefix(path, "/v1/") || path == "/metrics" || path == "/demo/town")
 			if message.IsException() || message.Type == chromedp.ConsoleError && !refusal {
 				p.fault("the page logged %s (%s:%d)", message, message.URL, message.Line+1)
 			}
