@@ -161,9 +161,6 @@ func (c *churn) follow(admin caller) {
 	go func() { _, _ = io.Copy(io.Discard, body) }()
 }
 
-// The long run is
-//
-//	go test ./internal/crash -run LevelsOff -churn 20m -timeout 30m -v
 func TestAServerLevelsOffUnderChurn(t *testing.T) {
 	t.Parallel()
 	c := newChurn(t)
