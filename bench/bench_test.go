@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/hark/hark/internal/testkit"
 	"github.com/hark/hark/internal/testkit/workload"
 )
 
@@ -113,35 +114,28 @@ func TestExprAgreesWithPlainEvaluation(t *testing.T) {
 	for _, name := range []string{"vague", "words", "infix"} {
 		c := benchCase{settings: quickSettings(t, ""), workload: name, size: size}
 		events, err := drawEvents(name, size, c.seed, 100)
-		must(t, err)
+		testkit.Check(t, err)
 		known, err := newReference(events, size)
-		must(t, err)
-		must(t, c.eachQuery(known.add))
+		testkit.Check(t, err)
+		testkit.Check(t, c.eachQuery(known.add))
 		loop, err := newExpr(events[0])
-		must(t, err)
+		testkit.Check(t, err)
 		_, err = c.subscribePeer(loop)
-		must(t, err)
+		testkit.Check(t, err)
 		total := 0
 		for _, s := range known.samples {
 			ids, err := loop.match(s.event, nil)
-			must(t, err)
+			testkit.Check(t, err)
 			var matches []match
 			for _, id := range ids {
 				matches = append(matches, match{id, s.degrees[id]})
 			}
-			must(t, s.check(matches))
+			testkit.Check(t, s.check(matches))
 			total += len(ids)
 		}
 		if total == 0 {
 			t.Errorf("nothing matched on %s", name)
 		}
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }
 

@@ -2,16 +2,9 @@ package main
 
 import (
 	"errors"
-	"flag"
-	"fmt"
 	"io"
-	"os"
 	"strconv"
-	"strings"
-	"text/tabwriter"
 	"time"
-
-	"github.com/hark/hark/internal/testkit/process"
 )
 
 // brokerRun measures the real binary over HTTP on loopback, with every write synced:
@@ -19,59 +12,13 @@ import (
 //	go run -C bench . broker
 //
 // Clients and server share the machine. Each count of notifications is checked against the library's.
-type brokerRun struct {
-	out            *tabwriter.Writer
-	binary, folder string
-	// scale divides every size, for a quick run. The targets hold only at 1.
-	scale    int
-	verdicts []verdict
-}
+type brokerRun struct{ serverSuite }
 
-func measureBroker(arguments []string, out, usage io.Writer) (err error) {
-	flags := flag.NewFlagSet("bench broker", flag.ContinueOnError)
-	flags.SetOutput(usage)
-	r := brokerRun{out: tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)}
-	flags.IntVar(&r.scale, "divide", 1, "divide every size by `n`")
-	flags.StringVar(&r.binary, "binary", "", "measure the hark in `file`, and build none")
-	names := flags.String("cases", "own,shared,latency,searches", "the `cases` to run")
-	parent := flags.String("data", "", "keep the data under `folder`, which should be on a real disk (default the temporary one)")
-	if err = flags.Parse(arguments); errors.Is(err, flag.ErrHelp) {
-		return nil
-	} else if err != nil || r.scale < 1 || r.scale > 200 {
-		return errors.Join(err, errors.New("-divide is from 1 to 200"))
-	}
-	cases := map[string]func() error{"own": r.ownChannels, "shared": r.sharedChannels, "latency": r.latency, "searches": r.searches}
-	for name := range strings.SplitSeq(*names, ",") {
-		if cases[name] == nil {
-			return fmt.Errorf("there is no case %q; choose from own, shared, latency and searches", name)
-		}
-	}
-	if r.folder, err = os.MkdirTemp(*parent, "hark-bench"); err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(r.folder)) }()
-	if r.binary == "" {
-		if r.binary, err = process.Build(r.folder); err != nil {
-			return err
-		}
-	}
-	for name := range strings.SplitSeq(*names, ",") {
-		if err := errors.Join(cases[name](), r.out.Flush()); err != nil {
-			return fmt.Errorf("%s: %w", name, err)
-		}
-	}
-	if r.scale == 1 {
-		report{Targets: r.verdicts}.writeTargets(r.out)
-	}
-	return r.out.Flush()
-}
-
-func (r *brokerRun) heading(format string, values ...any) {
-	fmt.Fprintf(r.out, "\n"+format, values...)
-	if load, err := os.ReadFile("/proc/loadavg"); err == nil {
-		fmt.Fprintf(r.out, " (the machine's load is %s)", strings.Fields(string(load))[0])
-	}
-	fmt.Fprintln(r.out)
+func measureBroker(arguments []string, out, usage io.Writer) error {
+	var r brokerRun
+	r.setUp("broker", 200, out, usage)
+	return r.run(arguments, r.withBinary,
+		suiteCase{"own", r.ownChannels}, suiteCase{"shared", r.sharedChannels}, suiteCase{"latency", r.latency}, suiteCase{"searches", r.searches})
 }
 
 // A pace is one way to publish, and how many times plain JetStream's rate it should reach.

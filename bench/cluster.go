@@ -5,25 +5,22 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"flag"
 	"fmt"
 	"io"
 	"net/http"
 	"os"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/hark/hark/internal/localcluster"
-	"github.com/hark/hark/internal/testkit/process"
 )
 
 // clusterRun measures one broker on three NATS servers, with 1 to 4 nodes in turn, all on this machine:
 //
 //	go run -C bench . cluster
 type clusterRun struct {
-	brokerRun
+	serverSuite
 	load *brokerLoad
 	// empty is the live heap of a node without subscriptions, and alone what all of them add to one node.
 	empty, alone float64
@@ -35,27 +32,14 @@ type fleet struct {
 	nodes []*served
 }
 
-func measureCluster(arguments []string, out, usage io.Writer) (err error) {
-	flags := flag.NewFlagSet("bench cluster", flag.ContinueOnError)
-	flags.SetOutput(usage)
-	r := clusterRun{brokerRun: brokerRun{out: tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)}}
-	flags.IntVar(&r.scale, "divide", 1, "divide every size by `n`")
-	flags.StringVar(&r.binary, "binary", "", "measure the hark in `file`, and build none")
-	onlyMemory := flags.Bool("memory", false, "measure only the memory")
-	if err = flags.Parse(arguments); errors.Is(err, flag.ErrHelp) {
-		return nil
-	} else if err != nil || r.scale < 1 || r.scale > 200 {
-		return errors.Join(err, errors.New("-divide is from 1 to 200"))
-	}
-	if r.folder, err = os.MkdirTemp("", "hark-bench"); err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(r.folder), r.out.Flush()) }()
-	if r.binary == "" {
-		if r.binary, err = process.Build(r.folder); err != nil {
-			return err
-		}
-	}
+func measureCluster(arguments []string, out, usage io.Writer) error {
+	var r clusterRun
+	r.setUp("cluster", 200, out, usage)
+	onlyMemory := r.flags.Bool("memory", false, "measure only the memory")
+	return r.run(arguments, r.withBinary, suiteCase{"searches", func() error { return r.searches(*onlyMemory) }})
+}
+
+func (r *clusterRun) searches(onlyMemory bool) (err error) {
 	if r.load, err = newBrokerLoad("searches", million/r.scale, 20_000/r.scale); err != nil {
 		return err
 	}
@@ -65,7 +49,7 @@ func measureCluster(arguments []string, out, usage io.Writer) (err error) {
 		return err
 	}
 	counts := []int{1, 2, 4, 3}
-	if *onlyMemory {
+	if onlyMemory {
 		counts = nil
 	} else {
 		row(r.out, "nodes", "live MB on each, with caches", "CPU µs an event on each", "on the NATS servers together", "events/s", "notifications an event")
@@ -74,9 +58,6 @@ func measureCluster(arguments []string, out, usage io.Writer) (err error) {
 		if err := r.withNodes(nodes, r.measure); err != nil {
 			return fmt.Errorf("with %d nodes: %w", nodes, err)
 		}
-	}
-	if r.scale == 1 {
-		report{Targets: r.verdicts}.writeTargets(r.out)
 	}
 	return nil
 }

@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
-	"flag"
 	"fmt"
 	"io"
 	"net"
@@ -14,7 +13,6 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"text/tabwriter"
 	"time"
 
 	"github.com/hark/hark/internal/testkit/process"
@@ -26,47 +24,27 @@ import (
 //
 // What the home site delivers is checked against the library.
 type crossingRun struct {
-	out            *tabwriter.Writer
-	binary, folder string
-	// scale divides every size, for a quick run. The targets hold only at 1.
-	scale    int
-	window   time.Duration
-	verdicts []verdict
+	serverSuite
+	window time.Duration
 }
 
-func measureCrossing(arguments []string, out, usage io.Writer) (err error) {
-	flags := flag.NewFlagSet("bench crossing", flag.ContinueOnError)
-	flags.SetOutput(usage)
-	r := crossingRun{out: tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)}
-	flags.IntVar(&r.scale, "divide", 1, "divide every size by `n`")
-	flags.DurationVar(&r.window, "window", 4*time.Second, "the `length` of the top 10's window")
-	flags.StringVar(&r.binary, "binary", "", "measure the hark in `file`, and build none")
-	if err = flags.Parse(arguments); errors.Is(err, flag.ErrHelp) {
-		return nil
-	} else if err != nil || r.scale < 1 || r.scale > 20 || r.window < 100*time.Millisecond {
-		return errors.Join(err, errors.New("-divide is from 1 to 20, and -window at least 100ms"))
-	}
-	if r.folder, err = os.MkdirTemp("", "hark-bench"); err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(r.folder)) }()
-	if r.binary == "" {
-		if r.binary, err = process.Build(r.folder); err != nil {
-			return err
+func measureCrossing(arguments []string, out, usage io.Writer) error {
+	var r crossingRun
+	r.setUp("crossing", 20, out, usage)
+	r.flags.DurationVar(&r.window, "window", 4*time.Second, "the `length` of the top 10's window")
+	withKey := func(work func() error) error {
+		if r.window < 100*time.Millisecond {
+			return errors.New("-window is at least 100ms")
 		}
+		return r.withBinary(func() error {
+			if err := os.WriteFile(filepath.Join(r.folder, "key"), []byte(rand.Text()+rand.Text()), 0o600); err != nil {
+				return err
+			}
+			return work()
+		})
 	}
-	if err := os.WriteFile(filepath.Join(r.folder, "key"), []byte(rand.Text()+rand.Text()), 0o600); err != nil {
-		return err
-	}
-	for _, run := range []func() error{func() error { return r.wanted(1000) }, func() error { return r.wanted(100_000) }, r.topTen} {
-		if err := errors.Join(run(), r.out.Flush()); err != nil {
-			return err
-		}
-	}
-	if r.scale == 1 {
-		report{Targets: r.verdicts}.writeTargets(r.out)
-	}
-	return r.out.Flush()
+	return r.run(arguments, withKey, suiteCase{"few", func() error { return r.wanted(1000) }},
+		suiteCase{"many", func() error { return r.wanted(100_000) }}, suiteCase{"top", r.topTen})
 }
 
 // withSites runs work on a star of new servers. The first is the hub.

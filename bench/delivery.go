@@ -4,14 +4,11 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"io"
 	"net/http"
 	"os"
 	"slices"
-	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/hark/hark/internal/testkit/process"
@@ -20,36 +17,12 @@ import (
 // A deliveryRun measures pushes through the real binary, to receivers in this process:
 //
 //	go run -C bench . delivery
-type deliveryRun struct{ brokerRun }
+type deliveryRun struct{ serverSuite }
 
-func measureDelivery(arguments []string, out, usage io.Writer) (err error) {
-	flags := flag.NewFlagSet("bench delivery", flag.ContinueOnError)
-	flags.SetOutput(usage)
-	r := deliveryRun{brokerRun{out: tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)}}
-	flags.IntVar(&r.scale, "divide", 1, "divide every size by `n`; the targets are for 1")
-	flags.StringVar(&r.binary, "binary", "", "measure the hark in `file`, and build none")
-	names := flags.String("cases", "hanging,idle,digests", "the `cases` to run")
-	if err = flags.Parse(arguments); errors.Is(err, flag.ErrHelp) {
-		return nil
-	} else if err != nil || r.scale < 1 || r.scale > 100 {
-		return errors.Join(err, errors.New("-divide is from 1 to 100"))
-	}
-	cases, wanted := map[string]func() error{"hanging": r.hanging, "idle": r.idle, "digests": r.digests}, strings.Split(*names, ",")
-	if slices.ContainsFunc(wanted, func(name string) bool { return cases[name] == nil }) {
-		return errors.New("the cases are hanging, idle and digests")
-	}
-	if r.folder, err = os.MkdirTemp("", "hark-delivery"); err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(r.folder)) }()
-	if r.binary == "" {
-		r.binary, err = process.Build(r.folder)
-	}
-	for i := 0; i < len(wanted) && err == nil; i++ {
-		err = errors.Join(cases[wanted[i]](), r.out.Flush())
-	}
-	report{Targets: r.verdicts}.writeTargets(r.out)
-	return errors.Join(err, r.out.Flush())
+func measureDelivery(arguments []string, out, usage io.Writer) error {
+	var r deliveryRun
+	r.setUp("delivery", 100, out, usage)
+	return r.run(arguments, r.withBinary, suiteCase{"hanging", r.hanging}, suiteCase{"idle", r.idle}, suiteCase{"digests", r.digests})
 }
 
 // A pusher is a server with settings for pushing.

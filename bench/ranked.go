@@ -3,12 +3,9 @@ package main
 import (
 	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"io"
 	"strconv"
-	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/hark/hark/internal/engine"
@@ -22,44 +19,19 @@ import (
 //
 //	go run -C bench . ranked
 type rankedRun struct {
-	out *tabwriter.Writer
-	// scale divides every size, for a quick run. The targets hold only at 1.
-	scale     int
+	suite
 	yardstick *runner
-	verdicts  []verdict
 }
 
-func measureRanked(arguments []string, out, usage io.Writer) error {
-	flags := flag.NewFlagSet("bench ranked", flag.ContinueOnError)
-	flags.SetOutput(usage)
-	r := rankedRun{out: tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)}
-	flags.IntVar(&r.scale, "divide", 1, "divide every size by `n`")
-	names := flags.String("cases", "rankers,many,searches", "the `cases` to run")
-	profile := flags.String("cpuprofile", "", "write a CPU profile to `file`, labelled by phase")
-	err := flags.Parse(arguments)
-	if errors.Is(err, flag.ErrHelp) {
-		return nil
-	} else if err != nil || r.scale < 1 || r.scale > 400 {
-		return errors.Join(err, errors.New("-divide is from 1 to 400"))
-	}
+func measureRanked(arguments []string, out, usage io.Writer) (err error) {
+	var r rankedRun
+	r.setUp("ranked", 400, out, usage)
+	profile := r.flags.String("cpuprofile", "", "write a CPU profile to `file`, labelled by phase")
 	if r.yardstick, err = newYardstick(1); err != nil {
 		return err
 	}
-	cases := map[string]func() error{"rankers": r.rankers, "many": r.many, "searches": r.searches}
-	return profiled(*profile, func() error {
-		for name := range strings.SplitSeq(*names, ",") {
-			if cases[name] == nil {
-				return fmt.Errorf("there is no case %q; choose from rankers, many and searches", name)
-			}
-			if err := errors.Join(cases[name](), r.out.Flush()); err != nil {
-				return err
-			}
-		}
-		if r.scale == 1 {
-			report{Targets: r.verdicts}.writeTargets(r.out)
-		}
-		return r.out.Flush()
-	})
+	return r.run(arguments, func(work func() error) error { return profiled(*profile, work) },
+		suiteCase{"rankers", r.rankers}, suiteCase{"many", r.many}, suiteCase{"searches", r.searches})
 }
 
 // A stream publishes events to an engine, evenly spaced in time.

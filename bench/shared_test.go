@@ -9,18 +9,19 @@ import (
 	"testing"
 
 	"github.com/hark/hark/internal/experiment/shared"
+	"github.com/hark/hark/internal/testkit"
 )
 
 func TestSharedPlots(t *testing.T) {
 	config := shared.Config{Experiments: shared.Experiments(), Subscriptions: 50, Predicates: 30, Learn: 2, Events: 2}
 	result, err := shared.Run(config, func(shared.Shape) {})
-	must(t, err)
+	testkit.Check(t, err)
 	text, err := json.Marshal(result)
-	must(t, err)
+	testkit.Check(t, err)
 	directory := t.TempDir()
 	path := filepath.Join(directory, "shared.json")
-	must(t, os.WriteFile(path, text, 0o644))
-	must(t, plotShared([]string{"-out", directory, path}, io.Discard, io.Discard))
+	testkit.Check(t, os.WriteFile(path, text, 0o644))
+	testkit.Check(t, plotShared([]string{"-out", directory, path}, io.Discard, io.Discard))
 	for _, name := range shared.Experiments() {
 		svg, err := os.ReadFile(filepath.Join(directory, "shared-"+name+".svg"))
 		for _, want := range []string{"Zipf", "adaptive", "lower bound"} {
@@ -29,7 +30,7 @@ func TestSharedPlots(t *testing.T) {
 			}
 		}
 	}
-	must(t, os.WriteFile(path, []byte(`{"experiments":[{"name":"lookup"}]}`), 0o644))
+	testkit.Check(t, os.WriteFile(path, []byte(`{"experiments":[{"name":"lookup"}]}`), 0o644))
 	if err := plotShared([]string{"-out", directory, path}, io.Discard, io.Discard); err == nil {
 		t.Error("other JSON was plotted")
 	}
