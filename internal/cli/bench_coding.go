@@ -20,12 +20,8 @@ func newBenchCodingCommand(env environment) *cobra.Command {
 			"  hark bench coding --experiments gossip --nodes 128 --losses 0",
 		Args: cobra.NoArgs,
 	}
-	runsExperiment(env, command, func() (benchResult, error) {
-		if err := config.Check(); err != nil {
-			return nil, err
-		}
-		result, err := coding.Run(config, func(name string) { env.console.Say("measuring %s", name) })
-		return result, env.failure(err)
+	runsExperiment(env, command, func() error { return config.Check() }, func() (benchResult, error) {
+		return coding.Run(config, func(name string) { env.console.Say("measuring %s", name) })
 	})
 	flags := command.Flags()
 	flags.StringSliceVar(&config.Experiments, "experiments", config.Experiments, "experiments to run")

@@ -18,14 +18,10 @@ func newBenchSitesCommand(env environment) *cobra.Command {
 			"  hark bench sites --peers 256 --subscriptions 400 --data clustered",
 		Args: cobra.NoArgs,
 	}
-	runsExperiment(env, command, func() (benchResult, error) {
-		if err := config.Check(); err != nil {
-			return nil, err
-		}
-		result, err := sites.Run(config, func(peers, subscriptions int) {
+	runsExperiment(env, command, func() error { return config.Check() }, func() (benchResult, error) {
+		return sites.Run(config, func(peers, subscriptions int) {
 			env.console.Say("measuring with subscriptions: %d, peers: %d", subscriptions, peers)
 		})
-		return result, env.failure(err)
 	})
 	flags := command.Flags()
 	flags.IntSliceVar(&config.Peers, "peers", config.Peers, "numbers of peers")

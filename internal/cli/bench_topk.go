@@ -11,6 +11,7 @@ import (
 
 	"github.com/hark/hark/internal/cli/console"
 	"github.com/hark/hark/internal/cli/pipeline"
+	"github.com/hark/hark/internal/experiment"
 	"github.com/hark/hark/internal/experiment/topk"
 	"github.com/hark/hark/internal/input"
 )
@@ -33,16 +34,13 @@ func newBenchTopKCommand(env environment) *cobra.Command {
 			"  hark bench topk --file air.csv.gz --fields PM2.5,NO2,O3,TEMP",
 		Args: cobra.NoArgs,
 	}
-	runsExperiment(env, command, func() (benchResult, error) {
+	check := func() error {
 		if b.file != "" && !command.Flags().Changed("data") {
 			b.distributions = nil
 		}
-		if err := b.check(); err != nil {
-			return nil, err
-		}
-		result, err := b.run()
-		return result, env.failure(err)
-	})
+		return b.check()
+	}
+	runsExperiment(env, command, check, func() (benchResult, error) { return b.run() })
 	flags, config := command.Flags(), &b.config
 	flags.StringSliceVar(&b.distributions, "data", topk.Distributions(), "made-up streams; with --file, only those that are named")
 	flags.StringVar(&b.file, "file", "", "take points from this `file`, or - for standard input")
@@ -73,7 +71,7 @@ func (b *benchTopK) check() error {
 	case b.file == "" && len(b.distributions) == 0:
 		return errors.New("name a stream with --data or --file")
 	}
-	if err := topk.CheckChoices("data", b.distributions, topk.Distributions()); err != nil {
+	if err := experiment.CheckChoices("data", b.distributions, topk.Distributions()); err != nil {
 		return err
 	}
 	return b.config.Check()

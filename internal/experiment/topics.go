@@ -2,6 +2,7 @@
 package experiment
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -26,21 +27,14 @@ func DefaultConfig() Config {
 	return Config{Topics: 100, Subscriptions: 10_000, Messages: 10_000, Rounds: 5, Seed: 1}
 }
 
-func (c Config) check() error {
-	for _, setting := range []struct {
-		name        string
-		value, most int
-	}{
-		{"topics", c.Topics, 100_000},
-		{"subscriptions", c.Subscriptions, 10_000_000},
-		{"messages", c.Messages, 10_000_000},
-		{"rounds", c.Rounds, 1000},
-	} {
-		if setting.value < 1 || setting.value > setting.most {
-			return fmt.Errorf("%s must be from 1 to %d, not %d", setting.name, setting.most, setting.value)
-		}
-	}
-	return nil
+// Check says which setting is out of range.
+func (c Config) Check() error {
+	return cmp.Or(
+		CheckRange("topics", c.Topics, 1, 100_000),
+		CheckRange("subscriptions", c.Subscriptions, 1, 10_000_000),
+		CheckRange("messages", c.Messages, 1, 10_000_000),
+		CheckRange("rounds", c.Rounds, 1, 1000),
+	)
 }
 
 // Topics runs the four experiments of Chiang, Kuo and Lin, "Intelligent subscription service based
@@ -50,7 +44,7 @@ func (c Config) check() error {
 // The default index is measured through a whole engine, so its figures include parsing queries,
 // reading events and building notifications. The structures are measured bare.
 func Topics(config Config) (Result, error) {
-	if err := config.check(); err != nil {
+	if err := config.Check(); err != nil {
 		return Result{}, err
 	}
 	random := draw.New(config.Seed, 0)

@@ -5,11 +5,12 @@ package coding
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 
-	"github.com/hark/hark/internal/experiment/topk"
+	"github.com/hark/hark/internal/experiment"
 	"github.com/hark/hark/internal/site/coding"
 	"github.com/hark/hark/internal/site/gossip"
 )
@@ -57,21 +58,17 @@ func Experiments() (names []string) {
 
 // Check says which setting is out of range.
 func (c Config) Check() error {
-	within := func(name string, value, least, most int) error {
-		if value < least || value > most {
-			return fmt.Errorf("%s must be from %d to %d, not %d", name, least, most, value)
-		}
-		return nil
-	}
-	for _, err := range []error{
-		topk.CheckChoices("experiment", c.Experiments, Experiments()),
-		within("the number of experiments", len(c.Experiments), 1, 100), within("the number of losses", len(c.Losses), 1, 100),
-		within("packets", c.Packets, 1, gossip.GenerationSize), within("size", c.Size, 1, 4096),
-		within("nodes", c.Nodes, 2, 1024), within("runs", c.Runs, 1, 1000), within("seconds", c.Seconds, 1, 600),
-	} {
-		if err != nil {
-			return err
-		}
+	if err := cmp.Or(
+		experiment.CheckChoices("experiment", c.Experiments, Experiments()),
+		experiment.CheckRange("the number of experiments", len(c.Experiments), 1, 100),
+		experiment.CheckRange("the number of losses", len(c.Losses), 1, 100),
+		experiment.CheckRange("packets", c.Packets, 1, gossip.GenerationSize),
+		experiment.CheckRange("size", c.Size, 1, 4096),
+		experiment.CheckRange("nodes", c.Nodes, 2, 1024),
+		experiment.CheckRange("runs", c.Runs, 1, 1000),
+		experiment.CheckRange("seconds", c.Seconds, 1, 600),
+	); err != nil {
+		return err
 	}
 	for _, loss := range c.Losses {
 		if !(loss >= 0 && loss <= 50) {

@@ -4,12 +4,14 @@
 package shared
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/hark/hark/internal/costly/planner"
+	"github.com/hark/hark/internal/experiment"
 	"github.com/hark/hark/internal/gen/draw"
 	"github.com/hark/hark/internal/published"
 )
@@ -41,7 +43,8 @@ const (
 // Experiments lists the names of the experiments.
 func Experiments() []string { return []string{Costs, Correlated, Subscriptions, Predicates, Length} }
 
-func (c Config) check() error {
+// Check says which setting is out of range.
+func (c Config) Check() error {
 	names := strings.Join(Experiments(), ", ")
 	if len(c.Experiments) == 0 {
 		return fmt.Errorf("name some experiments: %s", names)
@@ -51,20 +54,12 @@ func (c Config) check() error {
 			return fmt.Errorf("there is no experiment %q; there are: %s", name, names)
 		}
 	}
-	for _, setting := range []struct {
-		name               string
-		value, least, most int
-	}{
-		{"subscriptions", c.Subscriptions, 10, 250_000},
-		{"predicates", c.Predicates, 10, 250_000},
-		{"learn", c.Learn, 0, 1_000_000},
-		{"events", c.Events, 1, 1_000_000},
-	} {
-		if setting.value < setting.least || setting.value > setting.most {
-			return fmt.Errorf("%s must be from %d to %d, not %d", setting.name, setting.least, setting.most, setting.value)
-		}
-	}
-	return nil
+	return cmp.Or(
+		experiment.CheckRange("subscriptions", c.Subscriptions, 10, 250_000),
+		experiment.CheckRange("predicates", c.Predicates, 10, 250_000),
+		experiment.CheckRange("learn", c.Learn, 0, 1_000_000),
+		experiment.CheckRange("events", c.Events, 1, 1_000_000),
+	)
 }
 
 func (c Config) shapes(experiment string) (shapes []Shape) {
@@ -103,7 +98,7 @@ func (c Config) shapes(experiment string) (shapes []Shape) {
 // default planner learns the pass rates and costs; the others are given them. Run fails on a
 // setting out of range, or when a planner gives a wrong answer.
 func Run(config Config, progress func(Shape)) (Result, error) {
-	if err := config.check(); err != nil {
+	if err := config.Check(); err != nil {
 		return Result{}, err
 	}
 	result, done := Result{Config: config}, map[Shape]Trial{}

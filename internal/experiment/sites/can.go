@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/hark/hark/internal/published/rankers"
 	"github.com/hark/hark/internal/vector"
 )
 
@@ -46,7 +47,7 @@ type offer struct{ rendezvous, subscriptions []int }
 func (t *trial) newCAN(tr *traffic, horizon int, sigma float64) *can {
 	peers := len(t.overlay.routes)
 	c := &can{
-		traffic: tr, horizon: horizon, capacity: queueCapacity(horizon, t.K, sigma),
+		traffic: tr, horizon: horizon, capacity: rankers.QueueCapacity(uint64(horizon), t.K, sigma),
 		merged: make([][]int, peers), arrivals: make([][]arrival, len(t.subscriptions)),
 		covering: slices.Collect(slices.Chunk(make([]uint16, peers*len(t.overlay.peerOf)), peers)),
 	}
@@ -57,27 +58,6 @@ func (t *trial) newCAN(tr *traffic, horizon int, sigma float64) *can {
 		c.setRadius(0, owner, math.Inf(1))
 	}
 	return c
-}
-
-// queueCapacity is the paper's L: the worst rank on arrival from which an event has a chance of
-// sigma to reach the best k of n.
-func queueCapacity(n, k int, sigma float64) int {
-	logChoose := func(n, k int) (logarithm float64) {
-		for i := range k {
-			logarithm += math.Log(float64(n-i) / float64(k-i))
-		}
-		return logarithm
-	}
-	for older := k; older < n; older++ {
-		var chance float64
-		for newer := range k {
-			chance += math.Exp(logChoose(n-1, older) + logChoose(n-1, newer) - logChoose(2*n-2, older+newer))
-		}
-		if chance*float64(n)/2*float64(n)/float64(2*n-1) < sigma {
-			return older
-		}
-	}
-	return max(n, k)
 }
 
 // run returns the events that reach each subscription.

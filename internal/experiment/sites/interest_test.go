@@ -10,6 +10,7 @@ import (
 	"github.com/hark/hark/internal/broker/ledger"
 	"github.com/hark/hark/internal/notice"
 	"github.com/hark/hark/internal/site/interest"
+	"github.com/hark/hark/internal/testkit"
 )
 
 // A step takes a second.
@@ -17,29 +18,22 @@ func timeOf(step int) time.Time { return time.Unix(1e9+int64(step), 0) }
 
 func (p point) String() string { return fmt.Sprintf("[%v, %v, %v, %v]", p[0], p[1], p[2], p[3]) }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // summaryOf subscribes at a home as a server would, and returns what that tells the origins.
 func summaryOf(t *testing.T, tried *trial, home int) [][]byte {
 	view, before := &ledger.View{Catalog: catalog.New()}, timeOf(-1)
 	draft := view.Catalog.Draft(before)
-	must(t, draft.SetLinkDelay(time.Second))
+	testkit.Check(t, draft.SetLinkDelay(time.Second))
 	for owner, s := range tried.subscriptions {
 		if s.peer == home {
 			query := fmt.Sprintf("FROM points TOP %d BY euclidean(at, %v) ASC PER %ds", tried.K, s.point, tried.Window)
 			_, _, err := draft.PutSubscription(&catalog.Grant{Owner: "owner", Role: catalog.Admin}, catalog.SubscriptionSpec{ID: fmt.Sprint("s", owner), Query: query})
-			must(t, err)
+			testkit.Check(t, err)
 		}
 	}
 	view.Catalog = view.Catalog.Fork()
 	for _, data := range draft.Changes {
 		change, err := catalog.DecodeChange(data)
-		must(t, err)
+		testkit.Check(t, err)
 		view.Step++
 		view.Catalog.Apply(&change, view.Step, before)
 	}
@@ -64,7 +58,7 @@ func TestOwnThresholdsSendWhatServersSend(t *testing.T) {
 		for origin := range peers {
 			selector := interest.NewSelector()
 			for _, message := range summary {
-				must(t, selector.Apply(message))
+				testkit.Check(t, selector.Apply(message))
 			}
 			for step, born := range tried.events {
 				sent := selector.Advance(timeOf(step), nil)

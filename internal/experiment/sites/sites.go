@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/hark/hark/internal/experiment"
 	"github.com/hark/hark/internal/experiment/topk"
 	"github.com/hark/hark/internal/gen/draw"
 	"github.com/hark/hark/internal/published/rankers"
@@ -67,7 +68,7 @@ func (c Config) Check() error {
 			}
 		}
 	}
-	return topk.CheckChoices("data", []string{c.Data}, Distributions())
+	return experiment.CheckChoices("data", []string{c.Data}, Distributions())
 }
 
 func (c Config) events() int { return (1 + c.Windows) * c.Window }
@@ -86,19 +87,13 @@ type trial struct {
 }
 
 func newTrial(config Config, peers, subscriptions int) *trial {
-	const clusters, deviation = 10, 0.05
-	clouds := draw.NewClusters(draw.New(config.Seed, 0), clusters, dimensions)
+	points := experiment.NewPoints(draw.New(config.Seed, 0), dimensions)
 	// The points have streams of their own, so that they are the same for any number of peers.
 	place := func(count int, stream uint64) []placed {
 		random, peerRandom, all := draw.New(config.Seed, stream), draw.New(config.Seed, stream+1), make([]placed, count)
 		for i := range all {
-			if all[i].peer = peerRandom.Below(peers); config.Data == "clustered" {
-				clouds.AppendPoint(all[i].point[:0], random, deviation)
-				continue
-			}
-			for axis := range dimensions {
-				all[i].point[axis] = random.Fraction()
-			}
+			all[i].peer = peerRandom.Below(peers)
+			points.Append(all[i].point[:0], random, config.Data == "clustered")
 		}
 		return all
 	}

@@ -54,14 +54,6 @@ func TestMergersCoverTheirBalls(t *testing.T) {
 	}
 }
 
-func TestQueueCapacity(t *testing.T) {
-	for _, c := range []struct{ n, k, want int }{{1000, 1, 18}, {2000, 9, 40}, {40_000, 9, 46}, {40_000, 100, 189}} {
-		if got := queueCapacity(c.n, c.k, 1e-3); got != c.want {
-			t.Errorf("%+v: got %d", c, got)
-		}
-	}
-}
-
 func TestExactRankerAgreesWithSortingEachWindow(t *testing.T) {
 	config := small()
 	config.Window = 100

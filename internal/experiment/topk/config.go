@@ -1,10 +1,12 @@
 package topk
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/hark/hark/internal/experiment"
 	"github.com/hark/hark/internal/published"
 	"github.com/hark/hark/internal/published/rankers"
 )
@@ -46,22 +48,15 @@ const (
 
 // Check says which setting is out of range.
 func (c Config) Check() error {
-	for _, setting := range []struct {
-		name        string
-		value, most int
-	}{
-		{"dimensions", c.Dimensions, mostDimensions},
-		{"events", c.Events, mostCoordinates / max(c.Dimensions, 1)},
-		{"subscriptions", c.Subscriptions, min(1_000_000, mostCoordinates/max(c.Dimensions, 1))},
-		{"k", c.K, 10_000},
-		{"window", c.Window, 100_000_000},
-		{"rounds", c.Rounds, 1000},
-	} {
-		if setting.value < 1 || setting.value > setting.most {
-			return fmt.Errorf("%s must be from 1 to %d, not %d", setting.name, setting.most, setting.value)
-		}
-	}
-	if err := CheckChoices("ranker", c.Rankers, Rankers()); err != nil {
+	if err := cmp.Or(
+		experiment.CheckRange("dimensions", c.Dimensions, 1, mostDimensions),
+		experiment.CheckRange("events", c.Events, 1, mostCoordinates/max(c.Dimensions, 1)),
+		experiment.CheckRange("subscriptions", c.Subscriptions, 1, min(1_000_000, mostCoordinates/max(c.Dimensions, 1))),
+		experiment.CheckRange("k", c.K, 1, 10_000),
+		experiment.CheckRange("window", c.Window, 1, 100_000_000),
+		experiment.CheckRange("rounds", c.Rounds, 1, 1000),
+		experiment.CheckChoices("ranker", c.Rankers, Rankers()),
+	); err != nil {
 		return err
 	}
 	if len(c.Rankers) == 0 {
@@ -71,14 +66,4 @@ func (c Config) Check() error {
 		return fmt.Errorf("grid is on, off or both, not %q", c.Grid)
 	}
 	return c.Options.Check()
-}
-
-// CheckChoices says which of some names is not among the choices.
-func CheckChoices(kind string, names, choices []string) error {
-	for _, name := range names {
-		if !slices.Contains(choices, name) {
-			return fmt.Errorf("there is no %s %q; there are: %s", kind, name, strings.Join(choices, ", "))
-		}
-	}
-	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"math"
 	"strconv"
 
+	"github.com/hark/hark/internal/experiment"
 	"github.com/hark/hark/internal/gen/draw"
 )
 
@@ -45,26 +46,20 @@ func Distributions() []string { return []string{"uniform", "clustered", "driftin
 // Generate draws one of the Distributions. Uniform data fills the unit cube. Clustered data
 // has ten Gaussian clouds in it. Drifting data is one cloud, which goes round a circle in five windows.
 func Generate(name string, config Config) *Data {
-	const (
-		clusters, clusterDeviation            = 10, 0.05
-		driftDeviation, orbit, windowsToATurn = 0.1, 0.3, 5
-	)
+	const driftDeviation, orbit, windowsToATurn = 0.1, 0.3, 5
 	random := draw.New(config.Seed, 0)
-	clouds := draw.NewClusters(random, clusters, config.Dimensions)
+	still := experiment.NewPoints(random, config.Dimensions)
 	appendPoint := func(points []float64, moment int) []float64 {
-		if name == "clustered" {
-			return clouds.AppendPoint(points, random, clusterDeviation)
+		if name != "drifting" {
+			return still.Append(points, random, name == "clustered")
 		}
 		turns := float64(moment) / float64(windowsToATurn*config.Window)
 		for axis := range config.Dimensions {
-			switch {
-			case name != "drifting":
-				points = append(points, random.Fraction())
-			case axis < 2:
-				points = append(points, random.Normal(draw.Drift(0.5, orbit, turns-float64(axis)/4), driftDeviation))
-			default:
-				points = append(points, random.Normal(0.5, driftDeviation))
+			mean := 0.5
+			if axis < 2 {
+				mean = draw.Drift(0.5, orbit, turns-float64(axis)/4)
 			}
+			points = append(points, random.Normal(mean, driftDeviation))
 		}
 		return points
 	}

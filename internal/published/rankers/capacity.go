@@ -5,9 +5,9 @@ import (
 	"sort"
 )
 
-// queueCapacity returns the paper's L: the worst rank on arrival from which an event has
+// QueueCapacity returns the paper's L: the worst rank on arrival from which an event has
 // a chance of sigma to reach the top k of a window of n. It is at least k.
-func queueCapacity(n uint64, k int, sigma float64) int {
+func QueueCapacity(n uint64, k int, sigma float64) int {
 	if n <= uint64(k) {
 		return k
 	}

@@ -38,7 +38,7 @@ func (r *ranker) newFilter(k int) *filter {
 		if r.spec.IsCount {
 			events = r.recent.length
 		}
-		f.depth = queueCapacity(events, k, r.sigma)
+		f.depth = QueueCapacity(events, k, r.sigma)
 	}
 	return f
 }

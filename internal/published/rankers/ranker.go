@@ -44,7 +44,7 @@ func (r *ranker) Add(owner uint32, k int, centre []float64) {
 	case strict:
 		s.capacity = math.MaxInt
 	case probabilistic:
-		s.capacity = queueCapacity(r.spec.Length, k, r.sigma)
+		s.capacity = QueueCapacity(r.spec.Length, k, r.sigma)
 	}
 	if r.recent != nil {
 		s.filter = r.newFilter(k)

@@ -83,7 +83,7 @@ func TestQueueCapacity(t *testing.T) {
 		{40_000, 100, 1e-3, 189}, {1_000_000, 9, 1e-3, 52},
 		{1, 1, 1e-3, 1}, {5, 9, 1e-3, 9}, {4, 2, 1e-3, 4},
 	} {
-		if got := queueCapacity(c.n, c.k, c.sigma); got != c.want {
+		if got := QueueCapacity(c.n, c.k, c.sigma); got != c.want {
 			t.Errorf("%+v: got %d", c, got)
 		}
 	}
@@ -96,7 +96,7 @@ func TestQueueAgreesWithCuttingASortedWindow(t *testing.T) {
 	for seed := range uint64(80) {
 		options := DefaultOptions()
 		options.Grid, options.Sigma = seed%4 != 0, []float64{1e-3, 0.9, 0.1}[seed%3]
-		script := grouptest.NewBoundedScript(seed, func(spec group.Spec, k int) int { return queueCapacity(spec.Length, k, options.Sigma) })
+		script := grouptest.NewBoundedScript(seed, func(spec group.Spec, k int) int { return QueueCapacity(spec.Length, k, options.Sigma) })
 		if !script.Spec().IsCount {
 			continue
 		}
