@@ -90,7 +90,7 @@ func TestRandomQueriesAgreeWithEagerCalls(t *testing.T) {
 func (r *round) engines() []*subject { return slices.Concat(r.subjects, r.replays) }
 
 func (r *round) start() {
-	r.reference, r.bindings = newSubject(r.T, "").Engine, map[string]string{}
+	r.reference, r.bindings = newSubject(r.T, published.DefaultPlanner).Engine, map[string]string{}
 	for _, name := range published.Planners() {
 		r.subjects, r.replays = append(r.subjects, newSubject(r.T, name)), append(r.replays, newSubject(r.T, pick(r.Rand, published.Planners()...)))
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/hark/hark/internal/engine"
 	"github.com/hark/hark/internal/published"
 	"github.com/hark/hark/internal/published/rankers"
+	"github.com/hark/hark/internal/testkit"
 	"github.com/hark/hark/internal/testkit/resort"
 )
 
@@ -133,8 +134,8 @@ func (tr *trial) randomID() string { return fmt.Sprint("s", tr.random.IntN(tr.id
 
 func (tr *trial) changeSettings() {
 	tr.settings = settings{cut: pick(tr.random, 0, 0.3, 0.5, 1), high: pick(tr.random, 4., 8, 16)}
-	check(tr, tr.engine.SetMinDegree(tr.settings.cut))
-	check(tr, tr.engine.SetTerm("high", fmt.Sprintf("rising(0, %v)", tr.settings.high)))
+	testkit.Check(tr, tr.engine.SetMinDegree(tr.settings.cut))
+	testkit.Check(tr, tr.engine.SetTerm("high", fmt.Sprintf("rising(0, %v)", tr.settings.high)))
 }
 
 func (tr *trial) subscribe(id string) {
@@ -165,13 +166,13 @@ func (tr *trial) change() {
 		found = tr.engine.Unsubscribe(id)
 		delete(tr.subscriptions, id)
 	case roll == 1 && s != nil:
-		check(tr, tr.engine.Subscribe(id, s.query.String()))
+		testkit.Check(tr, tr.engine.Subscribe(id, s.query.String()))
 		return
 	case roll == 2 || s != nil && s.paused && roll < 7:
 		paused := tr.random.IntN(4) > 0 == (s == nil || !s.paused)
 		var err error
 		found, err = tr.engine.SetPaused(id, paused)
-		if check(tr, err); s != nil {
+		if testkit.Check(tr, err); s != nil {
 			s.paused = paused
 			s.model.SetPaused(paused)
 		}
@@ -243,7 +244,7 @@ func (tr *trial) nextEvent() (*reading, engine.Event) {
 func (tr *trial) publish() {
 	r, event := tr.nextEvent()
 	notes, err := tr.engine.Publish(tr.Context(), event, []engine.Notification{{Subscription: "earlier"}})
-	if check(tr, err); notes[0].Subscription != "earlier" {
+	if testkit.Check(tr, err); notes[0].Subscription != "earlier" {
 		tr.Fatal("Publish changed a notification that was already there")
 	}
 	clear(event.Data)
@@ -254,14 +255,14 @@ func (tr *trial) publish() {
 func (tr *trial) commitLate() {
 	r, event := tr.nextEvent()
 	prepared, err := tr.engine.Prepare(tr.Context(), event)
-	check(tr, err)
+	testkit.Check(tr, err)
 	clear(tr.changed)
 	// An event that is prepared while nothing has state belongs before any later change.
 	for range tr.random.IntN(6) * int(truth(tr.engine.Stateful())) {
 		pick(tr.random, tr.change, tr.change, tr.publish, tr.advance, tr.engine.Compact)()
 	}
 	notes, err := prepared.Commit(tr.Context(), nil)
-	check(tr, err)
+	testkit.Check(tr, err)
 	clear(event.Data)
 	// A change that involves no state may or may not apply to the event.
 	tr.compareArrival(r, notes, func(id string) bool {
@@ -284,7 +285,7 @@ func (tr *trial) failToPublish() {
 		event.Topic = "air.*"
 	default:
 		prepared, err := tr.engine.Prepare(ctx, event)
-		check(tr, err)
+		testkit.Check(tr, err)
 		prepared.Discard()
 		return
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/hark/hark/internal/costly/function"
 	"github.com/hark/hark/internal/engine"
 	"github.com/hark/hark/internal/published"
+	"github.com/hark/hark/internal/testkit"
 )
 
 func spelled(notes []engine.Notification) (lines []string) {
@@ -27,7 +28,7 @@ func TestSubscriptionsWithOneScoreShareASkyband(t *testing.T) {
 	for seq := range uint64(12_000) {
 		if seq%10 == 0 && seq < 3000 {
 			for _, e := range []*engine.Engine{shared, plain} {
-				check(t, e.Subscribe(fmt.Sprint("s", seq), fmt.Sprintf("TOP %d BY v PER 4000 EVENTS", 1+seq/10%7)))
+				testkit.Check(t, e.Subscribe(fmt.Sprint("s", seq), fmt.Sprintf("TOP %d BY v PER 4000 EVENTS", 1+seq/10%7)))
 			}
 		}
 		if seq == 7000 {
@@ -46,7 +47,7 @@ func TestSubscriptionsWithOneScoreShareASkyband(t *testing.T) {
 func TestInfiniteCoordinatesAreNotRanked(t *testing.T) {
 	e := newEngine(t, engine.Config{})
 	for i := range 10 {
-		check(t, e.Subscribe(fmt.Sprint(i), fmt.Sprintf("TOP 1 BY abs(v - %d) ASC PER 1000 EVENTS", i)))
+		testkit.Check(t, e.Subscribe(fmt.Sprint(i), fmt.Sprintf("TOP 1 BY abs(v - %d) ASC PER 1000 EVENTS", i)))
 	}
 	for range 500 {
 		if notes := publish(t, e, engine.Event{Data: []byte(`{"v":1e999}`)}); len(notes) > 0 {
@@ -70,9 +71,9 @@ func (gate) Close() error { return nil }
 
 func TestCallInUntilHoldsUpNoOtherEvent(t *testing.T) {
 	e, g := newEngine(t, engine.Config{}), gate{make(chan struct{}), make(chan struct{})}
-	check(t, e.SetFunction("calm", function.Definition{Arguments: 1, Transport: g}))
-	check(t, e.Subscribe("alarm", "FROM a WHERE x > 0 ONCE PER id UNTIL calm(x)"))
-	check(t, e.Subscribe("other", "FROM b TOP 1 BY x PER 1 EVENTS"))
+	testkit.Check(t, e.SetFunction("calm", function.Definition{Arguments: 1, Transport: g}))
+	testkit.Check(t, e.Subscribe("alarm", "FROM a WHERE x > 0 ONCE PER id UNTIL calm(x)"))
+	testkit.Check(t, e.Subscribe("other", "FROM b TOP 1 BY x PER 1 EVENTS"))
 	event := engine.Event{Topic: "a", Data: []byte(`{"id":1,"x":1}`)}
 	publish(t, e, event)
 	cleared := make(chan []engine.Notification)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hark/hark/internal/engine"
 	"github.com/hark/hark/internal/published"
+	"github.com/hark/hark/internal/testkit"
 )
 
 func blendQuery(random *rand.Rand, plainOnly bool) string {
@@ -42,18 +43,18 @@ func TestBlendedEnginesAgreeWithOne(t *testing.T) {
 			for range 2 * max(0, 1-step/150) {
 				id := fmt.Sprintf("s%03d", ids) + strings.Repeat("x", random.IntN(1+min(29, step/20*5)))
 				query := blendQuery(random, ranker != published.DefaultRanker)
-				check(t, whole.Subscribe(id, query))
-				check(t, parts[partOf(id, len(parts))].Subscribe(id, query))
+				testkit.Check(t, whole.Subscribe(id, query))
+				testkit.Check(t, parts[partOf(id, len(parts))].Subscribe(id, query))
 				ids++
 			}
 			if count := map[int]int{60: 6, 170: 1, 250: 3, 320: 5, 400: 2}[step]; count > 0 {
 				var next []*engine.Engine
 				for number := range count {
 					snapshot, err := engine.Blend(parts, func(id string) bool { return partOf(id, count) == number })
-					check(t, err)
+					testkit.Check(t, err)
 					var saved bytes.Buffer
 					_, err = snapshot.WriteTo(&saved)
-					check(t, err)
+					testkit.Check(t, err)
 					next = append(next, restored(t, config, save(t, restored(t, config, saved.Bytes()))))
 				}
 				parts = next

@@ -12,6 +12,7 @@ import (
 
 	"github.com/hark/hark/internal/costly/function"
 	"github.com/hark/hark/internal/engine"
+	"github.com/hark/hark/internal/testkit"
 )
 
 var noon = time.Date(2024, 5, 1, 12, 0, 0, 0, time.UTC)
@@ -20,9 +21,9 @@ var noon = time.Date(2024, 5, 1, 12, 0, 0, 0, time.UTC)
 func newEngine(t testing.TB, config engine.Config) *engine.Engine {
 	t.Helper()
 	e, err := engine.New(config)
-	check(t, err)
-	t.Cleanup(func() { check(t, e.Close()) })
-	check(t, e.SetFunction("double", function.Definition{Arguments: 1, Transport: function.Go(double)}))
+	testkit.Check(t, err)
+	t.Cleanup(func() { testkit.Check(t, e.Close()) })
+	testkit.Check(t, e.SetFunction("double", function.Definition{Arguments: 1, Transport: function.Go(double)}))
 	return e
 }
 
@@ -31,13 +32,6 @@ func double(_ context.Context, args []json.RawMessage) (any, error) {
 		return 2 * n, nil
 	}
 	return "unreadable", nil
-}
-
-func check(t testing.TB, err error) {
-	if err != nil {
-		t.Helper()
-		t.Fatal(err)
-	}
 }
 
 func publish(t testing.TB, e *engine.Engine, event engine.Event) []engine.Notification {
@@ -62,6 +56,6 @@ func save(t testing.TB, e *engine.Engine) []byte {
 func restored(t testing.TB, config engine.Config, saved []byte) *engine.Engine {
 	t.Helper()
 	e := newEngine(t, config)
-	check(t, e.Restore(bytes.NewReader(saved)))
+	testkit.Check(t, e.Restore(bytes.NewReader(saved)))
 	return e
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/hark/hark/internal/engine"
 	"github.com/hark/hark/internal/published"
+	"github.com/hark/hark/internal/testkit"
 	"github.com/hark/hark/internal/testkit/resort"
 )
 
@@ -33,13 +34,13 @@ func seqs(notes []engine.Notification) (list []uint64) {
 func subscribeMany(t testing.TB, e *engine.Engine, count int, query string) {
 	t.Helper()
 	for i := range count {
-		check(t, e.Subscribe(fmt.Sprint("s", i), strings.ReplaceAll(query, "$", fmt.Sprint(i))))
+		testkit.Check(t, e.Subscribe(fmt.Sprint("s", i), strings.ReplaceAll(query, "$", fmt.Sprint(i))))
 	}
 }
 
 func TestAPublishedRankerRefusesWhatItCannotServe(t *testing.T) {
 	e := newEngine(t, engine.Config{Ranker: published.Ranker("pa")})
-	check(t, e.Subscribe("s", "TOP 1 BY v PER 2 EVENTS"))
+	testkit.Check(t, e.Subscribe("s", "TOP 1 BY v PER 2 EVENTS"))
 	for _, query := range []string{"TOP 1 BY v PER 1h", "TOP 1 DISTINCT v PER 9 EVENTS"} {
 		if err := e.Subscribe("s", query); err == nil || !strings.Contains(err.Error(), "ranker pa") {
 			t.Errorf("%s: got %v", query, err)
@@ -166,7 +167,7 @@ func TestLongTrendsStayExact(t *testing.T) {
 func TestTheOldestRepeatKeysAreForgotten(t *testing.T) {
 	var reports []error
 	e := newEngine(t, engine.Config{Limits: engine.Limits{Keys: 100}, Report: func(err error) { reports = append(reports, err) }})
-	check(t, e.Subscribe("s", "ONCE PER id"))
+	testkit.Check(t, e.Subscribe("s", "ONCE PER id"))
 	// Without times, only the order of arrival says which are the oldest.
 	isDelivered := func(id int) bool {
 		return len(publish(t, e, engine.Event{Data: fmt.Appendf(nil, `{"id":%d}`, id)})) > 0
@@ -188,7 +189,7 @@ func TestTheOldestRepeatKeysAreForgotten(t *testing.T) {
 
 func TestTheClockEnds(t *testing.T) {
 	e := newEngine(t, engine.Config{})
-	check(t, e.Subscribe("s", "TOP 1 BY v PER 36500d"))
+	testkit.Check(t, e.Subscribe("s", "TOP 1 BY v PER 36500d"))
 	for century := range 10 {
 		event := scored(century, 1, 0)
 		event.Time = noon.AddDate(100*century, 0, 0)

@@ -20,6 +20,7 @@ import (
 
 	"github.com/hark/hark/internal/engine"
 	"github.com/hark/hark/internal/published"
+	"github.com/hark/hark/internal/testkit"
 	"github.com/hark/hark/internal/wire"
 )
 
@@ -58,20 +59,20 @@ func fixedEvent(seq int) engine.Event {
 // fill returns an engine with every kind of state that a ranker has.
 func fill(t testing.TB, ranker string) *engine.Engine {
 	e := newEngine(t, engine.Config{Ranker: published.Ranker(ranker), MinDegree: 0.25})
-	check(t, e.SetTerm("high", "rising(0, 100)"))
-	check(t, e.SubscribePattern("pattern", []byte(`{"site": ["a"]}`)))
+	testkit.Check(t, e.SetTerm("high", "rising(0, 100)"))
+	testkit.Check(t, e.SubscribePattern("pattern", []byte(`{"site": ["a"]}`)))
 	for kind, c := range everyKind {
 		for i := range c.count {
 			if err := e.Subscribe(fmt.Sprintf("%d.%d", kind, i), strings.ReplaceAll(c.query, "$", fmt.Sprint(i))); ranker == "auto" {
-				check(t, err)
+				testkit.Check(t, err)
 			}
 		}
 	}
-	check(t, e.Subscribe("paused", "TOP 1 BY v PER 3 EVENTS ONCE PER x"))
+	testkit.Check(t, e.Subscribe("paused", "TOP 1 BY v PER 3 EVENTS ONCE PER x"))
 	for seq := range fixedEvents {
 		if publish(t, e, fixedEvent(seq)); seq == 10 {
 			_, err := e.SetPaused("paused", true)
-			check(t, err)
+			testkit.Check(t, err)
 			e.Unsubscribe("5.3")
 		}
 	}
@@ -111,7 +112,7 @@ func TestSnapshotsOfFormat1StillOpen(t *testing.T) {
 			saved = save(t, original)
 			err = os.WriteFile(path, saved, 0o644)
 		}
-		check(t, err)
+		testkit.Check(t, err)
 		got, want := carryOn(t, restored(t, engine.Config{Ranker: published.Ranker(ranker)}, saved), 100), carryOn(t, original, 100)
 		if len(got) != original.Len() {
 			t.Errorf("%s: %d of %d subscriptions deliver", ranker, len(got), original.Len())
@@ -129,14 +130,14 @@ func TestASnapshotIsOfOneMoment(t *testing.T) {
 	snapshot := e.Snapshot()
 	want := carryOn(t, e, 30)
 	e.Unsubscribe("1.0")
-	check(t, e.Subscribe("0.0", "TOP 1 PER 1h"))
+	testkit.Check(t, e.Subscribe("0.0", "TOP 1 PER 1h"))
 	e.Compact()
 	var saved bytes.Buffer
 	_, err := snapshot.WriteTo(&saved)
-	check(t, err)
+	testkit.Check(t, err)
 	saved.WriteString("what follows")
 	e = newEngine(t, engine.Config{})
-	if check(t, e.Restore(&saved)); fmt.Sprint(carryOn(t, e, 30)) != fmt.Sprint(want) || saved.String() != "what follows" {
+	if testkit.Check(t, e.Restore(&saved)); fmt.Sprint(carryOn(t, e, 30)) != fmt.Sprint(want) || saved.String() != "what follows" {
 		t.Errorf("the restored engine differs, or left %q unread", &saved)
 	}
 }
@@ -155,7 +156,7 @@ func TestRestoreRefuses(t *testing.T) {
 	newer := bytes.Replace(saved, []byte("engine\n\x01"), []byte("engine\n\x02"), 1)
 	withoutFunction := newEngine(t, engine.Config{})
 	_, err := withoutFunction.DeleteFunction("double")
-	check(t, err)
+	testkit.Check(t, err)
 	for _, c := range []struct {
 		named  string
 		engine *engine.Engine

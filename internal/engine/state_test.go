@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/hark/hark/internal/engine"
+	"github.com/hark/hark/internal/testkit"
 )
 
 func TestWhichKeysAreEqual(t *testing.T) {
@@ -26,7 +27,7 @@ func TestWhichKeysAreEqual(t *testing.T) {
 	}
 	for _, query := range []string{"ONCE PER id", "TOP 100 DISTINCT id PER 1h", "TOP 100 LATEST id PER 1h"} {
 		e := newEngine(t, engine.Config{})
-		check(t, e.Subscribe("s", query))
+		testkit.Check(t, e.Subscribe("s", query))
 		for _, row := range rows {
 			for i, key := range row {
 				if notes := publish(t, e, engine.Event{Data: []byte(`{"id":` + key + `}`)}); (len(notes) == 1) != (i == 0) {
@@ -39,7 +40,7 @@ func TestWhichKeysAreEqual(t *testing.T) {
 
 func TestThePartsOfAKeyDoNotRunTogether(t *testing.T) {
 	e := newEngine(t, engine.Config{})
-	check(t, e.Subscribe("s", "ONCE PER a, b"))
+	testkit.Check(t, e.Subscribe("s", "ONCE PER a, b"))
 	for _, data := range []string{`{"a":"xy","b":""}`, `{"a":"x","b":"y"}`, `{"a":"","b":"xy"}`, `{"a":"y","b":"x"}`, `{"a":1,"b":23}`, `{"a":12,"b":3}`} {
 		if event := (engine.Event{Data: []byte(data)}); len(publish(t, e, event)) != 1 || len(publish(t, e, event)) != 0 {
 			t.Errorf("%s is not delivered just once", data)
@@ -49,7 +50,7 @@ func TestThePartsOfAKeyDoNotRunTogether(t *testing.T) {
 
 func TestHalfLifeKeepsNeighbouringScoresApart(t *testing.T) {
 	e := newEngine(t, engine.Config{})
-	check(t, e.Subscribe("s", "TOP 1 BY v HALF LIFE 7s PER 1ms"))
+	testkit.Check(t, e.Subscribe("s", "TOP 1 BY v HALF LIFE 7s PER 1ms"))
 	for seq := range 300 {
 		for _, v := range []float64{math.Nextafter(0.5, 0), 0.5, 0.9, math.Nextafter(0.9, 1), math.MaxFloat64} {
 			if len(publish(t, e, scored(seq*37, v, 0))) != 1 {
@@ -61,7 +62,7 @@ func TestHalfLifeKeepsNeighbouringScoresApart(t *testing.T) {
 
 func TestNothingIsDueOnceTheLastWindowHasGone(t *testing.T) {
 	e := newEngine(t, engine.Config{})
-	check(t, e.Subscribe("s", "TOP 1 BY v EVERY 1h"))
+	testkit.Check(t, e.Subscribe("s", "TOP 1 BY v EVERY 1h"))
 	publish(t, e, scored(1, 1, 0))
 	e.Unsubscribe("s")
 	if due, waits := e.NextDue(); waits {
@@ -73,7 +74,7 @@ func TestStatelessEventsMoveTheClock(t *testing.T) {
 	e := newEngine(t, engine.Config{})
 	publish(t, e, engine.Event{Time: noon.Add(90 * time.Minute), Data: []byte(`{}`)})
 	e = restored(t, engine.Config{}, save(t, e))
-	check(t, e.Subscribe("s", "TOP 1 BY v EVERY 1h"))
+	testkit.Check(t, e.Subscribe("s", "TOP 1 BY v EVERY 1h"))
 	publish(t, e, scored(1, 1, 0))
 	if due, _ := e.NextDue(); !due.Equal(noon.Add(2 * time.Hour)) {
 		t.Errorf("the late event's period ends at %v", due)
@@ -87,7 +88,7 @@ func TestEachEventSeesOneVersionOfASubscription(t *testing.T) {
 		"double(v) > 0", "TOP 1 BY euclidean([v], [0]) PER 1 EVENTS", "double(v) > 0 ONCE PER id UNTIL double(v) < 0",
 	}
 	e := newEngine(t, engine.Config{})
-	check(t, e.Subscribe("s", versions[0]))
+	testkit.Check(t, e.Subscribe("s", versions[0]))
 	var published atomic.Int64
 	var publishers sync.WaitGroup
 	changed := make(chan struct{})
@@ -119,7 +120,7 @@ func TestEachEventSeesOneVersionOfASubscription(t *testing.T) {
 func TestPublishersAtOnceDeliverEachEventOnce(t *testing.T) {
 	const publishers, each = 4, 500
 	e := newEngine(t, engine.Config{})
-	check(t, e.Subscribe("s", "TOP 10000 BY v EVERY 50ms"))
+	testkit.Check(t, e.Subscribe("s", "TOP 10000 BY v EVERY 50ms"))
 	var delivered [publishers][]engine.Notification
 	var all sync.WaitGroup
 	for p := range publishers {
@@ -146,7 +147,7 @@ func TestPublishersAtOnceDeliverEachEventOnce(t *testing.T) {
 // A late event can rule out two picks at once, and so bring back one that had no place.
 func TestADigestKeepsWhatTwoKeysCanBringBack(t *testing.T) {
 	e := newEngine(t, engine.Config{})
-	check(t, e.Subscribe("s", "TOP 2 DISTINCT site BY v EVERY 1h ONCE PER id"))
+	testkit.Check(t, e.Subscribe("s", "TOP 2 DISTINCT site BY v EVERY 1h ONCE PER id"))
 	for i := range 50 {
 		publish(t, e, engine.Event{Seq: uint64(i), Data: fmt.Appendf(nil, `{"site":%d,"id":%[1]d,"v":-%[1]d}`, i)})
 	}

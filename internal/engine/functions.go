@@ -10,43 +10,8 @@ import (
 	"time"
 
 	"github.com/hark/hark/internal/costly/function"
-	"github.com/hark/hark/internal/event"
 	"github.com/hark/hark/internal/lang"
 )
-
-// SetTerm defines or changes a term. A mistake in the shape is a *lang.Diagnostic.
-func (e *Engine) SetTerm(name, shape string) error {
-	name, parsed, err := lang.ParseTerm(name, shape)
-	if err != nil {
-		return err
-	}
-	e.changes.Lock()
-	defer e.changes.Unlock()
-	if err = e.index.SetTerm(name, parsed); err == nil {
-		e.terms[name] = shape
-	}
-	return err
-}
-
-// DeleteTerm deletes a term that is not in use, and reports whether there was one.
-func (e *Engine) DeleteTerm(name string) (found bool, err error) {
-	name = lang.Normalized(name)
-	e.changes.Lock()
-	defer e.changes.Unlock()
-	if found, err = e.index.DeleteTerm(name); err == nil {
-		delete(e.terms, name)
-	}
-	return found, err
-}
-
-// SetMinDegree changes the default cut.
-func (e *Engine) SetMinDegree(degree float64) error {
-	err := CheckDegree(degree)
-	if err == nil {
-		e.index.SetMinDegree(degree)
-	}
-	return err
-}
 
 // SetFunction declares or changes a function. The engine closes the transport, also if this fails.
 func (e *Engine) SetFunction(name string, definition function.Definition) error {
@@ -83,9 +48,6 @@ func (e *Engine) DeleteFunction(name string) (found bool, err error) {
 // Functions yields the functions by name.
 func (e *Engine) Functions() iter.Seq[*function.Function] { return e.index.Catalog().Functions() }
 
-// Paths returns the paths that subscriptions use, and those on the way to them. A removed subscription's may linger for a while.
-func (e *Engine) Paths() []event.Path { return e.index.Paths() }
-
 // A retirement holds the functions that have been replaced or deleted, for as long
 // as an event that started before might still be calling them.
 type retirement struct {
@@ -120,12 +82,6 @@ func (r *retirement) stats() Stats {
 		stats.add(waiting.function)
 	}
 	return stats
-}
-
-func (s *Stats) add(f *function.Function) {
-	own := f.Stats()
-	s.FunctionCalls, s.FunctionFailures = s.FunctionCalls+own.Calls, s.FunctionFailures+own.Failures
-	s.FunctionRefusals += own.Refusals
 }
 
 // closeFunctions closes all at once, as each may wait for a child to end.
