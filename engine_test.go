@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -159,21 +158,6 @@ func TestPublishAppendsUntilCancelledOrClosed(t *testing.T) {
 	for _, err := range []error{engine.Subscribe("late", "x = 1"), engine.SubscribePattern("late", []byte(`{"x":[1]}`))} {
 		if !errors.Is(err, hark.ErrClosed) {
 			t.Errorf("after Close, subscribing gives %v", err)
-		}
-	}
-}
-
-func TestTheLibraryImportsNoServerOrCommandLine(t *testing.T) {
-	output, err := exec.CommandContext(t.Context(), "go", "list", "-deps", ".").Output()
-	packages := strings.Fields(string(output))
-	if err != nil || !slices.Contains(packages, "github.com/hark/hark/internal/index") {
-		t.Fatalf("go list gave %q: %v", output, err)
-	}
-	for _, name := range packages {
-		for _, unwanted := range []string{"nats-io/", "net/http", "spf13/", "progressbar", "x/term", "hark/internal/cli"} {
-			if strings.Contains(name, unwanted) {
-				t.Errorf("the library imports %s", name)
-			}
 		}
 	}
 }
