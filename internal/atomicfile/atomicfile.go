@@ -8,15 +8,12 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"strings"
 )
-
-const suffix = ".partial"
 
 // Write replaces a file with what fill writes, once all of that is on disk. Only its owner may read it.
 func Write(path string, fill func(io.Writer) error) error {
 	folder := filepath.Dir(path)
-	file, err := os.CreateTemp(folder, filepath.Base(path)+".*"+suffix)
+	file, err := os.CreateTemp(folder, filepath.Base(path)+".*.partial")
 	if err != nil {
 		return err
 	}
@@ -30,17 +27,6 @@ func Write(path string, fill func(io.Writer) error) error {
 		return errors.Join(err, os.Remove(file.Name()))
 	}
 	return syncFolder(folder)
-}
-
-// Tidy removes what a crash in the midst of Write has left. No Write of the path may be under way.
-func Tidy(path string) error {
-	entries, err := os.ReadDir(filepath.Dir(path))
-	for _, entry := range entries {
-		if name := entry.Name(); strings.HasPrefix(name, filepath.Base(path)+".") && strings.HasSuffix(name, suffix) {
-			err = errors.Join(err, os.Remove(filepath.Join(filepath.Dir(path), name)))
-		}
-	}
-	return err
 }
 
 func syncFolder(path string) error {

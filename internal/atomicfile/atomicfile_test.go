@@ -17,7 +17,7 @@ func TestWholeOrNotAtAll(t *testing.T) {
 			return errors.Join(err, failure)
 		})
 	}
-	if err := errors.Join(os.WriteFile(path+".1"+suffix, nil, 0o600), write("old", nil), write("new", nil), Tidy(path)); err != nil {
+	if err := errors.Join(write("old", nil), write("new", nil)); err != nil {
 		t.Fatal(err)
 	}
 	if err := write("cut", io.ErrUnexpectedEOF); !errors.Is(err, io.ErrUnexpectedEOF) {

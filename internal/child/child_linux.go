@@ -1,4 +1,3 @@
-// Package child ties a process to the one that starts it.
 package child
 
 import (

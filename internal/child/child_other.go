@@ -1,6 +1,5 @@
 //go:build !linux
 
-// Package child ties a process to the one that starts it.
 package child
 
 import "os/exec"

@@ -19,6 +19,7 @@ import (
 
 	"github.com/hark/hark/internal/cli"
 	"github.com/hark/hark/internal/demo/inbox"
+	"github.com/hark/hark/internal/testkit"
 )
 
 // TestMain puts the test binary on the PATH as hark.
@@ -34,13 +35,6 @@ type running struct {
 	stop           func()
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func start(t *testing.T, variables []string, flags ...string) *running {
 	if runtime.GOOS == "windows" {
 		t.Skip("a process cannot be interrupted here")
@@ -50,8 +44,8 @@ func start(t *testing.T, variables []string, flags ...string) *running {
 	var said bytes.Buffer
 	command.Env, command.Stderr = append([]string{"TMPDIR=" + d.temporary}, variables...), &said
 	stdout, err := command.StdoutPipe()
-	must(t, err)
-	must(t, command.Start())
+	testkit.Check(t, err)
+	testkit.Check(t, command.Start())
 	d.stop = sync.OnceFunc(func() {
 		_ = command.Process.Signal(os.Interrupt) // Wait tells of one that has ended by itself.
 		if err := command.Wait(); err != nil {
@@ -60,7 +54,7 @@ func start(t *testing.T, variables []string, flags ...string) *running {
 	})
 	t.Cleanup(d.stop)
 	first, err := bufio.NewReader(stdout).ReadString('\n')
-	must(t, err)
+	testkit.Check(t, err)
 	d.url = strings.TrimSuffix(strings.TrimPrefix(first, "Open "), "/demo/\n")
 	return d
 }
@@ -70,13 +64,13 @@ func (d *running) expect(status int, route, body string) string {
 	d.t.Helper()
 	method, path, _ := strings.Cut(route, " ")
 	request, err := http.NewRequestWithContext(d.t.Context(), method, d.url+path, strings.NewReader(body))
-	must(d.t, err)
+	testkit.Check(d.t, err)
 	request.Header, request.Host = d.header, d.header.Get("Host")
 	response, err := http.DefaultClient.Do(request)
-	must(d.t, err)
+	testkit.Check(d.t, err)
 	answer, err := io.ReadAll(response.Body)
-	must(d.t, err)
-	must(d.t, response.Body.Close())
+	testkit.Check(d.t, err)
+	testkit.Check(d.t, response.Body.Close())
 	if response.StatusCode != status {
 		d.t.Fatalf("%s gave %d, want %d: %s", route, response.StatusCode, status, answer)
 	}
@@ -106,7 +100,7 @@ func (d *running) awaitMail(text string) (html string) {
 	d.t.Helper()
 	await(d.t, "a mail with "+text, func() bool {
 		var box struct{ Mails []inbox.Mail }
-		must(d.t, json.Unmarshal([]byte(d.expect(http.StatusOK, "GET /demo/inbox", "")), &box))
+		testkit.Check(d.t, json.Unmarshal([]byte(d.expect(http.StatusOK, "GET /demo/inbox", "")), &box))
 		for _, mail := range box.Mails {
 			if html = d.expect(http.StatusOK, "GET /demo/inbox/"+mail.ID, ""); strings.Contains(html, text) {
 				return true
@@ -125,7 +119,7 @@ func (d *running) askForMail() {
 
 func openInbox(t *testing.T) *inbox.Inbox {
 	box, err := inbox.Open()
-	must(t, err)
+	testkit.Check(t, err)
 	t.Cleanup(box.Close)
 	return box
 }
@@ -134,7 +128,7 @@ func TestTheDemoKeepsToItself(t *testing.T) {
 	t.Parallel()
 	relay, folder := openInbox(t), t.TempDir()
 	data, config := filepath.Join(folder, "data"), filepath.Join(folder, "hark.toml")
-	must(t, os.WriteFile(config, []byte("data = 'data'\nsmtp = 'smtp://"+relay.Address()+"'"), 0o600))
+	testkit.Check(t, os.WriteFile(config, []byte("data = 'data'\nsmtp = 'smtp://"+relay.Address()+"'"), 0o600))
 	d := start(t, []string{"HARK_DATA=" + data, "HARK_SMTP=smtp://" + relay.Address(), "HARK_SMTP_PASSWORD=secret"}, "--config", config)
 	d.askForMail()
 	d.awaitMail("generated")
@@ -144,7 +138,7 @@ func TestTheDemoKeepsToItself(t *testing.T) {
 		Events int
 		PerDay float64 `json:"per_day"`
 	}
-	must(t, json.Unmarshal([]byte(d.expect(http.StatusOK, "POST /v1/backtest", `{"query": "generated", "samples": 0}`)), &past))
+	testkit.Check(t, json.Unmarshal([]byte(d.expect(http.StatusOK, "POST /v1/backtest", `{"query": "generated", "samples": 0}`)), &past))
 	if rate := past.PerDay / (24 * 60 * 60); past.Events < 18_000 || rate < 4.5 || rate > 5.5 {
 		t.Errorf("a backtest sees %d events, %.1f a second", past.Events, rate)
 	}
@@ -157,7 +151,7 @@ func TestTheDemoKeepsToItself(t *testing.T) {
 
 	d.stop()
 	left, err := os.ReadDir(d.temporary)
-	must(t, err)
+	testkit.Check(t, err)
 	_, missing := os.Stat(data)
 	if _, relayed := relay.Mails(); len(left) > 0 || missing == nil || relayed > 0 {
 		t.Errorf("it left %v, used the folder of another server (%t), and relayed %d mails", left, missing == nil, relayed)

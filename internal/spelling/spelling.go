@@ -1,4 +1,4 @@
-// Package spelling finds the name that someone probably meant.
+// Package spelling words messages: it counts things, and finds the name that someone probably meant.
 package spelling
 
 import "strings"

@@ -1,0 +1,2 @@
+// Package child ties a process to the one that starts it.
+package child
