@@ -1,6 +1,8 @@
 package eval
 
 import (
+	"crypto/sha256"
+
 	"github.com/hark/hark/internal/event"
 	"github.com/hark/hark/internal/value"
 )
@@ -33,7 +35,9 @@ type longValues struct {
 	// elements holds those of a field, for its ANYs.
 	elements shelf[[]event.Scope]
 	runs     []run
-	// work counts the bytes that patterns have read, and the elements that ANYs have tried.
+	// hashedKeys holds those of ONCE PER, DISTINCT and LATEST that are long.
+	hashedKeys map[SharedID][sha256.Size]byte
+	// work counts the bytes that patterns and keys have read, and the elements that ANYs have tried.
 	work int
 }
 
@@ -48,13 +52,14 @@ func (l *longValues) noteRead(at site) int {
 
 func (l *longValues) reset() {
 	clear(l.reads)
+	clear(l.hashedKeys)
 	l.orderings.reset()
 	l.haystacks.reset()
 	l.elements.reset()
 }
 
 // isUsed reports whether there is anything to reset.
-func (l *longValues) isUsed() bool { return len(l.reads)+len(l.elements.bySite) > 0 }
+func (l *longValues) isUsed() bool { return len(l.reads)+len(l.elements.bySite)+len(l.hashedKeys) > 0 }
 
 // A shelf keeps items by their site for one event, and their memory for the next.
 type shelf[T any] struct {

@@ -72,3 +72,26 @@ func TestLongValuesAreReadFewTimes(t *testing.T) {
 		}
 	}
 }
+
+func TestALongKeyIsHashedOnceAnEvent(t *testing.T) {
+	query, err := lang.ParseQuery("FROM a ONCE PER x", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	catalog := NewCatalog()
+	compiler := NewCompiler(catalog)
+	compiler.Compile(query, nil)
+	var e Evaluator
+	view, keys := catalog.View(), map[string]int{}
+	for _, letter := range []string{"a", "b", "a"} {
+		if err := e.Load(&view, "", []byte(`{"x":"`+strings.Repeat(letter, 5000)+`"}`)); err != nil {
+			t.Fatal(err)
+		}
+		for range 100 {
+			keys[string(e.AppendKey(nil, compiler.Parts().Repeat))]++
+		}
+	}
+	if len(keys) != 2 || e.long.work > 4*5000 {
+		t.Errorf("%d keys for two texts, after hashing %d bytes", len(keys), e.long.work)
+	}
+}

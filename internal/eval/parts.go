@@ -105,6 +105,11 @@ const longestKey = 64
 // AppendKey appends bytes that are equal for equal keys, or nothing if the key is unknown.
 // They are stored, so their form must not change.
 func (e *Evaluator) AppendKey(dst []byte, id SharedID) []byte {
+	if len(e.long.hashedKeys) > 0 {
+		if hash, found := e.long.hashedKeys[id]; found {
+			return appendHashedKey(dst, &hash)
+		}
+	}
 	start := len(dst)
 	for fields := e.view.shared.Value(id).code; fields != ""; {
 		values := e.values(fields.Uint())
@@ -121,7 +126,17 @@ func (e *Evaluator) AppendKey(dst []byte, id SharedID) []byte {
 	}
 	if len(dst)-start >= longestKey {
 		hash := sha256.Sum256(dst[start:])
-		return append(append(dst[:start], 0xff), hash[:]...) // No short key starts so.
+		if e.long.work += len(dst) - start; len(dst)-start >= longText/4 {
+			if e.long.hashedKeys == nil {
+				e.long.hashedKeys = make(map[SharedID][sha256.Size]byte)
+			}
+			e.long.hashedKeys[id] = hash
+		}
+		return appendHashedKey(dst[:start], &hash)
 	}
 	return dst
+}
+
+func appendHashedKey(dst []byte, hash *[sha256.Size]byte) []byte {
+	return append(append(dst, 0xff), hash[:]...) // No short key starts so.
 }

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/hark/hark/internal/eval"
 	"github.com/hark/hark/internal/index"
 	"github.com/hark/hark/internal/lang"
 	"github.com/hark/hark/internal/rank/timers"
@@ -21,6 +22,8 @@ type lane struct {
 	count   uint64
 	timers  timers.Queue
 	watches []*watch
+	// watchOf has the index of each key's watch.
+	watchOf map[eval.SharedID]int
 }
 
 // isLane marks the handle of a lane's hidden record, which is otherwise its number.

@@ -60,8 +60,12 @@ type holding struct {
 
 // acquireWatch takes over a use of the lane.
 func acquireWatch(l *lane, key eval.SharedID) *watch {
-	at := slices.IndexFunc(l.watches, func(w *watch) bool { return w.key == key })
-	if at < 0 {
+	at, found := l.watchOf[key]
+	if !found {
+		if l.watchOf == nil {
+			l.watchOf = make(map[eval.SharedID]int)
+		}
+		l.watchOf[key] = len(l.watches)
 		at, l.watches = len(l.watches), append(l.watches, &watch{lane: l, key: key, holders: make(map[string][]holder), allClears: make(map[eval.SharedID]*allClear)})
 	}
 	l.watches[at].uses++
@@ -70,7 +74,11 @@ func acquireWatch(l *lane, key eval.SharedID) *watch {
 
 func (s *Stage) releaseWatch(w *watch) {
 	if w.uses--; w.uses == 0 {
-		w.lane.watches = slices.DeleteFunc(w.lane.watches, func(other *watch) bool { return other == w })
+		l, last := w.lane, len(w.lane.watches)-1
+		at, moved := l.watchOf[w.key], l.watches[last]
+		l.watches[at], l.watchOf[moved.key] = moved, at
+		l.watches = slices.Delete(l.watches, last, last+1)
+		delete(l.watchOf, w.key)
 	}
 	s.releaseLane(w.lane)
 }

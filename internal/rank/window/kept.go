@@ -26,6 +26,8 @@ var _ = [1]struct{}{}[unsafe.Offsetof(Kept{}.Event)]
 // labels are what a later delivery needs, and only the arrival can work out.
 type labels struct {
 	keys []label
+	// byName repeats keys once they are too many to go through.
+	byName map[KeyName]string
 	// bindings goes by subscription.
 	bindings map[string]string
 	first    [1]label
@@ -41,11 +43,15 @@ type label struct {
 
 // Key returns the event's key of some name, or "" if that is unknown.
 func (k *Kept) Key(name KeyName) string {
-	if k.labels != nil {
-		for _, l := range k.labels.keys {
-			if l.name == name {
-				return l.key
-			}
+	if k.labels == nil {
+		return ""
+	}
+	if k.labels.byName != nil {
+		return k.labels.byName[name]
+	}
+	for _, l := range k.labels.keys {
+		if l.name == name {
+			return l.key
 		}
 	}
 	return ""
@@ -61,9 +67,19 @@ func (k *Kept) withLabels() *labels {
 
 // SetKey notes a key for Key.
 func (k *Kept) SetKey(name KeyName, key string) {
-	if key != "" && k.Key(name) == "" {
-		l := k.withLabels()
-		l.keys = append(l.keys, label{name, key})
+	const fewKeys = 32
+	if key == "" || k.Key(name) != "" {
+		return
+	}
+	l := k.withLabels()
+	if l.keys = append(l.keys, label{name, key}); len(l.keys) <= fewKeys {
+		return
+	}
+	if l.byName == nil {
+		l.byName = make(map[KeyName]string)
+	}
+	for _, added := range l.keys[len(l.byName):] {
+		l.byName[added.name] = added.key
 	}
 }
 
