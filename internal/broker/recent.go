@@ -14,8 +14,10 @@ import (
 )
 
 const (
-	// The bounds of the sample. An event larger than a topic's share tells only of its topic.
+	// The bounds of the sample.
 	sampledTopics, sampledEvents, sampledBytes = 512, 64, 64 << 10
+	// A topic also keeps its latest event that is larger than its share, while all topics have room for it.
+	largestSampled, allLargeBytes = 1 << 20, 16 << 20
 	// sampledTail is about how much of the log is read at a start, or after falling behind.
 	sampledTail = 8 << 20
 	// sampleInterval lets one round serve many requests.
@@ -40,6 +42,8 @@ type topicSample struct {
 	// events is a ring, whose next place is count modulo its size. The last few are borrowed from the log's records.
 	events          [sampledEvents][]byte
 	count, borrowed int
+	// largeBytes is the size of its one large event, or 0.
+	largeBytes int
 }
 
 // keepSampling keeps the sample close to the log's end, while that is still in memory.
@@ -89,8 +93,21 @@ func (r *recent) catchUp(ctx context.Context, log *ledger.Ledger) {
 			break
 		}
 	}
+	r.own(touched)
+}
+
+func (r *recent) own(touched []*topicSample) {
+	if len(touched) == 0 {
+		return
+	}
+	room := allLargeBytes
+	for _, sample := range r.topics {
+		room -= sample.largeBytes
+	}
 	for _, sample := range touched {
-		sample.own()
+		room += sample.largeBytes
+		sample.own(room)
+		room -= sample.largeBytes
 	}
 }
 
@@ -125,7 +142,7 @@ func (r *recent) latestFirst(wanted func(topic string) bool) []*topicSample {
 
 // borrow reports whether the event is the first since own.
 func (s *topicSample) borrow(event *Event) bool {
-	if s.lastSeq = event.Seq; len(event.Data) > sampledBytes {
+	if s.lastSeq = event.Seq; len(event.Data) > largestSampled {
 		return false
 	}
 	s.events[s.count%sampledEvents] = event.Data
@@ -134,13 +151,22 @@ func (s *topicSample) borrow(event *Event) bool {
 }
 
 // own copies what is borrowed, which would hold on to whole records, and drops the oldest events past the bound.
-func (s *topicSample) own() {
+func (s *topicSample) own(roomForLarge int) {
 	total := 0
+	s.largeBytes = 0
 	for age := range min(s.count, sampledEvents) {
 		data := &s.events[(s.count-1-age)%sampledEvents]
-		if total += len(*data); total > sampledBytes {
+		switch size := len(*data); {
+		case size <= sampledBytes:
+			if total += size; total > sampledBytes {
+				*data = nil
+			}
+		case s.largeBytes == 0 && size <= roomForLarge:
+			s.largeBytes = size
+		default:
 			*data = nil
-		} else if age < s.borrowed {
+		}
+		if age < s.borrowed {
 			*data = bytes.Clone(*data)
 		}
 	}
