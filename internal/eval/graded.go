@@ -44,10 +44,14 @@ func (c *Compiler) term(name string) {
 // graded returns the degree of the subject's best value, unless it is unknown.
 func (e *Evaluator) graded(code Code) (float64, bool) {
 	subject, hedges := code.Chunk(), int(int8(code.Byte()))
-	var numbers [maxPackedNumbers]float64
-	shape := e.shapeOf(code, &numbers)
+	var shape *fuzzy.Shape
+	if code[0] == packedShape {
+		shape = &fuzzy.Shape{Kind: fuzzy.Kind(code[1]), Numbers: unpackNumbers(code[2:], new([maxPackedNumbers]float64))}
+	} else {
+		shape = e.storedShape(code)
+	}
 	if shape.Kind == fuzzy.Table {
-		best, known := e.bestText(subject, &shape)
+		best, known := e.bestText(subject, shape)
 		return fuzzy.Hedge(best, hedges), known
 	}
 	if subject[0] != opField {
@@ -58,7 +62,7 @@ func (e *Evaluator) graded(code Code) (float64, bool) {
 	values := e.values(field)
 	if e.isLong(field, values) && len(shape.Numbers) < len(values) {
 		if o := e.ordering(site{field: field, reading: value.AsNumber}); o != nil {
-			best, someRead, values = o.best(&shape), len(o.entries) > 0, nil
+			best, someRead, values = o.best(shape), len(o.entries) > 0, nil
 		}
 	}
 	for i := range values {
@@ -69,20 +73,20 @@ func (e *Evaluator) graded(code Code) (float64, bool) {
 	return fuzzy.Hedge(best, hedges), e.nonePassed(field, someRead) != unknown
 }
 
-// shapeOf reads the end of an opGraded. The shape may keep its numbers in room.
-func (e *Evaluator) shapeOf(code Code, room *[maxPackedNumbers]float64) fuzzy.Shape {
-	switch code.Byte() {
-	case termShape:
-		return *e.view.terms.items[code.Uint()]
-	case sharedShape:
-		return *e.view.shared.Value(code.Uint()).shape
+// storedShape reads the end of an opGraded whose shape is not packed.
+func (e *Evaluator) storedShape(code Code) *fuzzy.Shape {
+	if code.Byte() == termShape {
+		return e.view.terms.items[code.Uint()]
 	}
-	kind := fuzzy.Kind(code.Byte())
+	return e.view.shared.Value(code.Uint()).shape
+}
+
+func unpackNumbers(code Code, room *[maxPackedNumbers]float64) []float64 {
 	numbers := room[:len(code)/floatBytes]
 	for i := range numbers {
 		numbers[i] = floatAt(code[i*floatBytes:])
 	}
-	return fuzzy.Shape{Kind: kind, Numbers: numbers}
+	return numbers
 }
 
 func (e *Evaluator) bestText(subject Code, table *fuzzy.Shape) (best float64, known bool) {

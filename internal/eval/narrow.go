@@ -209,8 +209,12 @@ func (n narrower) near(distance Code, metres float64) bool {
 
 func (n narrower) graded(code Code) bool {
 	subject := code.Chunk()
-	var numbers [maxPackedNumbers]float64
-	shape := n.shapeOf(code[1:], &numbers)
+	var shape *fuzzy.Shape
+	if code.Byte(); code[0] == packedShape { // Hedges leave a degree of 0 as it is.
+		shape = &fuzzy.Shape{Kind: fuzzy.Kind(code[1]), Numbers: unpackNumbers(code[2:], new([maxPackedNumbers]float64))}
+	} else {
+		shape = n.storedShape(code)
+	}
 	if shape.Kind == fuzzy.Table {
 		return false
 	}

@@ -216,8 +216,12 @@ func (f *Facts) Reach(column Column) (surely, perhaps float64, ok bool) {
 
 // hull returns an interval that holds every readable value of a field.
 func (f *Facts) hull(field event.Field, reading value.Reading) (low, high float64, ok bool) {
-	low, high = math.Inf(1), math.Inf(-1)
 	values := f.evaluator.Document.Values(field, event.Whole)
+	if len(values) == 1 && !reading.IsText() {
+		n, ok := values[0].Read(reading)
+		return n.Floor(), n.Ceil(), ok
+	}
+	low, high = math.Inf(1), math.Inf(-1)
 	for i := range values {
 		if v, read := intervalOf(&values[i], reading); read {
 			low, high, ok = min(low, v.Low), max(high, v.High), true

@@ -20,6 +20,8 @@ type Searcher struct {
 	// A limit counts only if it has the search's serial.
 	serial uint64
 	limits []limit
+	// someWide says that a limit of this search is wide. Only then do spreads count.
+	someWide bool
 
 	tables            []Tables
 	shelved, postings []entry
@@ -70,7 +72,7 @@ func (s *Searcher) Find(segments []*Segment, facts *plan.Facts, topicOnly bool) 
 // It empties the Tables, so that a Searcher at rest keeps no segment alive.
 func (s *Searcher) Search(tables *Tables) []Row {
 	segment := tables.Segment
-	s.segment, s.rows = segment, s.rows[:0]
+	s.segment, s.rows, s.someWide = segment, s.rows[:0], false
 	s.serial++
 	if len(s.limits) < len(segment.scales) {
 		s.limits = make([]limit, len(segment.scales))
@@ -107,17 +109,15 @@ func (s *Searcher) searchTable(t *table, words []uint32) {
 	}
 
 	var surely, perhaps [maxColumns]uint16
-	someWide := false
 	for i, scale := range scales {
 		l := &s.limits[scale]
 		if l.serial != s.serial {
 			l.surely, l.perhaps, l.isWide = s.segment.scales[scale].limits(s.facts)
-			l.serial = s.serial
+			l.serial, s.someWide = s.serial, s.someWide || l.isWide
 		}
-		surely[i], perhaps[i], someWide = l.surely, l.perhaps, someWide || l.isWide
+		surely[i], perhaps[i] = l.surely, l.perhaps
 	}
-	if s.spreads = s.spreads[:0]; someWide && blocks > 1 {
-		s.spreadLimits = s.spreadLimits[:0]
+	if s.someWide {
 		s.findSpreads(scales, t.rows)
 	}
 	codes, stride := s.segment.codes[t.codes:], min(len(rows), lanes)
@@ -166,7 +166,7 @@ func (s *Searcher) descend(codes []uint16, stride int, limits []uint16, blocks i
 	for ; ; level-- {
 		s.masks = resized(s.masks, len(s.blocks))
 		kernel.Filter(codes[starts[level]:], stride, limits, s.blocks, s.masks)
-		if len(s.spreads) > 0 {
+		if s.someWide && len(s.spreads) > 0 {
 			s.sift(codes[starts[level]:], len(limits), level, split)
 		}
 		if level == 0 {

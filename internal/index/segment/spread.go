@@ -25,6 +25,9 @@ func (s *spread) reaches(lower, upper uint16) bool {
 
 // findSpreads lists the table's pairs of columns in which the event has several values.
 func (s *Searcher) findSpreads(columns []uint32, rows int) {
+	if s.spreads, s.spreadLimits = s.spreads[:0], s.spreadLimits[:0]; rows <= lanes {
+		return
+	}
 	scales := s.segment.scales
 	for lower, index := range columns {
 		column := scales[index].column
