@@ -67,7 +67,9 @@ func (e *Evaluator) runPattern(subject Code, test *patternTest) outcome {
 	result := e.testValues(subject, test)
 	// A subject that waits for a call may yet change.
 	if e.long.work-before >= longText && e.scope == event.Whole && e.calls.pending == 0 && !e.Plain {
-		e.long.noteRead(site{subject: subject, reading: test.reading[0]})
+		if at := (site{subject: subject, reading: test.reading[0]}); e.long.reads[at] > 0 || e.long.makeRoom(subject) {
+			e.long.noteRead(at)
+		}
 	}
 	return result
 }

@@ -13,6 +13,8 @@ const (
 	longArray           = 16
 	longText            = 1024
 	readsBeforeIndexing = 8
+	// Queries can spell any number of expressions, and each might take as much memory as the event.
+	mostComputed = 32
 )
 
 // A site names the values of a subject, as one reading sees them.
@@ -35,6 +37,8 @@ type longValues struct {
 	// elements holds those of a field, for its ANYs.
 	elements shelf[[]event.Scope]
 	runs     []run
+	// computed counts the expressions that have been given an ordering, or may get a haystack.
+	computed int
 	// hashedKeys holds those of ONCE PER, DISTINCT and LATEST that are long.
 	hashedKeys map[SharedID][sha256.Size]byte
 	// work counts the bytes that patterns and keys have read, and the elements that ANYs have tried.
@@ -50,7 +54,17 @@ func (l *longValues) noteRead(at site) int {
 	return l.reads[at] - 1
 }
 
+// makeRoom reports whether a subject may be sorted or indexed. A field always may.
+func (l *longValues) makeRoom(subject Code) bool {
+	if subject == "" || subject[0] == opField {
+		return true
+	}
+	l.computed++
+	return l.computed <= mostComputed
+}
+
 func (l *longValues) reset() {
+	l.computed = 0
 	clear(l.reads)
 	clear(l.hashedKeys)
 	l.orderings.reset()

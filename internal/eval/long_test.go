@@ -95,3 +95,32 @@ func TestALongKeyIsHashedOnceAnEvent(t *testing.T) {
 		t.Errorf("%d keys for two texts, after hashing %d bytes", len(keys), e.long.work)
 	}
 }
+
+func TestOnlySoManyExpressionsAreSortedOrIndexed(t *testing.T) {
+	const expressions, uses = 3 * mostComputed, 2 * readsBeforeIndexing
+	event := `{"t":"` + strings.Repeat("ab", longText) + `","x":[` + strings.Repeat(`{"p":1},`, longArray) + `{"p":2}]}`
+	for _, format := range []string{"ANY x (p + %d > %[1]d + 1.%d)", "coalesce(t, 'c%d') NOT LIKE '%%c_%d%%'"} {
+		catalog := NewCatalog()
+		compiler, codes := NewCompiler(catalog), make([]Code, expressions*uses)
+		for i := range codes {
+			query, err := lang.ParseQuery(fmt.Sprintf(format, i/uses, i%uses), nil)
+			if err != nil {
+				t.Fatal(err)
+			}
+			codes[i] = Code(compiler.Compile(query, nil))
+		}
+		var e Evaluator
+		view := catalog.View()
+		if err := e.Load(&view, "", []byte(event)); err != nil {
+			t.Fatal(err)
+		}
+		for i, code := range codes {
+			if e.Degree(code) != 1 {
+				t.Fatalf("%s fails at %d", format, i)
+			}
+		}
+		if kept := len(e.long.orderings.bySite) + len(e.long.haystacks.bySite); kept != mostComputed {
+			t.Errorf("%s: %d are kept", format, kept)
+		}
+	}
+}

@@ -35,7 +35,7 @@ func longitudeStep(longitude float64) int32 { return int32(longitude * 1e7) }
 
 // ordering returns the ordering of a site, or nil while few tests have asked for it.
 func (e *Evaluator) ordering(at site) *ordering {
-	if o := e.long.orderings.bySite[at]; o != nil || e.long.noteRead(at) < readsBeforeIndexing {
+	if o := e.long.orderings.bySite[at]; o != nil || e.long.noteRead(at) < readsBeforeIndexing || !e.long.makeRoom(at.subject) {
 		return o
 	}
 	o, _ := e.long.orderings.get(at)
