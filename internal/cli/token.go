@@ -105,11 +105,17 @@ func (t *tokenCommands) create() *cobra.Command {
 }
 
 func (t *tokenCommands) list() *cobra.Command {
-	var asJSON bool
+	var format string
 	command := &cobra.Command{
 		Use:   "list",
 		Short: "List the tokens, without their secrets",
 		Args:  cobra.NoArgs,
+		PreRunE: func(*cobra.Command, []string) error {
+			if format != "table" && format != "json" {
+				return fmt.Errorf("--format is table or json, not %q", format)
+			}
+			return nil
+		},
 		RunE: t.withClient(func(ctx context.Context, server *client.Client, _ []string) error {
 			var tokens []api.Token
 			for query := (url.Values{"limit": {"1000"}}); ; {
@@ -122,13 +128,14 @@ func (t *tokenCommands) list() *cobra.Command {
 				}
 				query.Set("after", page.Next)
 			}
-			if asJSON {
+			if format == "json" {
 				return t.writeLines(tokens)
 			}
 			return t.writeTable(tokens)
 		}),
 	}
-	command.Flags().BoolVar(&asJSON, "json", false, "print JSON Lines, with quotas")
+	command.Flags().StringVar(&format, "format", "table", "table, or json for JSON Lines with quotas")
+	choices(command, "format", "table", "json")
 	return command
 }
 

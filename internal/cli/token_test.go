@@ -32,7 +32,7 @@ func TestTokenCommands(t *testing.T) {
 		t.Errorf("the list is\n%s", table)
 	}
 	tokens := make(map[string]api.Token)
-	for line := range strings.Lines(o.run(0, "^$", "token", "list", "--json")) {
+	for line := range strings.Lines(o.run(0, "^$", "token", "list", "--format", "json")) {
 		var token api.Token
 		must(t, json.Unmarshal([]byte(line), &token))
 		tokens[token.Role] = token

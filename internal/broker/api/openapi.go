@@ -26,7 +26,8 @@ func describe(routes []route, version string) *huma.OpenAPI {
 		Info: &huma.Info{
 			Title: "hark", Version: version, License: &huma.License{Name: "Apache-2.0", Identifier: "Apache-2.0"},
 			Description: "Saved searches on a stream of events. A server without tokens asks for none. " +
-				"A body is read by its content, whatever its Content-Type, except for CloudEvents, and may be gzipped.",
+				"A body is read by its content, whatever its Content-Type, except for CloudEvents, and may be gzipped. " +
+				"An unknown key in a request is refused. Later releases may add keys and values to answers.",
 		},
 		Components: &huma.Components{Schemas: schemas, SecuritySchemes: map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}},
 	}
@@ -34,6 +35,9 @@ func describe(routes []route, version string) *huma.OpenAPI {
 		document.AddOperation(r.operation(schemas))
 	}
 	for _, schema := range schemas.Map() {
+		if schema.AdditionalProperties == false {
+			schema.AdditionalProperties = nil // A client made from this must take the fields of later releases.
+		}
 		for _, property := range schema.Properties {
 			property.Nullable = false // An empty list is written as one.
 		}
