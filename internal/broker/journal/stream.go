@@ -72,9 +72,22 @@ func (m *Message) First() uint64 {
 	return m.Position
 }
 
-// Stream opens a stream, which it makes if need be.
+// Stream opens a stream, which it makes if need be. It refuses one of the folder's that ends before its own snapshot.
 func (j *Journal) Stream(ctx context.Context, name string) (*Stream, error) {
-	return j.stream(ctx, name, 0)
+	s, err := j.stream(ctx, name, 0)
+	if err != nil || j.Shared() { // There, another node may write both at any moment.
+		return s, err
+	}
+	snapshots, err := j.Snapshots(ctx)
+	if err != nil {
+		return nil, err
+	}
+	extent, err := s.Extent(ctx)
+	if err == nil && extent.Last < snapshots[name].Output {
+		err = fmt.Errorf("%s is not whole: the stream %s ends at %d, and had reached %d; restore a backup",
+			j.options.Dir, j.streamName(name), extent.Last, snapshots[name].Output)
+	}
+	return s, err
 }
 
 func (j *Journal) stream(ctx context.Context, name string, first uint64) (*Stream, error) {
