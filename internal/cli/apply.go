@@ -23,8 +23,9 @@ func newApplyCommand(env environment) *cobra.Command {
 		Use:   "apply FILE...",
 		Short: "Put subscriptions, terms and functions from files on a server",
 		Long: `Put the statements or JSON Lines of some files on a server. All are checked first, and
-after a mistake nothing is changed. A FILE of - is standard input. The exit status is
-0; 1 if the server failed; 2 for a wrong call or a mistake in the files.`,
+after a mistake nothing is changed. Changes are stored 1,000 at a time: if the run is cut
+short, those so far stay, and applying again makes the rest. A FILE of - is standard
+input. The exit status is 0; 1 if the server failed; 2 for a wrong call or a mistake in the files.`,
 		Example: `  hark apply --dry-run --prune alerts.hark
   hark apply --channel on-call alerts.hark`,
 		DisableFlagsInUseLine: true,

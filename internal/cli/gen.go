@@ -103,7 +103,7 @@ func (g *genRun) run(given func(flag string) bool) error {
 	if _, inScript := errors.AsType[*lang.Diagnostic](err); inScript {
 		return g.placed(err)
 	} else if errors.Is(err, context.Canceled) {
-		return status(statusInterrupted)
+		return interruption(ctx)
 	}
 	return g.failure(err)
 }

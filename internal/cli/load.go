@@ -38,6 +38,9 @@ type loader struct {
 	// timed is the first subscription that needs the events' times, if it has an ID.
 	timed subscriptions.Subscription
 	ranks bool
+	// keepsMinDegree lets a flag overrule an export's settings.
+	keepsMinDegree bool
+	paused         int
 
 	// ids is filled only if keepsIDs.
 	keepsIDs                          bool
@@ -51,7 +54,7 @@ func (l *loader) load(sources []subscriptions.Source, threads int) bool {
 	defer l.env.console.ShowProgress("loading", 0, l.bytesRead.Load)()
 
 	l.threads.SetLimit(threads)
-	subscriptions.Reader{Subscription: l.add, Term: l.setTerm, Function: l.functions.define, Problem: l.report}.Read(sources...)
+	subscriptions.Reader{Subscription: l.add, Term: l.setTerm, MinDegree: l.setMinDegree, Function: l.functions.define, Problem: l.report}.Read(sources...)
 	l.submit()
 	_ = l.threads.Wait() // Errors are among the refusals.
 	// After a mistake, the engine may lack a function for no fault of a subscription's.
@@ -63,6 +66,9 @@ func (l *loader) load(sources []subscriptions.Source, threads int) bool {
 	}
 	if l.mistakes > 0 {
 		return false
+	}
+	if l.paused > 0 {
+		l.env.console.Say("warning: left out %s", console.Count(l.paused, "paused subscription"))
 	}
 	l.engine.Compact()
 	l.audit.Seal()
@@ -85,6 +91,12 @@ func (l *loader) setTerm(name, shape string) {
 	}
 }
 
+func (l *loader) setMinDegree(degree float64) {
+	if !l.keepsMinDegree {
+		_ = l.engine.SetMinDegree(degree) // The reader has checked it.
+	}
+}
+
 func (l *loader) add(subscription subscriptions.Subscription) {
 	if l.mistakes > 0 {
 		return
@@ -94,6 +106,10 @@ func (l *loader) add(subscription subscriptions.Subscription) {
 			l.audit.Expect(subscription.ID, subscription.Query)
 			l.functions.noteUses(subscription.Query)
 		}
+		return
+	}
+	if subscription.IsPaused {
+		l.paused++
 		return
 	}
 	l.functions.noteUses(subscription.Query)

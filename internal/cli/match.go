@@ -26,6 +26,7 @@ import (
 
 func newMatchCommand(env environment) *cobra.Command {
 	var flags matchFlags
+	m := matchRun{environment: env, flags: &flags}
 	command := &cobra.Command{
 		Use:   "match [--subs FILE]... [-q QUERY]... [FILE...]",
 		Short: "Match events from files or standard input against subscriptions",
@@ -38,9 +39,8 @@ was skipped or a function failed; 2 for a wrong call or query.`,
   hark match --subs searches.hark --format count sales.csv.gz
   tail -f app.log | hark match -q "level = 'error'" --topic-field service`,
 		DisableFlagsInUseLine: true,
-		RunE: func(_ *cobra.Command, paths []string) error {
-			paths = orStandardInput(paths)
-			m := matchRun{environment: env, flags: &flags}
+		RunE: func(command *cobra.Command, paths []string) error {
+			paths, m.hasMinDegree = orStandardInput(paths), command.Flags().Changed("min-degree")
 			if err := m.readFlags(paths); err != nil {
 				return err
 			}
@@ -48,6 +48,7 @@ was skipped or a function failed; 2 for a wrong call or query.`,
 		},
 	}
 	flags.register(command)
+	m.registerDateColumns(command)
 	return command
 }
 
@@ -67,6 +68,10 @@ type matchRun struct {
 	// isEnding is set once a signal is ending the process, which makes calls fail.
 	isEnding atomic.Bool
 	config   pipeline.Config
+	// dateColumns is a flag that hark explain lacks.
+	dateColumns string
+	// hasMinDegree says that --min-degree was given.
+	hasMinDegree bool
 	// ids lists every subscription, if they are to be counted.
 	ids []string
 	// explainer is set for hark explain.
@@ -81,6 +86,10 @@ type stats struct {
 	LoadSeconds   float64 `json:"load_seconds"`
 	MatchSeconds  float64 `json:"match_seconds"`
 	HeapBytes     int64   `json:"heap_bytes"`
+}
+
+func (m *matchRun) registerDateColumns(command *cobra.Command) {
+	command.Flags().StringVar(&m.dateColumns, "date-columns", "", "the `NAMES` of the columns in which a number such as 45322 is a spreadsheet's date, with commas between")
 }
 
 func (m *matchRun) readFlags(paths []string) (err error) {
@@ -152,6 +161,7 @@ func (m *matchRun) prepare(paths []string) bool {
 		m.config.Files = append(m.config.Files, file)
 	}
 	l := loader{env: m.environment, engine: m.engine, audit: audit.New(), keepsIDs: m.config.CountOnly, mistakes: failures, explainer: m.explainer}
+	l.keepsMinDegree = m.hasMinDegree
 	l.functions = functionSet{engine: m.engine, console: m.console, defaultLimit: m.flags.callLimit, unused: make(map[string]int)}
 	if !l.load(sources, m.flags.threads) || !m.hasTimesFor(l.timed) {
 		return false
@@ -194,6 +204,7 @@ func (m *matchRun) reportTrouble(err error) {
 func (m *matchRun) nameColumns() {
 	options, labels := &m.config.Input, m.config.Labels
 	options.Fields, options.DateFields, options.TextFields = m.config.Audit.Columns()
+	options.DateColumns = m.dateColumns
 	for _, path := range labels.TimeFields {
 		options.TimeFields = append(options.TimeFields, audit.ColumnsOf(path)...)
 	}
@@ -220,7 +231,7 @@ func (m *matchRun) match(ctx context.Context, figures *stats) error {
 	case err != nil:
 		return err
 	case ctx.Err() != nil:
-		return status(statusInterrupted)
+		return interruption(ctx)
 	case result.Skipped > 0 || counts.FunctionFailures > 0:
 		return status(statusIncomplete)
 	}

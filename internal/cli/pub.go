@@ -16,6 +16,7 @@ import (
 	"github.com/hark/hark/internal/cli/pipeline"
 	"github.com/hark/hark/internal/cli/remote"
 	"github.com/hark/hark/internal/engine"
+	"github.com/hark/hark/internal/input"
 	"github.com/hark/hark/internal/topic"
 )
 
@@ -23,6 +24,7 @@ func newPubCommand(env environment) *cobra.Command {
 	var server serverFlags
 	var quiet bool
 	flags := defaultFlags()
+	run := pubRun{matchRun{environment: env, flags: &flags}}
 	command := &cobra.Command{
 		Use:   "pub TOPIC [FILE...]",
 		Short: "Publish events from files or standard input to a server",
@@ -46,7 +48,6 @@ input was skipped or could not be sent; 2 for a wrong call.`,
 				return fmt.Errorf("the first argument is the topic: %w", err)
 			}
 			flags.topic = arguments[0]
-			run := pubRun{matchRun{environment: env, flags: &flags}}
 			if err := run.readInputFlags(); err != nil {
 				return err
 			}
@@ -56,6 +57,7 @@ input was skipped or could not be sent; 2 for a wrong call.`,
 		},
 	}
 	flags.registerInput(command)
+	run.registerDateColumns(command)
 	own := command.Flags()
 	own.BoolVar(&quiet, "quiet", false, "store a backfill, which only backtests see; it needs --time")
 	own.StringVar(&flags.time, "time", "", "the `PATHS` of the fields that hold each time of a backfill, with commas between")
@@ -103,12 +105,16 @@ func (p *pubRun) findFiles(paths []string) (err error) {
 	return err
 }
 
-func (p *pubRun) backfill() remote.Backfill {
+func (p *pubRun) labels() remote.Labels {
 	var paths []string
 	for _, path := range p.config.Labels.TimeFields {
 		paths = append(paths, path.String())
 	}
-	return remote.Backfill{Time: strings.Join(paths, ","), TimeFormat: p.flags.timeFormat, DateOrder: p.flags.dateOrder}
+	labels := remote.Labels{Topic: p.flags.topic, Time: strings.Join(paths, ","), TimeFormat: p.flags.timeFormat, DateOrder: p.flags.dateOrder}
+	if field := p.config.Labels.TopicField; field != nil {
+		labels.TopicField = field.String()
+	}
+	return labels
 }
 
 func (p *pubRun) publish(ctx context.Context, server *remote.Server, paths []string) error {
@@ -123,13 +129,26 @@ func (p *pubRun) publish(ctx context.Context, server *remote.Server, paths []str
 	defer func() { _ = checker.Close() }() // It has no work under way.
 	reading, stopReading := context.WithCancel(ctx)
 	defer stopReading()
-	publisher, err := server.Publish(ctx, p.flags.topic, p.flags.topicField != "", p.backfill(), stopReading)
+	publisher, err := server.Publish(ctx, p.labels(), stopReading)
 	if err != nil {
 		return err
 	}
 	p.config.Engine = checker
+	// A row that lacks its other spellings would be stored, and never match.
+	spelled, spellingFailed := context.WithCancelCause(context.Background())
+	defer spellingFailed(nil)
+	p.config.Input.Aliases = func(header []string) input.FieldSet {
+		names, err := server.Aliases(context.WithoutCancel(ctx), header)
+		if err != nil {
+			spellingFailed(err)
+		}
+		return input.NewFieldSet(names)
+	}
 	p.config.Each = func(_ context.Context, event engine.Event) error {
-		return publisher.Add(event.Topic, event.Data, event.Seq)
+		if err := context.Cause(spelled); err != nil {
+			return err
+		}
+		return publisher.Add(event.Data, event.Seq)
 	}
 	read, readErr := pipeline.Run(reading, p.config)
 	sent, err := publisher.Close()

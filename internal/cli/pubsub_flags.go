@@ -49,7 +49,7 @@ func (f *serverFlags) use(env environment, work func(context.Context, *remote.Se
 	case errors.Is(err, remote.ErrMistakes):
 		return status(statusWrongCall)
 	case errors.Is(err, context.Canceled):
-		return status(statusInterrupted)
+		return interruption(ctx)
 	case refused && problem.Status == http.StatusBadRequest:
 		return err
 	}

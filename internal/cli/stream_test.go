@@ -144,15 +144,17 @@ func TestSilentPipeGetsWhatFallsDue(t *testing.T) {
 	s.expectStatus(0)
 }
 
-func TestInterruptEndsDigests(t *testing.T) {
-	s := newSession(t, "match", "-q", "TOP 2 BY n EVERY 100 EVENTS", "--format", "ids")
-	out := s.startPiped()
-	s.send(`{"n":1}` + "\n" + `{"n":2}` + "\n{oops}\n")
-	s.expectLine(out, "stdin:3: ")
-	must(t, s.Process.Signal(os.Interrupt))
-	s.expectLine(out, "2\tq1\n")
-	s.expectLine(out, "1\tq1\n")
-	s.expectStatus(130)
+func TestSignalsEndDigests(t *testing.T) {
+	for signal, status := range map[syscall.Signal]int{syscall.SIGINT: 130, syscall.SIGTERM: 143} {
+		s := newSession(t, "match", "-q", "TOP 2 BY n EVERY 100 EVENTS", "--format", "ids")
+		out := s.startPiped()
+		s.send(`{"n":1}` + "\n" + `{"n":2}` + "\n{oops}\n")
+		s.expectLine(out, "stdin:3: ")
+		must(t, s.Process.Signal(signal))
+		s.expectLine(out, "2\tq1\n")
+		s.expectLine(out, "1\tq1\n")
+		s.expectStatus(status)
+	}
 }
 
 func TestRedirectedFileHasNoClock(t *testing.T) {
@@ -181,9 +183,8 @@ func TestSignalsStopChildren(t *testing.T) {
 			var child int
 			_, err := fmt.Fscanf(out, "function f says: %d\n", &child)
 			must(t, err)
-			if must(t, s.Process.Signal(signal)); signal == syscall.SIGINT {
-				s.expectLine(out, "warning: the interrupt left 1 event unmatched")
-			}
+			must(t, s.Process.Signal(signal))
+			s.expectLine(out, "warning: the interrupt left 1 event unmatched")
 			s.expectStatus(status)
 			for deadline := time.Now().Add(20 * time.Second); isRunning(child); time.Sleep(time.Millisecond) {
 				if time.Now().After(deadline) {

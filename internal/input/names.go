@@ -26,7 +26,12 @@ func nameColumns(header *rowScanner, options Options, warn func(format string, a
 	fields := NewFieldSet(options.Fields)
 	var aliases FieldSet
 	if options.Aliases != nil {
-		aliases = options.Aliases()
+		aliases = options.Aliases(names)
+	}
+	for wanted := range strings.SplitSeq(options.DateColumns, ",") {
+		if wanted != "" && !slices.ContainsFunc(names, sameName(wanted)) {
+			warn("--date-columns names %s, which the header lacks", excerpt(wanted))
+		}
 	}
 	taken, repeats := map[string]bool{}, map[string]int{}
 	var columns []column
@@ -57,6 +62,25 @@ func nameColumns(header *rowScanner, options Options, warn func(format string, a
 	return columns
 }
 
+func sameName(name string) func(other string) bool {
+	folded := foldName(name)
+	return func(other string) bool { return foldName(other) == folded }
+}
+
+// Aliases returns as much of the set as a table with this header needs.
+func (f FieldSet) Aliases(header []string) (names []string) {
+	taken := make(map[string]bool, len(header))
+	for _, name := range header {
+		taken[name] = true
+	}
+	for _, name := range header {
+		for _, alias := range f.aliasesOf(name, func(key string) bool { return taken[key] }) {
+			names, taken[alias] = append(names, alias), true
+		}
+	}
+	return names
+}
+
 // maxAliases bounds how much larger a row can be made by spelling a field in many ways.
 const maxAliases = 4
 
@@ -84,7 +108,8 @@ func newColumn(index int, name string, used bool, options Options) column {
 	c := column{index: index, name: name, used: used, decimal: options.Decimal, order: options.DateOrder}
 	c.key = append(appendText([]byte{','}, []byte(name), false), ':')
 	copy(c.keyBlock[:], c.key)
-	c.wantsDates = slices.Contains(options.DateFields, name)
+	c.wantsDates = slices.Contains(options.DateFields, name) ||
+		options.DateColumns != "" && slices.ContainsFunc(strings.Split(options.DateColumns, ","), sameName(name))
 	c.wantsText = slices.Contains(options.TextFields, name)
 	if !slices.Contains(options.TimeFields, name) || options.TimeFormat == "" {
 		return c

@@ -24,10 +24,12 @@ type Options struct {
 	Fields []string
 	// Aliases, if set, is asked once for a table. A column keeps its header, and is repeated
 	// under those of these names that would claim it as Fields. They change nothing else.
-	Aliases func() FieldSet
+	Aliases func(header []string) FieldSet
 	// DateFields are those that are compared with a date or a time. Only there
 	// can 45322 be told to be a spreadsheet's 31 January 2024.
 	DateFields []string
+	// DateColumns are headers, in any case and with commas between, that the user says hold such dates.
+	DateColumns string
 	// TextFields are those that are compared with text. A cell that gets another
 	// spelling there earns a warning, since a test for the old one would fail.
 	TextFields []string

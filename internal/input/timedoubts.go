@@ -85,6 +85,11 @@ func (d *TimeDoubts) Add(other TimeDoubts) {
 	d.seen, d.lacked = d.seen|other.seen, d.lacked|other.lacked
 }
 
+// IsSure reports whether the doubt puts every time in the first days of 1970, where nothing is to be stored.
+func (d *TimeDoubts) IsSure() bool {
+	return d.seen&^d.lacked&(likeYear|likeMonth|likeSpreadsheetDay) != 0
+}
+
 // Warning returns the doubt about all values so far, or "".
 func (d *TimeDoubts) Warning() string {
 	const unix, confirm = "the values were read as Unix seconds, but all look like ", ", or --time-format %s if they are seconds"
@@ -96,7 +101,7 @@ func (d *TimeDoubts) Warning() string {
 	case always&likeDateAndHour != 0:
 		return unix + "a date and an hour; give --time-format %Y%m%d%H" + confirm
 	case always&likeSpreadsheetDay != 0:
-		return unix + "a spreadsheet's count of days; save the column as dates, or give --time-format %s if they are seconds"
+		return unix + "a spreadsheet's count of days; name a table's column in --date-columns" + confirm
 	case d.seen&asUnixTime != 0 && d.seen&asPackedTime != 0:
 		return "some numbers were read as Unix times, and some as the digits of a date; give --time-format"
 	case d.seen&asHour != 0 && d.seen&asHourAndMinute != 0:

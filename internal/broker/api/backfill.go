@@ -64,7 +64,9 @@ func (t *timeReader) stamp(b *batch) (err error) {
 			return invalid("%s", asParameters.Replace(err.Error())).onLine(b.lines[i])
 		}
 	}
-	if doubt := t.doubts.Warning(); doubt != "" {
+	if doubt := t.doubts.Warning(); t.doubts.IsSure() {
+		return invalid("%s", asParameters.Replace(doubt))
+	} else if doubt != "" {
 		b.warn(0, doubt)
 	}
 	return nil

@@ -22,6 +22,7 @@ type Receipt struct {
 }
 
 var publishParameters = []parameter{
+	text("topic_field", "The field that holds each event's topic. The URL's is for events without it."),
 	flag("quiet", "Store a backfill that only backtests see. It needs time."),
 	text("time", "With quiet: the field of each event's time, or several with commas, such as a date and a time of day."),
 	text("time_format", "A strptime layout for time."),
@@ -29,12 +30,13 @@ var publishParameters = []parameter{
 	text("delimiter", "What stands between a table's cells."),
 	text("decimal", "point or comma."),
 	text("date_order", "dmy or mdy."),
+	text("date_columns", "The columns, with commas between, in which a number such as 45322 is a spreadsheet's date."),
 	text("encoding", "The character set."),
 }
 
 // asParameters rewords advice that names a flag of the command line.
 var asParameters = strings.NewReplacer("--time-format", "?time_format", "--date-order", "?date_order",
-	"--decimal", "?decimal", "--delimiter", "?delimiter", "--encoding", "?encoding", "--input", "?input", "--time", "?time")
+	"--date-columns", "?date_columns", "--decimal", "?decimal", "--delimiter", "?delimiter", "--encoding", "?encoding", "--input", "?input", "--time", "?time")
 
 // A batch is the events of one request.
 type batch struct {
@@ -48,7 +50,8 @@ type batch struct {
 
 func publish(c *call) error {
 	b := batch{topic: c.request.PathValue("topic")}
-	if err := c.session.MayPublish(b.topic); err != nil {
+	topicField, err := c.topicField(b.topic)
+	if err != nil {
 		return err
 	}
 	options, err := c.inputOptions()
@@ -61,6 +64,11 @@ func publish(c *call) error {
 	}
 	if err := c.readEvents(&b, options); err != nil {
 		return err
+	}
+	if topicField != nil {
+		if err := b.readTopics(topicField); err != nil {
+			return err
+		}
 	}
 	if times != nil {
 		if err := times.stamp(&b); err != nil {
@@ -82,8 +90,22 @@ func publish(c *call) error {
 	return c.answer(Receipt{receipt.Accepted, receipt.LastSeq, b.warnings})
 }
 
+// A Header is the names of a table's columns, or other spellings of them.
+type Header struct {
+	Names []string `json:"names"`
+}
+
+// spellColumns serves a client that turns a table into JSON itself.
+func spellColumns(c *call) error {
+	header, err := readJSON[Header](c)
+	if err != nil {
+		return err
+	}
+	return c.answer(Header{c.broker.FieldsInUse(c.context()).Aliases(header.Names)})
+}
+
 func (c *call) inputOptions() (options input.Options, err error) {
-	options.Complete = true
+	options.Complete, options.DateColumns = true, c.query.Get("date_columns")
 	err = errors.Join(
 		parseOption(c, "input", input.ParseFormat, &options.Format),
 		parseOption(c, "delimiter", input.ParseDelimiter, &options.Delimiter),
@@ -155,7 +177,7 @@ func (b *batch) warn(line int, message string) {
 
 func (c *call) readRecords(b *batch, body []byte, options input.Options) error {
 	options.Warn = b.warn
-	options.Aliases = func() input.FieldSet {
+	options.Aliases = func([]string) input.FieldSet {
 		b.source = [][]byte{[]byte(c.query.Encode()), body}
 		return c.broker.FieldsInUse(c.context())
 	}

@@ -80,6 +80,10 @@ func eventRoutes() []route {
 			maxBody: MaxEventsBytes, gives: asJSON[Receipt](), handle: publish,
 		},
 		{
+			path: "POST /v1/columns", name: "spellColumns", summary: "List the other spellings under which a table's columns would be stored", access: publishers,
+			takes: asJSON[Header](), gives: asJSON[Header](), handle: spellColumns,
+		},
+		{
 			path: "GET /v1/events", name: "listEvents", summary: "Read the log", access: subscribers, gives: asJSON[Events](), handle: listEvents,
 			parameters: []parameter{{name: "after", kind: "integer", description: "The number of the last event that is not wanted."}, limitParameter, waitParameter},
 		},

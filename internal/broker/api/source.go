@@ -147,7 +147,7 @@ func (s *source) readRecords() {
 
 func (s *source) addRecord(raw []byte) (kind, id string, err error) {
 	var r Record
-	if err := json.Unmarshal(raw, &r, json.RejectUnknownMembers(true)); err != nil {
+	if err := json.Unmarshal(raw, &r, json.RejectUnknownMembers(true), NumbersAsIDs); err != nil {
 		return "", "", jsonProblem(err)
 	}
 	isSubscription := r.ID != "" || r.Query != nil || r.Pattern != nil || r.Channel != "" || r.Paused || !r.Expires.IsZero() || r.Topics != nil

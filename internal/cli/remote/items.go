@@ -45,8 +45,8 @@ type item struct {
 	key
 	source string
 	line   int
-	// record is the item as the server gets it, on one line.
-	record []byte
+	// record is the item as the server gets it, on one line. It may share the source's memory.
+	record string
 	// needs are what it uses, which the sources may define.
 	needs []key
 	// warnings are a statement's, with their places in the source.
@@ -55,6 +55,8 @@ type item struct {
 	// outcome is "" until the server has checked it.
 	outcome   string
 	isRefused bool
+	// isBrought marks a channel that is checked along with its subscriptions.
+	isBrought bool
 }
 
 // An itemReader reads sources that share their terms and functions with each other and with a server.
@@ -89,15 +91,17 @@ func (r *itemReader) read(sources []subscriptions.Source) {
 	r.byKey = make(map[key]*item)
 	// Functions come first, because a declared name changes how a query is read.
 	for _, source := range sources {
-		for _, function := range functionsOf(source) {
+		for _, function := range source.Functions() {
 			r.arguments[function.Name] = len(function.Parameters)
 		}
 	}
 	for _, source := range sources {
 		if hasRecords(source) {
 			eachRecord(source.Text,
-				func(line int, raw []byte) { r.readRecord(&item{source: source.Name, line: line}, raw) },
+				func(line int, raw string) { r.readRecord(&item{source: source.Name, line: line}, raw) },
 				func(mistake *lang.Diagnostic) { r.report(source.Name, *mistake, false) })
+		} else if source.IsTable() {
+			r.fail(&item{source: source.Name, line: 1}, subscriptions.ErrTable, false)
 		} else {
 			r.readStatements(source)
 		}
@@ -109,24 +113,6 @@ func (r *itemReader) read(sources []subscriptions.Source) {
 			r.fail(use.by, use.Unknown(use.parsed, known), use.inRecord)
 		}
 	}
-}
-
-func functionsOf(source subscriptions.Source) (functions []*lang.Function) {
-	if !hasRecords(source) {
-		return lang.FunctionsOf(source.Text)
-	}
-	eachRecord(source.Text, func(_ int, raw []byte) {
-		var record struct {
-			Function string `json:"function"`
-		}
-		if json.Unmarshal(raw, &record) != nil || record.Function == "" {
-			return
-		}
-		if function, err := lang.ParseFunction(record.Function); err == nil {
-			functions = append(functions, function)
-		}
-	}, func(*lang.Diagnostic) {})
-	return functions
 }
 
 func (r *itemReader) declared(name string) (arguments int, found bool) {
@@ -151,17 +137,24 @@ func (r *itemReader) readStatements(source subscriptions.Source) {
 			record.ID, record.Query = statement.ID, &statement.Text
 			r.noteNeeds(it, "", statement.Query, termUse{parsed: source.Text})
 		}
-		it.record, _ = json.Marshal(record, lenient) // It holds only text.
+		encoded, _ := json.Marshal(record, lenient) // It holds only text.
+		it.record = string(encoded)
 		r.add(it)
 	}
 }
 
+var (
+	onOneLine = strings.NewReplacer("\r", " ", "\n", " ")
+	asRecord  = json.JoinOptions(lenient, api.NumbersAsIDs)
+)
+
 // readRecord leaves a record of the wrong shape to the server, which knows all the keys.
-func (r *itemReader) readRecord(it *item, raw []byte) {
-	line := appendLine(nil, slices.Clone(raw), false)
-	it.record = line[:len(line)-1]
+func (r *itemReader) readRecord(it *item, raw string) {
+	if it.record = raw; strings.ContainsAny(raw, "\r\n") {
+		it.record = onOneLine.Replace(raw)
+	}
 	var record api.Record
-	err := json.Unmarshal(raw, &record, lenient)
+	err := json.Unmarshal([]byte(raw), &record, asRecord)
 	switch it.kind = kindSubscription; {
 	case err != nil:
 		err = nil
@@ -192,16 +185,18 @@ func (r *itemReader) readRecord(it *item, raw []byte) {
 }
 
 func (r *itemReader) readSearch(it *item, record *api.Record) (err error) {
-	var text string
-	query := new(lang.Query)
 	if record.Query != nil {
-		text = *record.Query
-		query, err = lang.ParseQuery(text, r.declared)
-	} else if strings.HasPrefix(string(record.Pattern), "{") {
+		return lang.LendQuery(*record.Query, r.declared, func(query *lang.Query) error {
+			r.noteNeeds(it, record.Channel, query, termUse{parsed: *record.Query, inRecord: true})
+			return nil
+		})
+	}
+	query := new(lang.Query)
+	if strings.HasPrefix(string(record.Pattern), "{") {
 		query, err = eventbridge.Parse(record.Pattern)
 	}
 	if err == nil {
-		r.noteNeeds(it, record.Channel, query, termUse{parsed: text, inRecord: true})
+		r.noteNeeds(it, record.Channel, query, termUse{inRecord: true})
 	}
 	return err
 }
@@ -248,7 +243,7 @@ func (r *itemReader) fail(it *item, err error, inRecord bool) {
 
 // eachRecord visits JSON values that follow each other, or stand in an array.
 // After a broken one it goes on at the next line that starts with {.
-func eachRecord(text string, visit func(line int, raw []byte), broken func(*lang.Diagnostic)) {
+func eachRecord(text string, visit func(line int, raw string), broken func(*lang.Diagnostic)) {
 	var decoder jsontext.Decoder
 	decoder.Reset(strings.NewReader(text), lenient)
 	for base, line, counted := 0, 1, 0; ; {
@@ -261,7 +256,7 @@ func eachRecord(text string, visit func(line int, raw []byte), broken func(*lang
 		line, counted = line+strings.Count(text[counted:start], "\n"), start
 		raw, err := decoder.ReadValue()
 		if err == nil {
-			visit(line, raw)
+			visit(line, text[start:start+len(raw)])
 			continue
 		} else if errors.Is(err, io.EOF) {
 			return

@@ -28,7 +28,7 @@ func FuzzItems(f *testing.F) {
 		}
 		r.read([]subscriptions.Source{{Name: "file", Text: text}})
 		for _, it := range r.items {
-			if checkLine(it.line); len(it.record) == 0 || strings.ContainsAny(string(it.record), "\r\n") {
+			if checkLine(it.line); len(it.record) == 0 || strings.ContainsAny(it.record, "\r\n") {
 				t.Errorf("the record %q is not one line", it.record)
 			}
 		}

@@ -61,13 +61,16 @@ func (s *Server) Plan(ctx context.Context, sources []subscriptions.Source, chann
 	if r.read(sources); p.mistakes > 0 {
 		return nil, ErrMistakes
 	}
-	p.items, p.byKey = r.items, r.byKey
-	slices.SortStableFunc(p.items, func(a, b *item) int { return slices.Index(kinds, a.kind) - slices.Index(kinds, b.kind) })
-	// Nothing is stored in between, so each chunk must bring what it needs.
-	for chunk := range chunksOf(p.items, p.byKey) {
-		if err := p.check(ctx, chunk); err != nil {
-			return nil, err
+	p.items, p.byKey = make([]*item, 0, len(r.items)), r.byKey
+	for _, kind := range kinds {
+		for _, it := range r.items {
+			if it.kind == kind {
+				p.items = append(p.items, it)
+			}
 		}
+	}
+	if err := p.checkAll(ctx); err != nil {
+		return nil, err
 	}
 	if p.warnings > mostWarnings {
 		s.Console.Say("warning: only the first %d warnings are shown", mostWarnings)
@@ -79,6 +82,23 @@ func (s *Server) Plan(ctx context.Context, sources []subscriptions.Source, chann
 		return p, p.findSurplus(ctx)
 	}
 	return p, nil
+}
+
+// checkAll stores nothing, so each chunk must bring what it needs.
+func (p *Plan) checkAll(ctx context.Context) error {
+	for _, it := range p.items {
+		for _, need := range it.needs {
+			if channel := p.byKey[need]; channel != nil && need.kind == kindChannel {
+				channel.isBrought = true
+			}
+		}
+	}
+	for chunk := range chunksOf(slices.DeleteFunc(slices.Clone(p.items), func(it *item) bool { return it.isBrought }), p.byKey) {
+		if err := p.check(ctx, chunk); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (p *Plan) report(source string, diagnostic lang.Diagnostic, isWarning bool) {

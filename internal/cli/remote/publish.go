@@ -13,8 +13,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/hark/hark/internal/broker/api"
-	"github.com/hark/hark/internal/cli/client"
 	"github.com/hark/hark/internal/cli/console"
 )
 
@@ -26,9 +27,13 @@ const (
 	batchInterval = 50 * time.Millisecond
 )
 
-// A Backfill says how the server finds the times of events that only backtests see.
-// The zero value is for live events.
-type Backfill struct{ Time, TimeFormat, DateOrder string }
+// Labels says how the server finds the events' topics and times.
+type Labels struct {
+	// Topic is for the events without a TopicField.
+	Topic, TopicField string
+	// Time, unless empty, makes a backfill, which only backtests see.
+	Time, TimeFormat, DateOrder string
+}
 
 // Published is what a Publisher has done.
 type Published struct {
@@ -40,6 +45,7 @@ type Published struct {
 // A Publisher sends events in order, with one request under way and one batch waiting.
 type Publisher struct {
 	server *Server
+	topic  string
 	query  url.Values
 	// arrived and filled wake the sender, and taken wakes Add. Each holds one signal.
 	arrived, filled, taken chan struct{}
@@ -55,26 +61,24 @@ type Publisher struct {
 }
 
 type outgoing struct {
-	topic string
-	data  []byte
+	data []byte
 	// number is the event's position in the input.
 	number uint64
 }
 
 // Publish checks that the server would take events, and returns a Publisher that must be closed.
-// If sending fails for good it calls failed. A topic that is only a fallback need not be among the token's.
-func (s *Server) Publish(ctx context.Context, topic string, isFallback bool, backfill Backfill, failed func()) (*Publisher, error) {
+// If sending fails for good it calls failed.
+func (s *Server) Publish(ctx context.Context, labels Labels, failed func()) (*Publisher, error) {
 	p := &Publisher{
-		server: s, query: url.Values{"input": {"json"}, "encoding": {"utf-8"}},
+		server: s, topic: labels.Topic, query: url.Values{"input": {"json"}, "encoding": {"utf-8"}, "topic_field": {labels.TopicField}},
 		arrived: make(chan struct{}, 1), filled: make(chan struct{}, 1), taken: make(chan struct{}, 1),
 		closed: make(chan struct{}), done: make(chan struct{}),
 	}
-	if backfill.Time != "" {
-		maps.Copy(p.query, url.Values{"quiet": {"true"}, "time": {backfill.Time}, "time_format": {backfill.TimeFormat}, "date_order": {backfill.DateOrder}})
+	if labels.Time != "" {
+		maps.Copy(p.query, url.Values{"quiet": {"true"}, "time": {labels.Time}, "time_format": {labels.TimeFormat}, "date_order": {labels.DateOrder}})
 	}
 	// Otherwise a wrong address or token would show only at a pipe's first event.
-	_, err := p.post(ctx, topic, nil, []byte("[]"))
-	if problem, refused := errors.AsType[*client.Problem](err); err != nil && (!isFallback || !refused || problem.Status != http.StatusForbidden) {
+	if _, err := p.post(ctx, nil, []byte("[]")); err != nil {
 		return nil, err
 	}
 	go func() {
@@ -87,6 +91,14 @@ func (s *Server) Publish(ctx context.Context, topic string, isFallback bool, bac
 	return p, nil
 }
 
+// Aliases returns the other spellings under which the server's subscriptions look for a table's columns.
+func (s *Server) Aliases(ctx context.Context, header []string) ([]string, error) {
+	body, _ := json.Marshal(api.Header{Names: header}, lenient) // It holds only text.
+	var aliases api.Header
+	err := s.ask(ctx, call{method: http.MethodPost, path: "/v1/columns", body: body}, &aliases)
+	return aliases.Names, err
+}
+
 func signal(to chan<- struct{}) {
 	select {
 	case to <- struct{}{}:
@@ -95,9 +107,9 @@ func signal(to chan<- struct{}) {
 }
 
 // Add queues a copy of a valid event, and waits while the batch is full.
-func (p *Publisher) Add(topic string, data []byte, number uint64) error {
+func (p *Publisher) Add(data []byte, number uint64) error {
 	p.mutex.Lock()
-	p.waiting, p.waitingBytes = append(p.waiting, outgoing{topic, bytes.Clone(data), number}), p.waitingBytes+len(data)
+	p.waiting, p.waitingBytes = append(p.waiting, outgoing{bytes.Clone(data), number}), p.waitingBytes+len(data)
 	p.mutex.Unlock()
 	for signal(p.arrived); p.isFull(); {
 		signal(p.filled)
@@ -131,16 +143,8 @@ func (p *Publisher) run(ctx context.Context) error {
 			isLast = true
 		}
 		rested := time.After(batchInterval)
-		for batch := p.take(); len(batch) > 0; {
-			// A request has one topic.
-			end := 1
-			for end < len(batch) && batch[end].topic == batch[0].topic {
-				end++
-			}
-			if err := p.send(ctx, batch[:end]); err != nil {
-				return err
-			}
-			batch = batch[end:]
+		if err := p.send(ctx, p.take()); err != nil {
+			return err
 		}
 		select {
 		case <-rested:
@@ -159,14 +163,14 @@ func (p *Publisher) take() (batch []outgoing) {
 	return batch
 }
 
-// send stores events of one topic, but for those that the server names as bad.
+// send stores events, but for those that the server names as bad.
 func (p *Publisher) send(ctx context.Context, events []outgoing) error {
 	for len(events) > 0 {
 		var body []byte
 		for _, e := range events {
 			body = append(append(body, e.data...), '\n')
 		}
-		receipt, err := p.post(ctx, events[0].topic, http.Header{"Idempotency-Key": {rand.Text()}}, body)
+		receipt, err := p.post(ctx, http.Header{"Idempotency-Key": {rand.Text()}}, body)
 		switch mistakes := mistakesIn(err); {
 		case err == nil:
 			p.result.Stored, p.result.LastSeq = p.result.Stored+uint64(receipt.Accepted), receipt.LastSeq
@@ -184,7 +188,7 @@ func (p *Publisher) send(ctx context.Context, events []outgoing) error {
 	return nil
 }
 
-func (p *Publisher) post(ctx context.Context, topic string, header http.Header, body []byte) (receipt api.Receipt, err error) {
-	err = p.server.ask(ctx, call{http.MethodPost, "/v1/topics/" + segment(topic) + "/events", p.query, header, body}, &receipt)
+func (p *Publisher) post(ctx context.Context, header http.Header, body []byte) (receipt api.Receipt, err error) {
+	err = p.server.ask(ctx, call{http.MethodPost, "/v1/topics/" + segment(p.topic) + "/events", p.query, header, body}, &receipt)
 	return receipt, err
 }

@@ -19,10 +19,7 @@ func (r *reader) findFunctions(sources []Source) {
 	r.functions = make(map[string]*declaration)
 	for i := range sources {
 		source := &sources[i]
-		if source.IsQuery || source.isJSON() {
-			continue
-		}
-		for _, function := range lang.FunctionsOf(source.Text) {
+		for _, function := range source.Functions() {
 			if r.functions[function.Name] != nil {
 				continue
 			}
@@ -35,6 +32,17 @@ func (r *reader) findFunctions(sources []Source) {
 	if len(r.functions) > 0 {
 		r.declared = r.argumentsOf
 	}
+}
+
+// Functions returns those that a source declares.
+func (s *Source) Functions() []*lang.Function {
+	switch {
+	case s.IsQuery:
+		return nil
+	case s.isJSON():
+		return functionsInRecords(s)
+	}
+	return lang.FunctionsOf(s.Text)
 }
 
 func (r *reader) argumentsOf(name string) (arguments int, found bool) {

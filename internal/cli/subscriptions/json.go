@@ -58,14 +58,21 @@ func (r *jsonReader) startAt(offset int) {
 }
 
 func (r *jsonReader) read() {
-	step := r.mapping
-	if r.source.isJSONLines() || r.startsWithRecord() {
-		step = r.record
+	if r.hasRecords() {
+		r.each(r.record, r.record)
+	} else {
+		r.each(r.mapping, r.record)
 	}
+}
+
+func (r *jsonReader) hasRecords() bool { return r.source.isJSONLines() || r.startsWithRecord() }
+
+// each calls step for each value at the top, and element for each in an array there.
+func (r *jsonReader) each(step, element func() error) {
 	for r.startAt(0); r.decoder.PeekKind() != 0 || !r.atEnd(); {
 		var err error
 		if r.decoder.PeekKind() == '[' {
-			err = r.within(r.record)
+			err = r.within(element)
 		} else {
 			err = step()
 		}
@@ -99,6 +106,9 @@ func (r *jsonReader) startsWithRecord() bool {
 	for i := 0; i < keysLookedAt && err == nil; i++ {
 		var key piece
 		if key, err = r.value(); err == nil {
+			if isDeclaration(key.unquoted()) && r.decoder.PeekKind() == '{' {
+				return true
+			}
 			hasID = hasID || key.unquoted() == "id"
 			hasBody = hasBody || key.unquoted() == "query" || key.unquoted() == "pattern"
 			err = r.decoder.SkipValue()
@@ -141,8 +151,8 @@ func (r *jsonReader) record() error {
 	if r.decoder.PeekKind() != '{' {
 		return r.refuse(`expected an object, such as {"id": "cheap", "query": "rent <= 1000"}`)
 	}
-	var id, body piece
-	var isPattern, repeats bool
+	var id, body, declaredKey, declared piece
+	var isPattern, isPaused, repeats bool
 	start := r.consumed() + strings.IndexByte(r.text[r.consumed():], '{')
 	err := r.within(func() error {
 		key, err := r.value()
@@ -156,23 +166,46 @@ func (r *jsonReader) record() error {
 			id, repeats = value, repeats || id.raw != ""
 		case name == "query" || name == "pattern":
 			body, isPattern, repeats = value, name == "pattern", repeats || body.raw != ""
-		case !r.ignoredKeys[name]:
-			r.ignoredKeys[name] = true
-			message := fmt.Sprintf(`the key %.40q is ignored; only "id", "query" and "pattern" are read`, name)
-			r.Problem(Problem{Source: r.source.Name, Diagnostic: r.point(key.start, message), IsWarning: true})
+		case name == "paused" && (value.raw == "true" || value.raw == "false"):
+			isPaused = value.raw == "true"
+		case name == "channel":
+		case isDeclaration(name) && declared.raw == "":
+			declaredKey, declared = key, value
+		default:
+			r.ignore(key)
 		}
 		return err
 	})
+	if declared.raw != "" && (id.raw != "" || body.raw != "") {
+		r.ignore(declaredKey)
+	}
 	switch {
 	case err != nil:
+	case declared.raw != "" && id.raw == "" && body.raw == "":
+		r.declare(declaredKey.unquoted(), declared)
 	case repeats || id.raw == "" || body.raw == "":
 		r.failAt(start, `a subscription has one "id", and one "query" or "pattern"`)
 	case isPattern || body.isString():
-		r.define(id, body, isPattern)
+		// A pattern may stand inside a string, which is how AWS lists rules.
+		r.parse(id, Subscription{Text: body.unquoted(), IsPattern: isPattern, IsPaused: isPaused}, body.offsetOf)
 	default:
 		r.failAt(body.start, `a query is text in double quotes; an EventBridge pattern goes under "pattern"`)
 	}
 	return err
+}
+
+// ignore warns once of each key.
+func (r *jsonReader) ignore(key piece) {
+	name := key.unquoted()
+	if r.ignoredKeys[name] {
+		return
+	}
+	r.ignoredKeys[name] = true
+	message := fmt.Sprintf(`the key %.40q is ignored; only "id", "query", "pattern" and "paused" are read`, name)
+	if name == "expires" || name == "topics" {
+		message = fmt.Sprintf("the key %q is ignored; only a server keeps to it", name)
+	}
+	r.Problem(Problem{Source: r.source.Name, Diagnostic: r.point(key.start, message), IsWarning: true})
 }
 
 func (r *jsonReader) mapping() error {
@@ -190,7 +223,7 @@ func (r *jsonReader) mapping() error {
 		case '"':
 			body, err := r.value()
 			if err == nil {
-				r.define(id, body, false)
+				r.parse(id, Subscription{Text: body.unquoted()}, body.offsetOf)
 			}
 			return err
 		}
@@ -226,11 +259,6 @@ func (r *jsonReader) topics(id piece) error {
 		r.parse(id, subscription, func(lang.Diagnostic) int { return id.start })
 	}
 	return err
-}
-
-// define also takes a pattern inside a string, which is how AWS lists rules.
-func (r *jsonReader) define(id, body piece, isPattern bool) {
-	r.parse(id, Subscription{Text: body.unquoted(), IsPattern: isPattern}, body.offsetOf)
 }
 
 // parse completes a subscription. offsetOf finds a place of its text in the source.

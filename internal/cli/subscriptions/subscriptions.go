@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/hark/hark/internal/lang"
@@ -19,6 +20,7 @@ type Subscription struct {
 	// Text is a query, or the JSON of an EventBridge pattern if IsPattern.
 	Text      string
 	IsPattern bool
+	IsPaused  bool
 	Query     *lang.Query
 }
 
@@ -54,6 +56,8 @@ type Source struct {
 type Reader struct {
 	Subscription func(Subscription)
 	Term         func(name, shape string)
+	// MinDegree, unless nil, hears of the default cut in an export's settings.
+	MinDegree func(float64)
 	// Function, unless nil, may refuse a declaration, which is then a Problem.
 	Function func(source string, declared *lang.Function) error
 	Problem  func(Problem)
@@ -75,6 +79,8 @@ func (handlers Reader) Read(sources ...Source) {
 			r.loneQuery()
 		case r.source.isJSON():
 			newJSONReader(&r).read()
+		case r.source.IsTable():
+			r.fail(ErrTable, 1)
 		default:
 			r.statements()
 		}
@@ -92,6 +98,17 @@ func (s *Source) isJSONLines() bool { return s.extension() == ".jsonl" || s.exte
 func (s *Source) isJSON() bool {
 	text := strings.TrimSpace(s.Text)
 	return s.isJSONLines() || s.extension() == ".json" || strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[")
+}
+
+// ErrTable is the mistake of a source that IsTable.
+var ErrTable = errors.New(`this is a table; export its rows as JSON records, such as {"id": 7, "query": "rent <= 1000"}`)
+
+var tableHeader = regexp.MustCompile(`^("?\w+"?[,;|\t])+"?\w+"?\r?\n`)
+
+// IsTable spots rows from a database, which would get an error for each quote.
+func (s *Source) IsTable() bool {
+	header := strings.ToLower(tableHeader.FindString(s.Text))
+	return header != "" && !strings.HasPrefix(header, "subscribe\t")
 }
 
 type reader struct {
