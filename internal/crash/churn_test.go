@@ -178,8 +178,8 @@ func TestAServerLevelsOffUnderChurn(t *testing.T) {
 	c.every(staying, &others, "collector", 100*time.Millisecond, c.collector())
 	var all levels
 	ticks := time.Tick(customerInterval)
-	for tick := time.Duration(0); (coming.Err() == nil && !t.Failed()) || tick < 4; tick++ {
-		if tick*customerInterval < stay() {
+	for tick := 0; (coming.Err() == nil && !t.Failed()) || tick < 4; tick++ {
+		if tick < int(stay()/customerInterval) {
 			c.every(coming, &customers, "customers", stay(), c.serveCustomer)
 		}
 		all.sample(c.site)
