@@ -83,21 +83,25 @@ func (l *Ledger) Forget(ctx context.Context, site string) (known bool, err error
 		return false, err
 	}
 	for source := range view.Cursors {
-		if source.Site != site {
-			continue
-		}
-		// A last arrival may have been under way.
-		for known, err = true, ErrOutOfTurn; errors.Is(err, ErrOutOfTurn); {
-			cursor, found := l.View().Cursors[source]
-			if err = nil; found {
-				err = l.submit(ctx, l.writer.requests, &submission{request: encodeArrival(&Arrival{Source: source, From: cursor.Mark})}).err
-			}
-		}
-		if err != nil {
-			break
+		if source.Site == site && err == nil {
+			known, err = true, l.removeCursor(ctx, source)
 		}
 	}
 	return known, err
+}
+
+func (l *Ledger) removeCursor(ctx context.Context, source Source) error {
+	for {
+		cursor, found := l.View().Cursors[source]
+		if !found {
+			return nil
+		}
+		// A last arrival may have been under way.
+		request := encodeArrival(&Arrival{Source: source, From: cursor.Mark})
+		if err := l.submit(ctx, l.writer.requests, &submission{request: request}).err; !errors.Is(err, ErrOutOfTurn) {
+			return err
+		}
+	}
 }
 
 // admitArrival moves a cursor, and reports whether the request counts. One that is moved to the zero Mark is removed.
