@@ -20,7 +20,7 @@ const module = "github.com/hark/hark"
 // One that is not named is in the layer of the nearest folder above it that is.
 var layers = []string{
 	"value vector period builtin topic like literal grams words fuzzy chance geo spelling",
-	"intern pack grow wire prefetch notice atomicfile child",
+	"intern pack grow wire prefetch notice atomicfile child nudge",
 	"event",
 	"input",
 	"lang eventbridge",
@@ -39,14 +39,21 @@ var layers = []string{
 	"demo localcluster experiment",
 	"cli",
 	"cmd examples release",
-	"testkit",
 }
 
 func isBelow(name string, folders ...string) bool {
 	return slices.ContainsFunc(folders, func(folder string) bool { return name == folder || strings.HasPrefix(name, folder+"/") })
 }
 
+// isTestSupport also knows a stand-in that lives beside its subject by its name, as with mailtest.
+func isTestSupport(name string) bool {
+	return isBelow(name, "testkit") || strings.HasSuffix(name, "test")
+}
+
 func layerOf(name string) (layer int, found bool) {
+	if isTestSupport(name) {
+		return len(layers), true
+	}
 	longest := 0
 	for i, folders := range layers {
 		for folder := range strings.FieldsSeq(folders) {
@@ -173,7 +180,7 @@ func TestOnlyTheJournalKnowsJetStream(t *testing.T) {
 func TestTheBinaryLinksNoTestSupport(t *testing.T) {
 	g := readGraph(t)
 	for _, name := range g.linkedBy(t, "cmd/hark") {
-		if isBelow(name, "testkit") || strings.HasSuffix(name, "test") || slices.Contains(g.others[name], "testing") {
+		if isTestSupport(name) || slices.Contains(g.others[name], "testing") {
 			t.Errorf("the binary links %s", name)
 		}
 	}

@@ -6,23 +6,24 @@ import (
 	"testing"
 
 	"github.com/hark/hark/internal/engine"
+	"github.com/hark/hark/internal/testkit"
 )
 
 func TestAPatternKeepsToItsTopics(t *testing.T) {
 	original, err := engine.New(engine.Config{})
-	check(t, err)
-	check(t, original.SubscribePattern("bound", []byte(`{"x": [1]}`), "a.>", "b"))
-	check(t, original.SubscribePattern("free", []byte(`{"x": [1]}`)))
+	testkit.Check(t, err)
+	testkit.Check(t, original.SubscribePattern("bound", []byte(`{"x": [1]}`), "a.>", "b"))
+	testkit.Check(t, original.SubscribePattern("free", []byte(`{"x": [1]}`)))
 	for _, paused := range []bool{true, false} {
 		_, err = original.SetPaused("bound", paused)
-		check(t, err)
+		testkit.Check(t, err)
 	}
 	var saved bytes.Buffer
 	_, err = original.Snapshot().WriteTo(&saved)
-	check(t, err)
+	testkit.Check(t, err)
 	restored, err := engine.New(engine.Config{})
-	check(t, err)
-	check(t, restored.Restore(&saved))
+	testkit.Check(t, err)
+	testkit.Check(t, restored.Restore(&saved))
 
 	for _, e := range []*engine.Engine{original, restored} {
 		for topic, want := range map[string][]string{"a.z": {"bound", "free"}, "b": {"bound", "free"}, "c": {"free"}} {
@@ -31,6 +32,6 @@ func TestAPatternKeepsToItsTopics(t *testing.T) {
 				t.Errorf("on %s: got %v and %v, want %v", topic, got, err, want)
 			}
 		}
-		check(t, e.Close())
+		testkit.Check(t, e.Close())
 	}
 }
