@@ -25,6 +25,8 @@ const (
 
 // A column is what is known about one name of the header.
 type column struct {
+	// isDateColumn has the user's word for it, which a stray number such as a total does not undo.
+	isDateColumn bool
 	// key is the name as JSON, between a comma and a colon.
 	key   []byte
 	index int
@@ -118,7 +120,7 @@ func (c *column) settle() {
 	switch {
 	case c.values == 0:
 		c.kind = undecided
-	case c.numbers > c.texts+c.dates && c.serials == c.numbers:
+	case c.numbers > c.texts+c.dates && (c.serials == c.numbers || c.isDateColumn && 2*c.serials > c.numbers):
 		c.kind = ofSerialDates
 	case c.numbers > c.texts+c.dates && c.lists*enoughValues <= max(c.numbers, 1):
 		c.kind = ofNumbers

@@ -108,8 +108,8 @@ func newColumn(index int, name string, used bool, options Options) column {
 	c := column{index: index, name: name, used: used, decimal: options.Decimal, order: options.DateOrder}
 	c.key = append(appendText([]byte{','}, []byte(name), false), ':')
 	copy(c.keyBlock[:], c.key)
-	c.wantsDates = slices.Contains(options.DateFields, name) ||
-		options.DateColumns != "" && slices.ContainsFunc(strings.Split(options.DateColumns, ","), sameName(name))
+	c.isDateColumn = options.DateColumns != "" && slices.ContainsFunc(strings.Split(options.DateColumns, ","), sameName(name))
+	c.wantsDates = c.isDateColumn || slices.Contains(options.DateFields, name)
 	c.wantsText = slices.Contains(options.TextFields, name)
 	if !slices.Contains(options.TimeFields, name) || options.TimeFormat == "" {
 		return c
