@@ -80,7 +80,7 @@ func (s *Session) Backtest(ctx context.Context, request BacktestRequest) (_ Back
 		return Backtest{}, err
 	}
 	defer func() { err = errors.Join(err, t.Engine.Close()) }()
-	ctx, end, err := b.beginDryRun(ctx)
+	ctx, end, err := s.beginDryRun(ctx)
 	if err != nil {
 		return Backtest{}, err
 	}

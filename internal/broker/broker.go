@@ -50,6 +50,7 @@ type Broker struct {
 	spellings spellings
 	// Each of these has a place for each dry run or watch under way.
 	dryRuns, watches chan struct{}
+	shares           shares
 }
 
 // Open starts a broker, and returns once it has caught up with its log, but for

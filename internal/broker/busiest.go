@@ -49,7 +49,7 @@ func (s *Session) Busiest(ctx context.Context, limit int) (_ Busiest, err error)
 	if err := s.may(Subscriber); err != nil {
 		return Busiest{}, err
 	}
-	ctx, end, err := s.broker.beginDryRun(ctx)
+	ctx, end, err := s.beginDryRun(ctx)
 	if err != nil {
 		return Busiest{}, err
 	}

@@ -67,7 +67,7 @@ func (s *Session) Match(ctx context.Context, event Event, calls bool) (matched M
 	if err := s.checkEvent(event); err != nil {
 		return matched, err
 	}
-	ctx, end, err := s.broker.beginDryRun(ctx)
+	ctx, end, err := s.beginDryRun(ctx)
 	if err != nil {
 		return matched, err
 	}

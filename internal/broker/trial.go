@@ -13,9 +13,6 @@ import (
 	"github.com/hark/hark/internal/topic"
 )
 
-// maxDryRuns bounds the long ones that run at once. Others wait for their turn.
-const maxDryRuns = 4
-
 // A Trial is a query to try without saving it. The token's topics and its quota of cost bind it.
 type Trial struct {
 	// Query is an EventBridge pattern if IsPattern.
@@ -118,19 +115,4 @@ func (x *scratch) publish(ctx context.Context, step uint64, event *Event) (err e
 		return err
 	}
 	return x.Commit(ctx, step, event, prepared)
-}
-
-// beginDryRun waits for a turn. The caller calls end.
-func (b *Broker) beginDryRun(ctx context.Context) (_ context.Context, end func(), err error) {
-	ctx, cancel := b.during(ctx)
-	select {
-	case b.dryRuns <- struct{}{}:
-		return ctx, func() {
-			<-b.dryRuns
-			cancel()
-		}, nil
-	case <-ctx.Done():
-		defer cancel()
-		return nil, nil, context.Cause(ctx)
-	}
 }

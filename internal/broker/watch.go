@@ -8,7 +8,6 @@ import (
 	"github.com/hark/hark/internal/broker/catalog"
 	"github.com/hark/hark/internal/broker/ledger"
 	"github.com/hark/hark/internal/broker/output"
-	"github.com/hark/hark/internal/broker/refusal"
 	"github.com/hark/hark/internal/lang"
 )
 
@@ -30,15 +29,13 @@ func (s *Session) Watch(trial Trial) (*Watch, error) {
 	if err != nil {
 		return nil, err
 	}
-	select {
-	case b.watches <- struct{}{}:
-		w := &Watch{x.warnings(), s, x, b.ledger.ReadFrom(view.Point)}
-		spec := SubscriptionSpec{ID: unsaved, Query: trial.Query, IsPattern: trial.IsPattern}
-		s.doubts(b.life, []SubscriptionSpec{spec}, func(_ int, warnings []*lang.Diagnostic) { w.Warnings = append(w.Warnings, warnings...) })
-		return w, nil
-	default:
-		return nil, cmp.Or(x.Engine.Close(), refusal.New(ErrBusy, "%d watches are open, which is the limit; save a subscription instead", cap(b.watches)))
+	if err := s.beginWatch(x.subscription.Cost); err != nil {
+		return nil, cmp.Or(x.Engine.Close(), err)
 	}
+	w := &Watch{x.warnings(), s, x, b.ledger.ReadFrom(view.Point)}
+	spec := SubscriptionSpec{ID: unsaved, Query: trial.Query, IsPattern: trial.IsPattern}
+	s.doubts(b.life, []SubscriptionSpec{spec}, func(_ int, warnings []*lang.Diagnostic) { w.Warnings = append(w.Warnings, warnings...) })
+	return w, nil
 }
 
 // Next returns the next notifications, which have no Subscription, or none after waiting so long.
@@ -97,6 +94,6 @@ func (w *Watch) take(ctx context.Context, step *ledger.Step) error {
 
 // Close ends the watch. It must be called once.
 func (w *Watch) Close() error {
-	<-w.session.broker.watches
+	w.session.endWatch(w.scratch.subscription.Cost)
 	return w.scratch.Engine.Close()
 }

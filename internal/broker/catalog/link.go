@@ -40,7 +40,7 @@ func (d *Draft) decideTravel(before, after *Subscription, query *lang.Query) {
 	if !CanTravel(query) {
 		return
 	}
-	if before != nil && before.Feed == after.Feed && before.Source() == after.Source() && (before.Paused == after.Paused || query.Repeats != nil) {
+	if before != nil && before.Feed == after.Feed && lang.SameQuery(before.Source(), after.Source()) && (before.Paused == after.Paused || query.Repeats != nil) {
 		// A Since that is too late is harmless, and the old one may expire before this takes effect.
 		if after.Travels = before.Travels; before.Paused == after.Paused && !before.ExpiredAt(d.now.Add(time.Minute)) {
 			after.Since = before.Since
