@@ -34,7 +34,7 @@ type Link struct {
 	Site          string  `json:"site" doc:"It is empty for an address that has never answered."`
 	Address       string  `json:"address"`
 	Up            bool    `json:"up"`
-	RoundTripMS   float64 `json:"round_trip_ms"`
+	RoundTrip     float64 `json:"round_trip_seconds"`
 	Loss          float64 `json:"loss" doc:"The recent share of the packets sent that were lost, from 0 to 1."`
 	SentBytes     uint64  `json:"sent_bytes"`
 	ReceivedBytes uint64  `json:"received_bytes"`
@@ -62,7 +62,7 @@ func listSites(c *call) (err error) {
 	return c.answer(Sites{
 		Site: status.Site,
 		Links: convert(status.Links, func(l site.LinkStatus) Link {
-			return Link{l.Site, l.Address, l.Up, float64(l.RoundTrip.Microseconds()) / 1000, l.Loss, l.SentBytes, l.ReceivedBytes, l.Repairs}
+			return Link{l.Site, l.Address, l.Up, float64(l.RoundTrip.Microseconds()) / 1e6, l.Loss, l.SentBytes, l.ReceivedBytes, l.Repairs}
 		}),
 		Sites: convert(status.Sites, func(s site.SiteStatus) OtherSite {
 			return OtherSite{s.Site, s.Reachable, s.Via, s.EventsSent, s.EventsReceived, s.Gaps, float64(s.Behind.Milliseconds()) / 1000}

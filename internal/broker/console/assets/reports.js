@@ -86,7 +86,7 @@ export function sitesReport({ site, links, sites }) {
         ['Link to', (row) => h('b', row.site || 'no answer yet')],
         ['State', ({ up }) => state(up, 'up', 'down')],
         ['Address', ({ address }) => address],
-        count('Round trip', 'round_trip_ms', (time) => `${formatNumber(time)} ms`),
+        count('Round trip', 'round_trip_seconds', (time) => `${formatNumber(1000 * time)} ms`),
         count('Loss', 'loss', (part) => `${formatNumber(100 * part)}%`),
         count('Sent', 'sent_bytes', formatBytes),
         count('Received', 'received_bytes', formatBytes),
