@@ -61,7 +61,7 @@ func measureShapes(arguments []string, out, usage io.Writer) error {
 	}
 	return profiled(*profile, func() error {
 		w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-		fmt.Fprintln(w, shapesLegend)
+		fmt.Fprint(w, shapesLegend, "\n")
 		row(w, "shape", "subscriptions", "bytes", "matches", "µs/event", "growth", "job's growth", "µs/subscribe", "µs/unsubscribe", "heap/subscription")
 		for _, s := range shapes {
 			if !picked.MatchString(s.name) {

@@ -53,7 +53,7 @@ func TestMistakesInTheFile(t *testing.T) {
 func TestMistakesInFlags(t *testing.T) {
 	for _, flags := range []map[string]string{
 		{"retention-size": "10 cubits"}, {"retention-size": "0"}, {"retention-size": "NaN"}, {"retention-size": "1e30GB"},
-		{"patience": "-1s"}, {"patience": "1e9d"}, {"listen": ":70000"}, {"log-level": "loud"}, {"log-format": "xml"},
+		{"max-publish-wait": "-1s"}, {"max-publish-wait": "1e9d"}, {"listen": ":70000"}, {"log-level": "loud"}, {"log-format": "xml"},
 		{"tls-cert": "a"}, {"nats-ca": "a"}, {"nats": "a", "nats-key": "a"}, {"nats": "a", "nats-listen": ":1"},
 		{"admin-token": "a", "admin-token-file": "a"},
 	} {

@@ -72,7 +72,7 @@ func (c *Config) settings() []Setting {
 		{Name: "tls-key", Help: "the `FILE` with the key of tls-cert", path: true, set: text(&c.TLSKey)},
 		{Name: "admin-token", Help: "make `SECRET` an admin's token", Secret: true, set: text(&c.AdminToken)},
 		{Name: "admin-token-file", Help: "the same from `FILE`, which gets a new secret if it is missing", path: true, set: text(&c.AdminTokenFile)},
-		{Name: "hosts", Help: "without tokens, also answer as `NAMES`, joined by commas", List: true, set: list(&c.Hosts)},
+		{Name: "allow-host", Help: "without tokens, also answer as `NAMES`, joined by commas", List: true, set: list(&c.Hosts)},
 		{Name: "metrics", Default: "admin", Help: "`WHO` may read /metrics once there are tokens: admin or public", set: choice(&c.Metrics, "admin", "public")},
 
 		{Name: "nats-listen", Help: "take NATS clients on `ADDR`", set: address(&c.NATSListen)},
@@ -97,7 +97,7 @@ func (c *Config) settings() []Setting {
 		{Name: "upkeep-interval", Default: "5s", Help: "look at snapshots, trimming and expiry every `TIME`", set: duration(&b.UpkeepInterval)},
 
 		{Name: "max-lag", Default: "16MiB", Help: "slow publishers down while `SIZE` of log is unmatched", set: size(&b.MaxLagBytes)},
-		{Name: "patience", Default: "2s", Help: "refuse a publisher that has been held for `TIME`", set: duration(&b.Patience)},
+		{Name: "max-publish-wait", Default: "2s", Help: "refuse a publisher that has been held for `TIME`", set: duration(&b.Patience)},
 		{Name: "max-connections", Default: "50000", Help: "keep at most `N` HTTP connections open; more wait", set: count(&c.MaxConnections)},
 		{Name: "max-watches", Default: "1000", Help: "allow `N` open watches", set: count(&b.MaxWatches)},
 		{Name: "max-idempotency-keys", Default: "4000000", Help: "allow `N` idempotency keys in 24 hours", set: count(&b.MaxIdempotencyKeys)},
