@@ -96,13 +96,14 @@ func (r *itemReader) read(sources []subscriptions.Source) {
 		}
 	}
 	for _, source := range sources {
-		if hasRecords(source) {
+		switch {
+		case hasRecords(source):
 			eachRecord(source.Text,
 				func(line int, raw string) { r.readRecord(&item{source: source.Name, line: line}, raw) },
 				func(mistake *lang.Diagnostic) { r.report(source.Name, *mistake, false) })
-		} else if source.IsTable() {
+		case source.IsTable():
 			r.fail(&item{source: source.Name, line: 1}, subscriptions.ErrTable, false)
-		} else {
+		default:
 			r.readStatements(source)
 		}
 	}
