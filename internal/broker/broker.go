@@ -81,7 +81,10 @@ func Open(ctx context.Context, config Config) (_ *Broker, err error) {
 }
 
 func (b *Broker) start(ctx context.Context) (err error) {
-	options := ledger.Options{LandmarkBytes: b.config.landmarkBytes(), MaxKeys: b.config.MaxIdempotencyKeys}
+	b.upkeep.scratch.Path = filepath.Join(b.config.Storage.Dir, "scratch")
+	options := ledger.Options{
+		LandmarkBytes: b.config.landmarkBytes(), MaxKeys: b.config.MaxIdempotencyKeys, Spill: b.spill, SpillBytes: 2 * b.config.CatalogBytes,
+	}
 	if b.ledger, err = ledger.Open(ctx, b.journal, b.config.layout(), options, b.config.Logger); err != nil {
 		return err
 	}
@@ -91,8 +94,7 @@ func (b *Broker) start(ctx context.Context) (err error) {
 		return fmt.Errorf("this broker was made with %d partitions, and %d more for functions; hark backup and hark restore --partitions change them",
 			b.layout.Partitions, b.layout.CallPartitions)
 	}
-	b.upkeep.scratch.Path = filepath.Join(b.config.Storage.Dir, "scratch")
-	b.spillCatalog()
+	b.spill(b.catalog())
 	if err := b.openPartitions(ctx); err != nil {
 		return err
 	}

@@ -38,7 +38,7 @@ func (b *Broker) keepUp(ctx context.Context) error {
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
-		b.spillCatalog()
+		b.spill(b.catalog())
 		if !b.member.HasLease() {
 			continue
 		}
@@ -76,12 +76,12 @@ func (b *Broker) keepUp(ctx context.Context) error {
 	}
 }
 
-// spillCatalog leaves in memory only the engines' copies of the subscriptions, so that a node's memory follows its partitions.
-func (b *Broker) spillCatalog() {
+// spill leaves in memory only the engines' copies of the subscriptions, so that a node's memory follows its partitions.
+func (b *Broker) spill(state *catalog.State) {
 	if b.journal.RoomForEvents(0) != nil {
 		return
 	}
-	if err := b.catalog().Spill(&b.upkeep.scratch, b.config.CatalogBytes); err != nil {
+	if err := state.Spill(&b.upkeep.scratch, b.config.CatalogBytes); err != nil {
 		b.config.Logger.Warn("the catalog stays in memory for now", "error", err)
 	}
 }

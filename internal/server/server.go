@@ -19,9 +19,6 @@ import (
 	"github.com/hark/hark/internal/broker/refusal"
 )
 
-// lastSnapshotTime bounds the snapshot at a stop, which only shortens the next start.
-const lastSnapshotTime = 3 * time.Second
-
 type server struct {
 	config *Config
 	tls    *tls.Config
@@ -163,11 +160,11 @@ func (s *server) drain() {
 	if s.broker.Err() != nil {
 		return
 	}
-	ctx, cancel = context.WithTimeout(context.Background(), lastSnapshotTime)
+	ctx, cancel = context.WithTimeout(context.Background(), s.config.StopTimeout)
 	defer cancel()
 	if err := s.broker.Snapshot(ctx); err != nil {
 		if ctx.Err() != nil {
-			err = fmt.Errorf("it takes over %s", lastSnapshotTime)
+			err = fmt.Errorf("it takes over the %s of stop-timeout", s.config.StopTimeout)
 		}
 		s.config.Broker.Logger.Info("stopping without a last snapshot; the next start replays more of the log", "reason", err)
 	}

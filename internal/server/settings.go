@@ -103,9 +103,9 @@ func (c *Config) settings() []Setting {
 		{Name: "max-idempotency-keys", Default: "4000000", Help: "allow `N` idempotency keys in 24 hours", set: count(&b.MaxIdempotencyKeys)},
 		{Name: "max-window-events", Default: "1000000", Help: "keep at most `N` events for ranking", set: count(&b.Engine.Limits.Events)},
 		{Name: "max-window-size", Default: "1GiB", Help: "and at most `SIZE` of them", set: size(&b.Engine.Limits.Bytes)},
-		{Name: "max-repeat-keys", Default: "1000000", Help: "keep at most `N` keys for ONCE PER", set: count(&b.Engine.Limits.Keys)},
+		{Name: "max-repeat-keys", Default: "1000000", Help: "keep at most `N` keys for each ONCE PER", set: count(&b.Engine.Limits.Keys)},
 
-		{Name: "stop-timeout", Default: "10s", Help: "at a stop, give requests under way `TIME` to finish", set: duration(&c.StopTimeout)},
+		{Name: "stop-timeout", Default: "10s", Help: "at a stop, give requests under way `TIME` to finish, and then the last snapshot as much", set: duration(&c.StopTimeout)},
 		{Name: "log-level", Default: "info", Help: "log from `LEVEL` up: debug, info, warn or error", set: level(&c.LogLevel)},
 		{Name: "log-format", Default: "text", Help: "log in `FORMAT`: text or json", set: choice(&c.LogFormat, "text", "json")},
 	}

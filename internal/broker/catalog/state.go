@@ -259,8 +259,8 @@ func (s *State) Write(w *frame.Writer) error {
 	return w.End()
 }
 
-// Read returns the State that Write stored.
-func Read(r *frame.Reader) (*State, error) {
+// Read returns the State that Write stored. It tells grown of the bytes that each entry adds, and that may spill the State.
+func Read(r *frame.Reader, grown func(s *State, bytes int)) (*State, error) {
 	r.Next()
 	s := &State{MinDegree: r.Float()}
 	for _, number := range s.numbers() {
@@ -271,7 +271,9 @@ func Read(r *frame.Reader) (*State, error) {
 		if key == "" {
 			break
 		}
-		s.entries.Set(key, r.Bytes())
+		value := r.Bytes()
+		s.entries.Set(key, value)
+		grown(s, len(key)+len(value))
 	}
 	return s, r.Err
 }

@@ -73,6 +73,9 @@ type Options struct {
 	LandmarkBytes uint64
 	// MaxKeys bounds the idempotency keys.
 	MaxKeys int
+	// Spill, unless nil, is given the catalog after each SpillBytes that Open reads, so that it need not fit in memory.
+	Spill      func(*catalog.State)
+	SpillBytes int
 }
 
 // A Ledger is safe for concurrent use.
@@ -89,6 +92,8 @@ type Ledger struct {
 	writer   writer
 	courtesy courtesy
 	loaded   Point
+	// unspilled is what Open has read since it last called Spill.
+	unspilled int
 	// following is held while a message is half applied.
 	following sync.Mutex
 	// open has each writer's unfinished record. It is guarded by following.
@@ -130,13 +135,22 @@ func Open(ctx context.Context, j *journal.Journal, layout Layout, options Option
 				return nil, err
 			}
 		}
+		before := l.View().Bytes
 		if err := journal.Persist(ctx, logger, "reading the log", func() error { return l.follow(ctx) }); err != nil {
 			return nil, err
 		}
+		l.countRead(l.View().Catalog, int(l.View().Bytes-before))
 	}
 	l.answers = make(map[uint64][]answer)
 	_, err = l.Extent(ctx)
 	return l, cmp.Or(err, j.Hear(claimTopic, l.courtesy.hear))
+}
+
+func (l *Ledger) countRead(state *catalog.State, bytes int) {
+	if l.unspilled += bytes; l.options.Spill != nil && l.unspilled >= l.options.SpillBytes {
+		l.unspilled = 0
+		l.options.Spill(state)
+	}
 }
 
 func epochRecord(layout Layout) []byte {
@@ -306,7 +320,7 @@ func (l *Ledger) read(from *bufio.Reader) (err error) {
 	view.Losses = decodeLosses(&r.Decoder)
 	r.Check(len(l.landmarks) > 0)
 	l.keys.read(r)
-	if view.Catalog, err = catalog.Read(r); err != nil {
+	if view.Catalog, err = catalog.Read(r, l.countRead); err != nil {
 		return err
 	}
 	l.loaded = view.Point
