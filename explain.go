@@ -48,7 +48,7 @@ func (e *Engine) Explain(ctx context.Context, query string, event Event) (Explan
 	if err != nil {
 		return Explanation{}, publicError(err)
 	}
-	explanation := Explanation{Matches: found.Degree > 0 && found.Degree >= found.MinDegree, Degree: found.Degree, MinDegree: found.MinDegree}
+	explanation := Explanation{Matches: found.Matches(), Degree: found.Degree, MinDegree: found.MinDegree}
 	for _, test := range found.Tests {
 		explained := ExplainedTest{Test: test.Text, Depth: test.Depth, Degree: test.Degree, Unknown: test.Unknown, Decisive: test.Decisive}
 		for _, sight := range test.Saw {

@@ -25,7 +25,7 @@ import (
 	"os"
 	"runtime/pprof"
 
-	"github.com/hark/hark/internal/experiment"
+	"github.com/hark/hark/internal/experiment/topics"
 )
 
 // The first argument may name one of these. Four print and plot what "hark bench" wrote as JSON.
@@ -92,9 +92,9 @@ func run(settings settings, out, progress io.Writer) error {
 }
 
 func measureStructures(settings settings, into *report) error {
-	config := experiment.DefaultConfig()
+	config := topics.DefaultConfig()
 	config.Seed, config.Rounds = settings.seed, settings.rounds
-	structures, err := experiment.Topics(config)
+	structures, err := topics.Run(config)
 	if err != nil {
 		return err
 	}

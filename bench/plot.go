@@ -17,7 +17,7 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 	"gonum.org/v1/plot/vg/vgsvg"
 
-	"github.com/hark/hark/internal/experiment"
+	"github.com/hark/hark/internal/experiment/topics"
 )
 
 // palette is Okabe and Ito's, which colour-blind readers can tell apart.
@@ -120,7 +120,7 @@ func logarithmic(axis *plot.Axis) {
 	axis.Scale, axis.Tick.Marker, axis.Min, axis.Max = plot.LogScale{}, ticks, math.Pow10(low), math.Pow10(high)
 }
 
-func structurePanels(e experiment.Experiment) []panel {
+func structurePanels(e topics.Experiment) []panel {
 	var (
 		names                     []string
 		subscribe, lookup, memory []float64

@@ -7,19 +7,19 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/hark/hark/internal/experiment"
+	"github.com/hark/hark/internal/experiment/topics"
 )
 
 // report is all that a run measured.
 type report struct {
-	Machine    machine            `json:"machine"`
-	Seed       uint64             `json:"seed"`
-	Events     int                `json:"events"`
-	Rounds     int                `json:"rounds"`
-	Cases      []caseResult       `json:"cases,omitempty"`
-	Structures *experiment.Result `json:"topic_structures,omitempty"`
-	HotTopics  *hotResult         `json:"hot_topics,omitempty"`
-	Targets    []verdict          `json:"targets,omitempty"`
+	Machine    machine        `json:"machine"`
+	Seed       uint64         `json:"seed"`
+	Events     int            `json:"events"`
+	Rounds     int            `json:"rounds"`
+	Cases      []caseResult   `json:"cases,omitempty"`
+	Structures *topics.Result `json:"topic_structures,omitempty"`
+	HotTopics  *hotResult     `json:"hot_topics,omitempty"`
+	Targets    []verdict      `json:"targets,omitempty"`
 }
 
 type machine struct {

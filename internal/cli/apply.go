@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hark/hark/internal/cli/remote"
+	"github.com/hark/hark/internal/cli/online"
 	"github.com/hark/hark/internal/lang"
 )
 
@@ -40,7 +40,7 @@ input. The exit status is 0; 1 if the server failed; 2 for a wrong call or a mis
 			if failures > 0 {
 				return status(statusWrongCall)
 			}
-			return f.server.use(env, func(ctx context.Context, server *remote.Server) error {
+			return f.server.use(env, func(ctx context.Context, server *online.Server) error {
 				plan, err := server.Plan(ctx, sources, f.channel, f.prune)
 				if err != nil {
 					return err
@@ -57,9 +57,9 @@ input. The exit status is 0; 1 if the server failed; 2 for a wrong call or a mis
 	return command
 }
 
-func (f *applyFlags) carryOut(ctx context.Context, env environment, plan *remote.Plan) error {
+func (f *applyFlags) carryOut(ctx context.Context, env environment, plan *online.Plan) error {
 	if f.dryRun {
-		_, err := env.console.Write(fmt.Appendf(plan.AppendList(nil), "dry run: %s\n", plan.Summary()))
+		_, err := env.terminal.Write(fmt.Appendf(plan.AppendList(nil), "dry run: %s\n", plan.Summary()))
 		return err
 	}
 	if err := plan.Apply(ctx); err != nil {
@@ -68,6 +68,6 @@ func (f *applyFlags) carryOut(ctx context.Context, env environment, plan *remote
 		}
 		return ctx.Err()
 	}
-	_, err := fmt.Fprintln(env.console, plan.Summary())
+	_, err := fmt.Fprintln(env.terminal, plan.Summary())
 	return err
 }

@@ -43,7 +43,7 @@ FILE appears only once it is whole. A FILE of - is standard output.`,
 			switch {
 			case paths[0] != "-":
 				err = atomicfile.Write(paths[0], func(w io.Writer) error { return copyTo(ctx, w) })
-			case env.console.Width() > 0:
+			case env.terminal.Width() > 0:
 				return errors.New("a backup is not text; name a file, or use a pipe")
 			default:
 				err = copyTo(ctx, command.OutOrStdout())
@@ -118,9 +118,9 @@ The broker keeps its numbers of partitions, unless --partitions or --call-partit
 				return env.fault(err)
 			}
 			if storage := config.Broker.Storage; storage.URL != "" {
-				env.console.Say("restored into NATS, with the prefix %s", storage.Prefix)
+				env.terminal.Say("restored into NATS, with the prefix %s", storage.Prefix)
 			} else {
-				env.console.Say("restored into %s", storage.Dir)
+				env.terminal.Say("restored into %s", storage.Dir)
 			}
 			return nil
 		},

@@ -14,6 +14,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/hark/hark/internal/testkit"
 )
 
 // cluster runs hark cluster until the test ends, and returns the URLs that it prints, by name.
@@ -22,8 +24,8 @@ func (o *operator) cluster(nodes int) map[string]string {
 	command := o.command("cluster", "--nodes", fmt.Sprint(nodes), "--port", "0", "--data", "cluster")
 	command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) }
 	table, err := command.StdoutPipe()
-	must(o.t, err)
-	must(o.t, command.Start())
+	testkit.Check(o.t, err)
+	testkit.Check(o.t, command.Start())
 	o.t.Cleanup(func() {
 		if _ = command.Wait(); !command.ProcessState.Success() {
 			o.t.Errorf("hark cluster ended with %v", command.ProcessState)
@@ -74,7 +76,7 @@ func TestMoveFromOneServerToACluster(t *testing.T) {
 		t.Helper()
 		var feed notifications
 		o.await("all of "+channel+", once and in order", func() bool {
-			must(t, json.Unmarshal([]byte(o.call(http.MethodGet, "/v1/channels"+channel+"/notifications", "")), &feed))
+			testkit.Check(t, json.Unmarshal([]byte(o.call(http.MethodGet, "/v1/channels"+channel+"/notifications", "")), &feed))
 			mutex.Lock()
 			defer mutex.Unlock()
 			return len(feed.Notifications) == count &&
@@ -120,7 +122,7 @@ func TestMoveFromOneServerToACluster(t *testing.T) {
 		Partitions []any
 		Warnings   []string
 	}
-	must(t, json.Unmarshal([]byte(o.run(0, "^$", "status", "--format", "json")), &status))
+	testkit.Check(t, json.Unmarshal([]byte(o.run(0, "^$", "status", "--format", "json")), &status))
 	// With fewer than three replicas there would be another warning.
 	if len(status.Partitions) != 3+2 || len(status.Warnings) != 1 || !strings.Contains(status.Warnings[0], "nats-monitor") {
 		t.Errorf("got %+v", status)

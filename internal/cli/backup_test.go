@@ -10,6 +10,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/hark/hark/internal/testkit"
 )
 
 func TestBackupAndRestore(t *testing.T) {
@@ -42,7 +44,7 @@ func TestBackupAndRestore(t *testing.T) {
 	}
 
 	whole, err := os.ReadFile(filepath.Join(o.folder, "running.backup"))
-	must(t, err)
+	testkit.Check(t, err)
 	cutOff := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(whole[:len(whole)-1]) }))
 	defer cutOff.Close()
 	o.run(1, "did not come whole", "backup", "--server", cutOff.URL, "never")
@@ -51,6 +53,6 @@ func TestBackupAndRestore(t *testing.T) {
 	}
 
 	whole[len("hark backup\n")]++
-	must(t, os.WriteFile(filepath.Join(o.folder, "newer.backup"), whole, 0o600))
+	testkit.Check(t, os.WriteFile(filepath.Join(o.folder, "newer.backup"), whole, 0o600))
 	o.run(1, "newer version of hark", "restore", "--data", "newer", "newer.backup")
 }

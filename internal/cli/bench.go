@@ -48,8 +48,8 @@ func runsExperiment(env environment, command *cobra.Command, check func() error,
 			return env.failure(err)
 		}
 		if *format == "json" {
-			return env.failure(json.NewEncoder(env.console).Encode(result))
+			return env.failure(json.NewEncoder(env.terminal).Encode(result))
 		}
-		return env.failure(result.WriteTable(env.console))
+		return env.failure(result.WriteTable(env.terminal))
 	}
 }

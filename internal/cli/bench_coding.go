@@ -21,7 +21,7 @@ func newBenchCodingCommand(env environment) *cobra.Command {
 		Args: cobra.NoArgs,
 	}
 	runsExperiment(env, command, func() error { return config.Check() }, func() (benchResult, error) {
-		return coding.Run(config, func(name string) { env.console.Say("measuring %s", name) })
+		return coding.Run(config, func(name string) { env.terminal.Say("measuring %s", name) })
 	})
 	flags := command.Flags()
 	flags.StringSliceVar(&config.Experiments, "experiments", config.Experiments, "experiments to run")

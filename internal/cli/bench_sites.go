@@ -20,7 +20,7 @@ func newBenchSitesCommand(env environment) *cobra.Command {
 	}
 	runsExperiment(env, command, func() error { return config.Check() }, func() (benchResult, error) {
 		return sites.Run(config, func(peers, subscriptions int) {
-			env.console.Say("measuring with subscriptions: %d, peers: %d", subscriptions, peers)
+			env.terminal.Say("measuring with subscriptions: %d, peers: %d", subscriptions, peers)
 		})
 	})
 	flags := command.Flags()

@@ -3,17 +3,17 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/hark/hark/internal/experiment"
+	"github.com/hark/hark/internal/experiment/topics"
 )
 
 func newBenchTopicsCommand(env environment) *cobra.Command {
-	config := experiment.DefaultConfig()
+	config := topics.DefaultConfig()
 	command := &cobra.Command{
 		Use:   "topics",
 		Short: "Compare the topic structures by subscribe time, lookup time and memory",
 		Args:  cobra.NoArgs,
 	}
-	runsExperiment(env, command, func() error { return config.Check() }, func() (benchResult, error) { return experiment.Topics(config) })
+	runsExperiment(env, command, func() error { return config.Check() }, func() (benchResult, error) { return topics.Run(config) })
 	flags := command.Flags()
 	flags.IntVar(&config.Topics, "topics", config.Topics, "distinct topics")
 	flags.IntVar(&config.Subscriptions, "subscriptions", config.Subscriptions, "subscriptions in an experiment")

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hark/hark/internal/cli/console"
 	"github.com/hark/hark/internal/cli/pipeline"
+	"github.com/hark/hark/internal/cli/terminal"
 	"github.com/hark/hark/internal/experiment"
 	"github.com/hark/hark/internal/experiment/topk"
 	"github.com/hark/hark/internal/input"
@@ -82,12 +82,12 @@ func (b *benchTopK) run() (result topk.Result, err error) {
 	var fromFile *topk.Data
 	if b.file != "" {
 		if fromFile, err = b.readFile(); err != nil {
-			return result, fmt.Errorf("%s: %w", b.file, console.Cause(err))
+			return result, fmt.Errorf("%s: %w", b.file, terminal.Cause(err))
 		}
 	}
 	result.Config = b.config
 	measure := func(name string, data *topk.Data) error {
-		b.console.Say("measuring on %s", name)
+		b.terminal.Say("measuring on %s", name)
 		measured, err := topk.Run(b.config, data)
 		result.Experiments = append(result.Experiments, measured)
 		return err
@@ -113,7 +113,7 @@ func (b *benchTopK) readFile() (*topk.Data, error) {
 		defer func() { _ = source.Close() }() // Nothing was written to it.
 		name, _, _ = strings.Cut(strings.TrimLeft(filepath.Base(b.file), "."), ".")
 	}
-	warn := func(line int, message string) { b.console.Say("%s:%d: %s", b.file, line, message) }
+	warn := func(line int, message string) { b.terminal.Say("%s:%d: %s", b.file, line, message) }
 	reader := input.NewReader(source, input.Options{Fields: b.fields, Complete: true, Warn: warn})
 	next := func() ([]byte, error) {
 		record, err := reader.Next()
@@ -123,5 +123,5 @@ func (b *benchTopK) readFile() (*topk.Data, error) {
 		}
 		return record.Data, err
 	}
-	return topk.Read(string(console.AppendPrintable(nil, []byte(name))), next, b.fields, b.config)
+	return topk.Read(string(terminal.AppendPrintable(nil, []byte(name))), next, b.fields, b.config)
 }

@@ -6,8 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hark/hark/internal/cli/console"
 	"github.com/hark/hark/internal/cli/subscriptions"
+	"github.com/hark/hark/internal/cli/terminal"
+	"github.com/hark/hark/internal/spelling"
 )
 
 func newCheckCommand(env environment) *cobra.Command {
@@ -53,10 +54,10 @@ func (env environment) check(queries, paths []string) error {
 	var summary []byte
 	for _, source := range sources {
 		c := found[source.Name]
-		summary = fmt.Appendf(console.AppendPrintable(summary, []byte(source.Name)), ": %s, %s, %s\n",
-			console.Count(c.valid, "valid subscription"), console.Count(c.mistakes, "error"), console.Count(c.warnings, "warning"))
+		summary = fmt.Appendf(terminal.AppendPrintable(summary, []byte(source.Name)), ": %s, %s, %s\n",
+			spelling.Count(c.valid, "valid subscription"), spelling.Count(c.mistakes, "error"), spelling.Count(c.warnings, "warning"))
 	}
-	_, err := env.console.Write(summary)
+	_, err := env.terminal.Write(summary)
 	if err = env.failure(err); failures > 0 {
 		return status(statusWrongCall)
 	}

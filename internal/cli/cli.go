@@ -13,7 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hark/hark/internal/cli/console"
+	"github.com/hark/hark/internal/cli/terminal"
 )
 
 // The exit statuses.
@@ -34,8 +34,8 @@ func (s status) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
 // An environment is what a command reads and writes.
 type environment struct {
-	stdin   *os.File
-	console *console.Console
+	stdin    *os.File
+	terminal *terminal.Terminal
 }
 
 // Run runs the command that the arguments name, and returns its exit status.
@@ -45,7 +45,7 @@ func Run(args []string, stdin *os.File, stdout, stderr io.Writer) int {
 	signal.Notify(closedPipe, syscall.SIGPIPE)
 	defer signal.Stop(closedPipe)
 
-	env := environment{stdin: stdin, console: console.New(stdout, stderr)}
+	env := environment{stdin: stdin, terminal: terminal.New(stdout, stderr)}
 	root := newRootCommand(env)
 	root.SetArgs(append([]string{}, args...)) // For nil, cobra would read the process's own.
 	root.SetOut(stdout)
@@ -59,8 +59,8 @@ func Run(args []string, stdin *os.File, stdout, stderr io.Writer) int {
 		return int(code)
 	}
 	headline, details, _ := strings.Cut(strings.TrimSpace(err.Error()), "\n")
-	env.console.SayWithExcerpt("hark: "+headline, details)
-	env.console.Say("Run '%s --help' for usage.", command.CommandPath())
+	env.terminal.SayWithExcerpt("hark: "+headline, details)
+	env.terminal.Say("Run '%s --help' for usage.", command.CommandPath())
 	return statusWrongCall
 }
 
@@ -91,7 +91,7 @@ func (env environment) failure(err error) error {
 	if err == nil || isClosedPipe(err) {
 		return nil
 	}
-	env.console.Say("hark: %s", err)
+	env.terminal.Say("hark: %s", err)
 	return status(statusIncomplete)
 }
 

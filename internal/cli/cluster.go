@@ -14,7 +14,7 @@ import (
 )
 
 func newClusterCommand(env environment) *cobra.Command {
-	options := localcluster.Options{Say: env.console.Say}
+	options := localcluster.Options{Say: env.terminal.Say}
 	command := &cobra.Command{
 		Use:   "cluster [--nodes N] [--port N] [--data DIR] [-- FLAGS OF SERVE]",
 		Short: "Run three NATS servers and three nodes on this machine, to try a cluster",
@@ -55,7 +55,7 @@ func runCluster(env environment, options localcluster.Options) (err error) {
 	}
 	ctx, stop := untilStopped()
 	defer stop()
-	env.console.Say("starting in %s", options.Dir)
+	env.terminal.Say("starting in %s", options.Dir)
 	cluster, err := localcluster.Start(ctx, options)
 	if ctx.Err() != nil && err != nil {
 		return nil // The start was cut short on request.
@@ -70,10 +70,10 @@ func runCluster(env environment, options localcluster.Options) (err error) {
 		_, _ = fmt.Fprintf(table, "%s\t%d\t%s\t%s\n", p.Name, p.PID(), p.URL, p.Log)
 	}
 	_ = table.Flush()
-	if _, err := env.console.Write(text.Bytes()); err != nil {
+	if _, err := env.terminal.Write(text.Bytes()); err != nil {
 		return err
 	}
-	env.console.Say("ready; try: hark status --server %s", cluster.Nodes[0].URL)
+	env.terminal.Say("ready; try: hark status --server %s", cluster.Nodes[0].URL)
 	<-ctx.Done()
 	return nil
 }

@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hark/hark/internal/cli/console"
 	"github.com/hark/hark/internal/demo"
 	"github.com/hark/hark/internal/demo/inbox"
 	"github.com/hark/hark/internal/server"
+	"github.com/hark/hark/internal/spelling"
 )
 
 const mostSearches, leastListingRate, mostListingRate = 10_000_000, 0.1, 1000
@@ -85,8 +85,8 @@ func (env environment) runDemo(command *cobra.Command, options demo.Options) (er
 		return err
 	}
 	options.Announce = func(page, consolePage string) {
-		fmt.Fprintf(env.console, "Open %s\n\n  Its listings (%v a second) and its %s are generated.\n  The console is at %s\n  %s\n",
-			page, options.Rate, console.Count(options.Searches, "subscription"), consolePage, farewell)
+		fmt.Fprintf(env.terminal, "Open %s\n\n  Its listings (%v a second) and its %s are generated.\n  The console is at %s\n  %s\n",
+			page, options.Rate, spelling.Count(options.Searches, "subscription"), consolePage, farewell)
 	}
 	market, err := demo.New(options)
 	if err != nil {

@@ -8,16 +8,16 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hark/hark/internal/cli/console"
 	"github.com/hark/hark/internal/cli/output"
 	"github.com/hark/hark/internal/cli/subscriptions"
+	"github.com/hark/hark/internal/cli/terminal"
 	"github.com/hark/hark/internal/engine"
 	"github.com/hark/hark/internal/eval"
 )
 
 func newExplainCommand(env environment) *cobra.Command {
 	flags := defaultFlags()
-	x := explainer{console: env.console}
+	x := explainer{terminal: env.terminal}
 	var format string
 	command := &cobra.Command{
 		Use:   "explain (-q QUERY | --id ID) [--subs FILE]... [FILE...]",
@@ -60,9 +60,9 @@ and every function in the condition is called.`,
 
 // An explainer prints the explanations of one subscription.
 type explainer struct {
-	console *console.Console
-	id      string
-	asJSON  bool
+	terminal *terminal.Terminal
+	id       string
+	asJSON   bool
 
 	query                 string
 	isPattern, isStateful bool
@@ -84,7 +84,7 @@ func (x *explainer) start(loaded *engine.Engine) error {
 	case x.query == "":
 		return fmt.Errorf("--id: there is no subscription %s", x.id)
 	case x.isStateful:
-		x.console.Say("note: TOP and ONCE PER depend on earlier events, and are not shown")
+		x.terminal.Say("note: TOP and ONCE PER depend on earlier events, and are not shown")
 	}
 	return nil
 }
@@ -104,6 +104,6 @@ func (x *explainer) explain(ctx context.Context, event engine.Event) (err error)
 	} else {
 		x.buffer = output.AppendExplanation(x.buffer[:0], event.Seq, explanation)
 	}
-	_, err = x.console.Write(x.buffer)
+	_, err = x.terminal.Write(x.buffer)
 	return err
 }

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hark/hark/internal/cli/remote"
+	"github.com/hark/hark/internal/cli/online"
 )
 
 func newExportCommand(env environment) *cobra.Command {
@@ -20,7 +20,7 @@ An admin's export has the settings, terms and functions too. It holds the secret
   hark export --owner alice | hark apply --owner bob -`,
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			return server.use(env, func(ctx context.Context, from *remote.Server) error { return from.Export(ctx, channel) })
+			return server.use(env, func(ctx context.Context, from *online.Server) error { return from.Export(ctx, channel) })
 		},
 	}
 	command.Flags().StringVar(&channel, "channel", "", "only the channel `ID` and its subscriptions")

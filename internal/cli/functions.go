@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hark/hark/internal/cli/console"
+	"github.com/hark/hark/internal/cli/terminal"
 	"github.com/hark/hark/internal/costly/function/transport"
 	"github.com/hark/hark/internal/engine"
 	"github.com/hark/hark/internal/lang"
@@ -16,7 +16,7 @@ import (
 // A functionSet gives an engine the functions of a run.
 type functionSet struct {
 	engine       *engine.Engine
-	console      *console.Console
+	terminal     *terminal.Terminal
 	defaultLimit int
 	// unused holds the limits of those that no subscription calls so far, and callsAtOnce the sum of the rest.
 	unused      map[string]int
@@ -30,7 +30,7 @@ func (s *functionSet) define(source string, declared *lang.Function) error {
 	}
 	name := strings.Clone(own.Name)
 	definition, err := transport.Define(&own, transport.ExecOptions{
-		Stderr: func(line string) { s.console.Say("function %s says: %s", name, line) },
+		Stderr: func(line string) { s.terminal.Say("function %s says: %s", name, line) },
 	})
 	if err != nil {
 		return err

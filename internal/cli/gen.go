@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hark/hark/internal/cli/console"
+	"github.com/hark/hark/internal/cli/terminal"
 	"github.com/hark/hark/internal/gen"
 	"github.com/hark/hark/internal/input"
 	"github.com/hark/hark/internal/lang"
@@ -98,7 +98,7 @@ func (g *genRun) run(given func(flag string) bool) error {
 	if g.out != "" {
 		err = g.writeFiles(ctx)
 	} else {
-		err = g.script.WriteEvents(ctx, g.console)
+		err = g.script.WriteEvents(ctx, g.terminal)
 	}
 	if _, inScript := errors.AsType[*lang.Diagnostic](err); inScript {
 		return g.placed(err)
@@ -114,7 +114,7 @@ func (g *genRun) placed(err error) error {
 	if !ok {
 		return err
 	}
-	g.console.SayWithExcerpt(fmt.Sprintf("%s:%d:%d: %s", g.path, mistake.Line, mistake.Column, mistake.Message), mistake.Excerpt)
+	g.terminal.SayWithExcerpt(fmt.Sprintf("%s:%d:%d: %s", g.path, mistake.Line, mistake.Column, mistake.Message), mistake.Excerpt)
 	return status(statusWrongCall)
 }
 
@@ -146,7 +146,7 @@ func (g *genRun) checkFlags(given func(string) bool) error {
 func (g *genRun) load(given func(string) bool) error {
 	source, err := g.readScript()
 	if err != nil {
-		return fmt.Errorf("%s: %w", g.path, console.Cause(err))
+		return fmt.Errorf("%s: %w", g.path, terminal.Cause(err))
 	}
 	var seed *uint64
 	if given("seed") {

@@ -11,10 +11,10 @@ import (
 	"time"
 
 	"github.com/hark/hark/internal/atomicfile"
-	"github.com/hark/hark/internal/cli/console"
-	"github.com/hark/hark/internal/cli/remote"
+	"github.com/hark/hark/internal/cli/online"
 	"github.com/hark/hark/internal/event"
 	"github.com/hark/hark/internal/gen"
+	"github.com/hark/hark/internal/spelling"
 )
 
 const subscriptionsFile, eventsFile = "subscriptions.hark", "events.jsonl"
@@ -27,26 +27,26 @@ func (g *genRun) writeFiles(ctx context.Context) error {
 	write := func(path, what string, fill func(context.Context, io.Writer) error) error {
 		err := atomicfile.Write(path, func(w io.Writer) error { return fill(ctx, w) })
 		if err == nil {
-			g.console.Say("wrote %s to %s", what, path)
+			g.terminal.Say("wrote %s to %s", what, path)
 		}
 		return err
 	}
 	if s.HasSubscriptions() || len(s.Terms) > 0 {
-		if err := write(subscriptions, console.Count(s.Subscriptions.Count, "subscription"), s.WriteSubscriptions); err != nil {
+		if err := write(subscriptions, spelling.Count(s.Subscriptions.Count, "subscription"), s.WriteSubscriptions); err != nil {
 			return err
 		}
 	}
 	if !s.HasEvents() {
 		return nil
 	}
-	if err := write(events, console.Count(s.Events.Count, "event"), s.WriteEvents); err != nil || s.Subscriptions.Count == 0 {
+	if err := write(events, spelling.Count(s.Events.Count, "event"), s.WriteEvents); err != nil || s.Subscriptions.Count == 0 {
 		return err
 	}
 	topic := "--topic " + shellWord(s.Topic)
 	if s.Topic == "" {
 		topic = "--topic-field " + shellWord(event.Path{{Key: s.TopicField}}.String())
 	}
-	g.console.Say("try: hark match --subs %s %s %s", shellWord(subscriptions), topic, shellWord(events))
+	g.terminal.Say("try: hark match --subs %s %s %s", shellWord(subscriptions), topic, shellWord(events))
 	return nil
 }
 
@@ -59,12 +59,12 @@ func shellWord(text string) string {
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
-func (g *genRun) drive(ctx context.Context, server *remote.Server) error {
-	driver := gen.NewDriver(g.script, remote.Target{Server: server, Channel: g.channel})
+func (g *genRun) drive(ctx context.Context, server *online.Server) error {
+	driver := gen.NewDriver(g.script, online.Target{Server: server, Channel: g.channel})
 	start := time.Now()
 	err := driver.Subscribe(ctx)
 	if saved := driver.Subscribed.Load(); saved > 0 {
-		g.console.Say("saved %s in %.1f s", console.Count(int(saved), "subscription"), time.Since(start).Seconds())
+		g.terminal.Say("saved %s in %.1f s", spelling.Count(int(saved), "subscription"), time.Since(start).Seconds())
 	}
 	if err != nil {
 		return g.placed(err)
@@ -89,12 +89,12 @@ func (g *genRun) drive(ctx context.Context, server *remote.Server) error {
 func (g *genRun) report(driver *gen.Driver, elapsed time.Duration) {
 	var parts []string
 	if published := driver.Published.Load(); published > 0 {
-		parts = append(parts, fmt.Sprintf("published %s (%.1f a second)", console.Count(int(published), "event"), float64(published)/elapsed.Seconds()))
+		parts = append(parts, fmt.Sprintf("published %s (%.1f a second)", spelling.Count(int(published), "event"), float64(published)/elapsed.Seconds()))
 	}
 	if replaced := driver.Replaced.Load(); replaced > 0 {
-		parts = append(parts, "replaced "+console.Count(int(replaced), "subscription"))
+		parts = append(parts, "replaced "+spelling.Count(int(replaced), "subscription"))
 	}
 	if len(parts) > 0 {
-		g.console.Say("%s in %.1f s", strings.Join(parts, " and "), elapsed.Seconds())
+		g.terminal.Say("%s in %.1f s", strings.Join(parts, " and "), elapsed.Seconds())
 	}
 }

@@ -10,11 +10,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hark/hark/internal/audit"
-	"github.com/hark/hark/internal/cli/console"
 	"github.com/hark/hark/internal/cli/pipeline"
 	"github.com/hark/hark/internal/cli/subscriptions"
 	"github.com/hark/hark/internal/engine"
 	"github.com/hark/hark/internal/lang"
+	"github.com/hark/hark/internal/spelling"
 )
 
 const (
@@ -51,7 +51,7 @@ type loader struct {
 
 // load reports every problem of the sources, and returns false if one was a mistake.
 func (l *loader) load(sources []subscriptions.Source, threads int) bool {
-	defer l.env.console.ShowProgress("loading", 0, l.bytesRead.Load)()
+	defer l.env.terminal.ShowProgress("loading", 0, l.bytesRead.Load)()
 
 	l.threads.SetLimit(threads)
 	subscriptions.Reader{Subscription: l.add, Term: l.setTerm, MinDegree: l.setMinDegree, Function: l.functions.define, Problem: l.report}.Read(sources...)
@@ -62,13 +62,13 @@ func (l *loader) load(sources []subscriptions.Source, threads int) bool {
 		l.mistakes = l.refusals.report(l.env)
 	}
 	if l.slips > mostSlips {
-		l.env.console.Say("warning: and %s, which hark check lists", console.Count(l.slips-mostSlips, "more likely slip"))
+		l.env.terminal.Say("warning: and %s, which hark check lists", spelling.Count(l.slips-mostSlips, "more likely slip"))
 	}
 	if l.mistakes > 0 {
 		return false
 	}
 	if l.paused > 0 {
-		l.env.console.Say("warning: left out %s", console.Count(l.paused, "paused subscription"))
+		l.env.terminal.Say("warning: left out %s", spelling.Count(l.paused, "paused subscription"))
 	}
 	l.engine.Compact()
 	l.audit.Seal()
@@ -86,7 +86,7 @@ func (l *loader) report(problem subscriptions.Problem) {
 
 func (l *loader) setTerm(name, shape string) {
 	if err := l.engine.SetTerm(name, shape); err != nil {
-		l.env.console.Say("hark: TERM %s: %s", name, err)
+		l.env.terminal.Say("hark: TERM %s: %s", name, err)
 		l.mistakes++
 	}
 }
@@ -180,7 +180,7 @@ func (r *refusals) report(env environment) (count int) {
 		env.report(r.first)
 	}
 	if r.count > 1 {
-		env.console.Say("hark: and %s cannot be served", console.Count(r.count-1, "more subscription"))
+		env.terminal.Say("hark: and %s cannot be served", spelling.Count(r.count-1, "more subscription"))
 	}
 	return r.count
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hark/hark/internal/audit"
-	"github.com/hark/hark/internal/cli/console"
 	"github.com/hark/hark/internal/cli/matches"
 	"github.com/hark/hark/internal/cli/output"
 	"github.com/hark/hark/internal/cli/pipeline"
@@ -22,6 +21,7 @@ import (
 	"github.com/hark/hark/internal/costly/function"
 	"github.com/hark/hark/internal/engine"
 	"github.com/hark/hark/internal/experiment"
+	"github.com/hark/hark/internal/spelling"
 )
 
 func newMatchCommand(env environment) *cobra.Command {
@@ -96,10 +96,10 @@ func (m *matchRun) readFlags(paths []string) (err error) {
 	if err := m.flags.check(paths); err != nil {
 		return err
 	}
-	if m.format, err = m.flags.outputFormat(m.console.Width() > 0); err != nil {
+	if m.format, err = m.flags.outputFormat(m.terminal.Width() > 0); err != nil {
 		return err
 	}
-	m.config = pipeline.Config{Sort: m.flags.sort, Workers: m.flags.threads, CountOnly: m.format == output.Count, Console: m.console}
+	m.config = pipeline.Config{Sort: m.flags.sort, Workers: m.flags.threads, CountOnly: m.format == output.Count, Terminal: m.terminal}
 	if m.config.Input, err = m.flags.inputOptions(); err != nil {
 		return err
 	}
@@ -130,7 +130,7 @@ func (m *matchRun) run(paths []string) error {
 	figures := stats{LoadSeconds: time.Since(start).Seconds()}
 	ctx, stop := watchSignals(func() {
 		m.isEnding.Store(true)
-		m.console.Mute()
+		m.terminal.Mute()
 		closeEngine()
 	})
 	defer stop()
@@ -143,7 +143,7 @@ func (m *matchRun) run(paths []string) error {
 		m.config, m.ids = pipeline.Config{}, nil
 		figures.HeapBytes = experiment.LiveHeap()
 		line, _ := json.Marshal(figures) // Finite numbers cannot fail.
-		m.console.Say("%s", line)
+		m.terminal.Say("%s", line)
 	}
 	return err
 }
@@ -155,27 +155,27 @@ func (m *matchRun) prepare(paths []string) bool {
 	for _, path := range paths {
 		file, err := pipeline.Find(path, m.stdin)
 		if err != nil {
-			m.console.Say("%s: %s", file.Name, err)
+			m.terminal.Say("%s: %s", file.Name, err)
 			failures++
 		}
 		m.config.Files = append(m.config.Files, file)
 	}
 	l := loader{env: m.environment, engine: m.engine, audit: audit.New(), keepsIDs: m.config.CountOnly, mistakes: failures, explainer: m.explainer}
 	l.keepsMinDegree = m.hasMinDegree
-	l.functions = functionSet{engine: m.engine, console: m.console, defaultLimit: m.flags.callLimit, unused: make(map[string]int)}
+	l.functions = functionSet{engine: m.engine, terminal: m.terminal, defaultLimit: m.flags.callLimit, unused: make(map[string]int)}
 	if !l.load(sources, m.flags.threads) || !m.hasTimesFor(l.timed) {
 		return false
 	}
 	if m.explainer != nil {
 		if err := m.explainer.start(m.engine); err != nil {
-			m.console.Say("hark: %s", err)
+			m.terminal.Say("hark: %s", err)
 			return false
 		}
 	} else if l.count == 0 {
-		m.console.Say("warning: there are no subscriptions, so nothing can match")
+		m.terminal.Say("warning: there are no subscriptions, so nothing can match")
 	}
 	m.ids, m.config.Engine, m.config.Audit, m.config.Needs = l.ids, m.engine, l.audit, l.needs()
-	m.config.Printer = output.NewPrinter(m.console, m.format, output.Layout{Width: m.console.Width(), LongestID: l.longestID, Ranks: l.ranks})
+	m.config.Printer = output.NewPrinter(m.terminal, m.format, output.Layout{Width: m.terminal.Width(), LongestID: l.longestID, Ranks: l.ranks})
 	m.nameColumns()
 	return true
 }
@@ -194,9 +194,9 @@ func (m *matchRun) hasTimesFor(timed subscriptions.Subscription) bool {
 // reportTrouble tells of a call that failed, or a limit that was reached.
 func (m *matchRun) reportTrouble(err error) {
 	if _, failed := errors.AsType[function.Failure](err); failed {
-		m.console.Say("%s", err)
+		m.terminal.Say("%s", err)
 	} else {
-		m.console.Say("warning: %s", err)
+		m.terminal.Say("warning: %s", err)
 	}
 }
 
@@ -240,35 +240,35 @@ func (m *matchRun) match(ctx context.Context, figures *stats) error {
 
 func (m *matchRun) warn(result pipeline.Result) {
 	if result.Abandoned > 0 {
-		m.console.Say("warning: the interrupt left %s unmatched, whose calls would have taken over %v more", console.Count(result.Abandoned, "event"), pipeline.Grace)
+		m.terminal.Say("warning: the interrupt left %s unmatched, whose calls would have taken over %v more", spelling.Count(result.Abandoned, "event"), pipeline.Grace)
 	}
 	if result.Events+result.Abandoned == 0 {
-		m.console.Say("warning: no event was read")
+		m.terminal.Say("warning: no event was read")
 	}
 	if result.Events == 0 {
 		return
 	}
 	if result.Late > 0 {
-		m.console.Say("warning: %s had an earlier time than an event before; --sort orders them first", console.Count(result.Late, "late event"))
+		m.terminal.Say("warning: %s had an earlier time than an event before; --sort orders them first", spelling.Count(result.Late, "late event"))
 	}
 	if doubt := result.TimeDoubts.Warning(); doubt != "" {
-		m.console.Say("warning: --time %s: %s", m.flags.time, doubt)
+		m.terminal.Say("warning: --time %s: %s", m.flags.time, doubt)
 	}
 	for _, warning := range m.config.Audit.Warnings() {
-		m.console.Say("warning: %s", warning)
+		m.terminal.Say("warning: %s", warning)
 	}
 }
 
 func (m *matchRun) reportLosses(counts engine.Stats) {
 	if counts.DroppedCandidates > 0 {
-		m.console.Say("warning: windows at their limit gave up %s in all", console.Count(counts.DroppedCandidates, "waiting event"))
+		m.terminal.Say("warning: windows at their limit gave up %s in all", spelling.Count(counts.DroppedCandidates, "waiting event"))
 	}
 	if counts.ForgottenKeys > 0 {
-		m.console.Say("warning: ONCE PER at its limit forgot %s in all", console.Count(counts.ForgottenKeys, "key"))
+		m.terminal.Say("warning: ONCE PER at its limit forgot %s in all", spelling.Count(counts.ForgottenKeys, "key"))
 	}
 	for f := range m.engine.Functions() {
 		if failures := f.Stats().Failures; failures > 0 {
-			m.console.Say("hark: %s of %s failed, so matches may be missing", console.Count(failures, "call"), f.Name())
+			m.terminal.Say("hark: %s of %s failed, so matches may be missing", spelling.Count(failures, "call"), f.Name())
 		}
 	}
 }

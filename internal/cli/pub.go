@@ -11,12 +11,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hark/hark/internal/audit"
-	"github.com/hark/hark/internal/cli/console"
+	"github.com/hark/hark/internal/cli/online"
 	"github.com/hark/hark/internal/cli/output"
 	"github.com/hark/hark/internal/cli/pipeline"
-	"github.com/hark/hark/internal/cli/remote"
 	"github.com/hark/hark/internal/engine"
 	"github.com/hark/hark/internal/input"
+	"github.com/hark/hark/internal/spelling"
 	"github.com/hark/hark/internal/topic"
 )
 
@@ -51,7 +51,7 @@ input was skipped or could not be sent; 2 for a wrong call.`,
 			if err := run.readInputFlags(); err != nil {
 				return err
 			}
-			return server.use(env, func(ctx context.Context, to *remote.Server) error {
+			return server.use(env, func(ctx context.Context, to *online.Server) error {
 				return run.publish(ctx, to, orStandardInput(arguments[1:]))
 			})
 		},
@@ -82,7 +82,7 @@ type pubRun struct{ matchRun }
 
 func (p *pubRun) readInputFlags() (err error) {
 	p.config = pipeline.Config{
-		Sort: p.flags.sort, Workers: 1, Console: p.console, Audit: audit.New(),
+		Sort: p.flags.sort, Workers: 1, Terminal: p.terminal, Audit: audit.New(),
 		Printer: output.NewPrinter(io.Discard, output.JSON, output.Layout{}),
 	}
 	p.config.Audit.Seal()
@@ -98,26 +98,26 @@ func (p *pubRun) findFiles(paths []string) (err error) {
 	for _, path := range paths {
 		file, missing := pipeline.Find(path, p.stdin)
 		if p.config.Files = append(p.config.Files, file); missing != nil {
-			p.console.Say("%s: %s", file.Name, missing)
+			p.terminal.Say("%s: %s", file.Name, missing)
 			err = status(statusWrongCall)
 		}
 	}
 	return err
 }
 
-func (p *pubRun) labels() remote.Labels {
+func (p *pubRun) labels() online.Labels {
 	var paths []string
 	for _, path := range p.config.Labels.TimeFields {
 		paths = append(paths, path.String())
 	}
-	labels := remote.Labels{Topic: p.flags.topic, Time: strings.Join(paths, ","), TimeFormat: p.flags.timeFormat, DateOrder: p.flags.dateOrder}
+	labels := online.Labels{Topic: p.flags.topic, Time: strings.Join(paths, ","), TimeFormat: p.flags.timeFormat, DateOrder: p.flags.dateOrder}
 	if field := p.config.Labels.TopicField; field != nil {
 		labels.TopicField = field.String()
 	}
 	return labels
 }
 
-func (p *pubRun) publish(ctx context.Context, server *remote.Server, paths []string) error {
+func (p *pubRun) publish(ctx context.Context, server *online.Server, paths []string) error {
 	if err := p.findFiles(paths); err != nil {
 		return err
 	}
@@ -153,16 +153,16 @@ func (p *pubRun) publish(ctx context.Context, server *remote.Server, paths []str
 	read, readErr := pipeline.Run(reading, p.config)
 	sent, err := publisher.Close()
 	if doubt := read.TimeDoubts.Warning(); doubt != "" {
-		p.console.Say("warning: --time %s: %s", p.flags.time, doubt)
+		p.terminal.Say("warning: --time %s: %s", p.flags.time, doubt)
 	}
-	summary, skipped := "published "+console.Count(sent.Stored, "event"), read.Skipped+sent.Refused
+	summary, skipped := "published "+spelling.Count(sent.Stored, "event"), read.Skipped+sent.Refused
 	if sent.Stored > 0 {
 		summary += fmt.Sprintf(", the last as seq %d", sent.LastSeq)
 	}
 	if skipped > 0 {
-		summary += "; skipped " + console.Count(skipped, "bad record")
+		summary += "; skipped " + spelling.Count(skipped, "bad record")
 	}
-	switch p.console.Say("%s", summary); {
+	switch p.terminal.Say("%s", summary); {
 	case err != nil || readErr != nil:
 		return p.failure(cmp.Or(err, readErr))
 	case skipped > 0 && ctx.Err() == nil:

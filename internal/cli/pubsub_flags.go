@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hark/hark/internal/cli/client"
-	"github.com/hark/hark/internal/cli/remote"
+	"github.com/hark/hark/internal/cli/online"
 )
 
 // mostRetry stays well within the day for which a server knows an idempotency key.
@@ -31,7 +31,7 @@ func (f *serverFlags) register(command *cobra.Command) {
 }
 
 // use does some work with the server until an interrupt, and turns its error into an exit status.
-func (f *serverFlags) use(env environment, work func(context.Context, *remote.Server) error) error {
+func (f *serverFlags) use(env environment, work func(context.Context, *online.Server) error) error {
 	if f.retry < 0 || f.retry > mostRetry {
 		return errors.New("--retry is from 0 to 12h")
 	}
@@ -41,12 +41,12 @@ func (f *serverFlags) use(env environment, work func(context.Context, *remote.Se
 	}
 	ctx, stop := watchSignals(func() {})
 	defer stop()
-	err = work(ctx, &remote.Server{Client: connection, Console: env.console, Owner: f.owner, Patience: f.retry})
+	err = work(ctx, &online.Server{Client: connection, Terminal: env.terminal, Owner: f.owner, Patience: f.retry})
 	_, isStatus := errors.AsType[status](err)
 	switch problem, refused := errors.AsType[*client.Problem](err); {
 	case isStatus:
 		return err
-	case errors.Is(err, remote.ErrMistakes):
+	case errors.Is(err, online.ErrMistakes):
 		return status(statusWrongCall)
 	case errors.Is(err, context.Canceled):
 		return interruption(ctx)

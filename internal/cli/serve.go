@@ -56,7 +56,7 @@ func (env environment) fault(err error) error {
 	if err == nil {
 		return nil
 	}
-	env.console.Say("hark: %s", strings.ReplaceAll(err.Error(), "\n", "; "))
+	env.terminal.Say("hark: %s", strings.ReplaceAll(err.Error(), "\n", "; "))
 	return status(statusIncomplete)
 }
 

@@ -16,6 +16,7 @@ import (
 	"testing"
 
 	"github.com/hark/hark/internal/cli/client"
+	"github.com/hark/hark/internal/testkit"
 )
 
 // An operator runs commands in a folder, against the last server that it started.
@@ -55,8 +56,8 @@ func (o *operator) serve(args ...string) {
 	o.t.Helper()
 	serving := o.command(append([]string{"serve"}, args...)...)
 	log, err := serving.StderrPipe()
-	must(o.t, err)
-	must(o.t, serving.Start())
+	testkit.Check(o.t, err)
+	testkit.Check(o.t, serving.Start())
 	o.serving = serving
 	o.t.Cleanup(func() { _ = serving.Wait() }) // The test's context has killed it.
 	ready := regexp.MustCompile(`msg=ready url=(\S+)`)
@@ -72,19 +73,19 @@ func (o *operator) serve(args ...string) {
 
 func (o *operator) stop(signal os.Signal) {
 	o.t.Helper()
-	must(o.t, o.serving.Process.Signal(signal))
-	must(o.t, o.serving.Wait())
+	testkit.Check(o.t, o.serving.Process.Signal(signal))
+	testkit.Check(o.t, o.serving.Wait())
 }
 
 func (o *operator) call(method, path, body string) string {
 	o.t.Helper()
 	server, err := client.New(client.Options{Server: o.server, Token: o.token})
-	must(o.t, err)
+	testkit.Check(o.t, err)
 	response, err := server.Do(o.t.Context(), client.Request{Method: method, Path: path, Body: strings.NewReader(body)})
-	must(o.t, err)
+	testkit.Check(o.t, err)
 	answer, err := io.ReadAll(response.Body)
-	must(o.t, err)
-	must(o.t, response.Body.Close())
+	testkit.Check(o.t, err)
+	testkit.Check(o.t, response.Body.Close())
 	return string(answer)
 }
 
@@ -104,10 +105,10 @@ func TestServeStopsCleanlyAndKeepsItsFolder(t *testing.T) {
 func TestServeWithAFile(t *testing.T) {
 	o := newOperator(t)
 	file := filepath.Join(t.TempDir(), "hark.toml")
-	must(t, os.WriteFile(file, []byte("\nretension-age = '1d'\nlisten = 1"), 0o600))
+	testkit.Check(t, os.WriteFile(file, []byte("\nretension-age = '1d'\nlisten = 1"), 0o600))
 	o.run(2, `(?s)hark.toml:2:1: .*did you mean retention-age.*hark.toml:3:1: listen`, "serve", "--config", file)
 
-	must(t, os.WriteFile(file, []byte(`functions = ["double(n) = exec('double')"]`), 0o600))
+	testkit.Check(t, os.WriteFile(file, []byte(`functions = ["double(n) = exec('double')"]`), 0o600))
 	o.serve("--config", file)
 	o.call(http.MethodPut, "/v1/subscriptions/a", `{"query": "double(n) = 42"}`)
 	if got := o.call(http.MethodPost, "/v1/match?calls=true", `{"topic": "t", "event": {"n": 21}}`); !strings.Contains(got, `"subscription":"a"`) {

@@ -3,9 +3,9 @@ package cli
 import (
 	"strconv"
 
-	"github.com/hark/hark/internal/cli/console"
 	"github.com/hark/hark/internal/cli/pipeline"
 	"github.com/hark/hark/internal/cli/subscriptions"
+	"github.com/hark/hark/internal/cli/terminal"
 	"github.com/hark/hark/internal/input"
 )
 
@@ -21,7 +21,7 @@ func (env environment) readSources(queries, paths []string) (sources []subscript
 	for _, path := range paths {
 		source, err := env.readSource(path)
 		if err != nil {
-			env.console.Say("%s: %s", source.Name, console.Cause(err))
+			env.terminal.Say("%s: %s", source.Name, terminal.Cause(err))
 			failures++
 			continue
 		}
@@ -45,5 +45,5 @@ func (env environment) readSource(path string) (subscriptions.Source, error) {
 }
 
 func (env environment) report(problem subscriptions.Problem) {
-	env.console.SayWithExcerpt(problem.Headline(), problem.Excerpt)
+	env.terminal.SayWithExcerpt(problem.Headline(), problem.Excerpt)
 }

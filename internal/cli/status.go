@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hark/hark/internal/cli/remote"
+	"github.com/hark/hark/internal/cli/online"
 )
 
 func newStatusCommand(env environment) *cobra.Command {
@@ -22,7 +22,7 @@ It needs an admin's token. The exit status is 1 while a partition has no node, o
 			if format != "table" && format != "json" {
 				return fmt.Errorf("--format is table or json, not %q", format)
 			}
-			return server.use(env, func(ctx context.Context, from *remote.Server) error {
+			return server.use(env, func(ctx context.Context, from *online.Server) error {
 				healthy, err := from.Status(ctx, format == "json")
 				if err == nil && !healthy {
 					return status(statusIncomplete)

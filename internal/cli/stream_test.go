@@ -14,6 +14,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/hark/hark/internal/testkit"
 )
 
 // A session is a running hark whose standard input stays open.
@@ -30,29 +32,22 @@ func newSession(t *testing.T, args ...string) session {
 	t.Cleanup(cancel)
 	command := exec.CommandContext(ctx, "hark", args...)
 	stdin, err := command.StdinPipe()
-	must(t, err)
+	testkit.Check(t, err)
 	return session{command, t, stdin}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func (s session) send(text string) {
 	s.t.Helper()
 	_, err := io.WriteString(s.stdin, text)
-	must(s.t, err)
+	testkit.Check(s.t, err)
 }
 
 // startPiped starts with both output streams in one pipe.
 func (s session) startPiped() *bufio.Reader {
 	out, err := s.StdoutPipe()
-	must(s.t, err)
+	testkit.Check(s.t, err)
 	s.Stderr = s.Stdout
-	must(s.t, s.Start())
+	testkit.Check(s.t, s.Start())
 	return bufio.NewReader(out)
 }
 
@@ -82,7 +77,7 @@ func TestEachMatchShowsBeforeMoreInput(t *testing.T) {
 				s.send(exchange[0])
 				s.expectLine(out, exchange[1])
 			}
-			must(t, s.stdin.Close())
+			testkit.Check(t, s.stdin.Close())
 			s.expectStatus(1)
 		})
 	}
@@ -94,7 +89,7 @@ func TestInterruptPrintsCountsAndWarnings(t *testing.T) {
 	// The message about the bad line shows that the good one has been matched.
 	s.send(`{"n":1}` + "\n{oops}\n")
 	s.expectLine(out, "stdin:2: ")
-	must(t, s.Process.Signal(os.Interrupt))
+	testkit.Check(t, s.Process.Signal(os.Interrupt))
 	for _, want := range []string{"q1\t1\n", "q2\t0\n", "warning: no event had the field absent"} {
 		s.expectLine(out, want)
 	}
@@ -104,12 +99,12 @@ func TestInterruptPrintsCountsAndWarnings(t *testing.T) {
 func TestClosedPipeEndsQuietly(t *testing.T) {
 	s := newSession(t, "match", "-q", "n > 0", "-q", "absent")
 	reader, writer, err := os.Pipe()
-	must(t, err)
+	testkit.Check(t, err)
 	var stderr strings.Builder
 	s.Stdout, s.Stderr = writer, &stderr
-	must(t, s.Start())
-	must(t, reader.Close())
-	must(t, writer.Close())
+	testkit.Check(t, s.Start())
+	testkit.Check(t, reader.Close())
+	testkit.Check(t, writer.Close())
 	s.send(`{"n":1}` + "\n")
 	if s.expectStatus(0); stderr.Len() > 0 {
 		t.Errorf("it said %q", stderr.String())
@@ -118,8 +113,8 @@ func TestClosedPipeEndsQuietly(t *testing.T) {
 
 func TestFailedWriteIsReported(t *testing.T) {
 	readOnly, err := os.Open(os.DevNull)
-	must(t, err)
-	t.Cleanup(func() { must(t, readOnly.Close()) })
+	testkit.Check(t, err)
+	t.Cleanup(func() { testkit.Check(t, readOnly.Close()) })
 	for _, args := range [][]string{{"match"}, {"match", "--format", "count"}, {"check"}} {
 		command := exec.CommandContext(t.Context(), "hark", append(args, "-q", "n > 0")...)
 		var stderr strings.Builder
@@ -140,7 +135,7 @@ func TestSilentPipeGetsWhatFallsDue(t *testing.T) {
 	s.expectLine(out, "2\tq1\n")
 	s.send(`{"n":1}` + "\n")
 	s.expectLine(out, "3\tq1\n")
-	must(t, s.stdin.Close())
+	testkit.Check(t, s.stdin.Close())
 	s.expectStatus(0)
 }
 
@@ -150,7 +145,7 @@ func TestSignalsEndDigests(t *testing.T) {
 		out := s.startPiped()
 		s.send(`{"n":1}` + "\n" + `{"n":2}` + "\n{oops}\n")
 		s.expectLine(out, "stdin:3: ")
-		must(t, s.Process.Signal(signal))
+		testkit.Check(t, s.Process.Signal(signal))
 		s.expectLine(out, "2\tq1\n")
 		s.expectLine(out, "1\tq1\n")
 		s.expectStatus(status)
@@ -159,8 +154,8 @@ func TestSignalsEndDigests(t *testing.T) {
 
 func TestRedirectedFileHasNoClock(t *testing.T) {
 	file, err := os.Open("../../examples/listings.jsonl")
-	must(t, err)
-	t.Cleanup(func() { must(t, file.Close()) })
+	testkit.Check(t, err)
+	t.Cleanup(func() { testkit.Check(t, file.Close()) })
 	command := exec.CommandContext(t.Context(), "hark", "match", "-q", "TOP 1 BY rent PER 1h")
 	command.Stdin = file
 	if said, err := command.CombinedOutput(); statusOf(err) != 2 || !strings.Contains(string(said), "stdin is a file; name the field that holds it with --time") {
@@ -171,7 +166,7 @@ func TestRedirectedFileHasNoClock(t *testing.T) {
 func TestSignalsStopChildren(t *testing.T) {
 	// The shell stays, so the function is a grandchild, which the system would not stop.
 	declaration := filepath.Join(t.TempDir(), "f.hark")
-	must(t, os.WriteFile(declaration, []byte(`FUNCTION f(x) = exec('sh', '-c', 'double; exit') TIMEOUT 1m`), 0o600))
+	testkit.Check(t, os.WriteFile(declaration, []byte(`FUNCTION f(x) = exec('sh', '-c', 'double; exit') TIMEOUT 1m`), 0o600))
 	for signal, status := range map[syscall.Signal]int{syscall.SIGINT: 130, syscall.SIGTERM: 143} {
 		t.Run(signal.String(), func(t *testing.T) {
 			t.Parallel()
@@ -182,8 +177,8 @@ func TestSignalsStopChildren(t *testing.T) {
 			s.send(`{"x":"linger"}` + "\n")
 			var child int
 			_, err := fmt.Fscanf(out, "function f says: %d\n", &child)
-			must(t, err)
-			must(t, s.Process.Signal(signal))
+			testkit.Check(t, err)
+			testkit.Check(t, s.Process.Signal(signal))
 			s.expectLine(out, "warning: the interrupt left 1 event unmatched")
 			s.expectStatus(status)
 			for deadline := time.Now().Add(20 * time.Second); isRunning(child); time.Sleep(time.Millisecond) {

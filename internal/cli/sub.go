@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hark/hark/internal/cli/online"
 	"github.com/hark/hark/internal/cli/output"
-	"github.com/hark/hark/internal/cli/remote"
 	"github.com/hark/hark/internal/lang"
 )
 
@@ -37,7 +37,7 @@ The exit status is 0; 1 if the server failed, or notifications may have been mis
 			if err := f.check(command, channels); err != nil {
 				return err
 			}
-			return f.server.use(env, func(ctx context.Context, server *remote.Server) error { return f.follow(ctx, server, channels) })
+			return f.server.use(env, func(ctx context.Context, server *online.Server) error { return f.follow(ctx, server, channels) })
 		},
 	}
 	flags := command.Flags()
@@ -75,22 +75,22 @@ func (f *subFlags) check(command *cobra.Command, channels []string) error {
 	return checkChoice("--format", f.format, []string{string(output.JSON), string(output.Table)})
 }
 
-func (f *subFlags) follow(ctx context.Context, server *remote.Server, channels []string) error {
-	format, err := (&matchFlags{format: f.format}).outputFormat(server.Console.Width() > 0)
+func (f *subFlags) follow(ctx context.Context, server *online.Server, channels []string) error {
+	format, err := (&matchFlags{format: f.format}).outputFormat(server.Terminal.Width() > 0)
 	if err != nil {
 		return err
 	}
-	follower := remote.Follower{Server: server, Format: format, Limit: f.limit, Cursor: f.from}
+	follower := online.Follower{Server: server, Format: format, Limit: f.limit, Cursor: f.from}
 	switch f.from {
 	case "oldest":
 		follower.Cursor = ""
 	case "now":
-		follower.Cursor = remote.Now
+		follower.Cursor = online.Now
 	}
 	if start := follower.Cursor; f.query != "" {
 		err = follower.Watch(ctx, f.query, f.calls)
 	} else if err = follower.Follow(ctx, channels[0], f.toEnd); follower.Cursor != start && !isClosedPipe(err) {
-		server.Console.Say("hark: go on with --from %s", follower.Cursor)
+		server.Terminal.Say("hark: go on with --from %s", follower.Cursor)
 	}
 	if err == nil && follower.Missed {
 		return status(statusIncomplete)

@@ -9,6 +9,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/sys/unix"
+
+	"github.com/hark/hark/internal/testkit"
 )
 
 // A screen shows what a terminal would. It knows returns, line feeds and
@@ -27,13 +29,13 @@ func openTerminal(t *testing.T, columns uint16) (*os.File, *screen) {
 	if err != nil {
 		t.Skip("there are no pseudo-terminals:", err)
 	}
-	t.Cleanup(func() { must(t, master.Close()) })
-	must(t, unix.IoctlSetPointerInt(int(master.Fd()), unix.TIOCSPTLCK, 0))
-	must(t, unix.IoctlSetWinsize(int(master.Fd()), unix.TIOCSWINSZ, &unix.Winsize{Row: 24, Col: columns}))
+	t.Cleanup(func() { testkit.Check(t, master.Close()) })
+	testkit.Check(t, unix.IoctlSetPointerInt(int(master.Fd()), unix.TIOCSPTLCK, 0))
+	testkit.Check(t, unix.IoctlSetWinsize(int(master.Fd()), unix.TIOCSWINSZ, &unix.Winsize{Row: 24, Col: columns}))
 	number, err := unix.IoctlGetInt(int(master.Fd()), unix.TIOCGPTN)
-	must(t, err)
+	testkit.Check(t, err)
 	terminal, err := os.OpenFile("/dev/pts/"+strconv.Itoa(number), os.O_RDWR|unix.O_NOCTTY, 0)
-	must(t, err)
+	testkit.Check(t, err)
 	return terminal, &screen{t: t, in: bufio.NewReader(master)}
 }
 
@@ -76,8 +78,8 @@ func TestTableAndProgressBarShareTerminal(t *testing.T) {
 	terminal, screen := openTerminal(t, 70)
 	s := newSession(t, "match", "-q", "n > 0")
 	s.Stdout, s.Stderr, s.Env = terminal, terminal, append(os.Environ(), "TERM=xterm")
-	must(t, s.Start())
-	must(t, terminal.Close())
+	testkit.Check(t, s.Start())
+	testkit.Check(t, terminal.Close())
 
 	s.send(`{"n":1}` + "\n")
 	screen.awaitBar(2)
@@ -85,7 +87,7 @@ func TestTableAndProgressBarShareTerminal(t *testing.T) {
 	screen.awaitBar(3)
 	s.send(`{"n":2,"text":"` + "\u009b" + `2J, and more than there is room for"}` + "\n")
 	screen.awaitBar(4)
-	must(t, s.stdin.Close())
+	testkit.Check(t, s.stdin.Close())
 	for screen.step() {
 	}
 	s.expectStatus(1)

@@ -16,7 +16,7 @@ import (
 
 	"github.com/hark/hark/internal/broker/api"
 	"github.com/hark/hark/internal/cli/client"
-	"github.com/hark/hark/internal/cli/console"
+	"github.com/hark/hark/internal/cli/terminal"
 )
 
 const tokensPath = "/v1/tokens"
@@ -86,8 +86,8 @@ func (t *tokenCommands) create() *cobra.Command {
 			if err := server.JSON(ctx, client.Request{Method: http.MethodPost, Path: tokensPath}, request, &token); err != nil {
 				return err
 			}
-			t.console.Say("made the token %s: %s, for the owner %s", token.ID, token.Role, token.Owner)
-			_, err := t.console.Write(append(console.AppendPrintable(nil, []byte(token.Secret)), '\n'))
+			t.terminal.Say("made the token %s: %s, for the owner %s", token.ID, token.Role, token.Owner)
+			_, err := t.terminal.Write(append(terminal.AppendPrintable(nil, []byte(token.Secret)), '\n'))
 			return err
 		}),
 	}
@@ -146,9 +146,9 @@ func (t *tokenCommands) writeLines(tokens []api.Token) error {
 		if err != nil {
 			return err
 		}
-		lines = append(console.AppendPrintable(lines, line), '\n')
+		lines = append(terminal.AppendPrintable(lines, line), '\n')
 	}
-	_, err := t.console.Write(lines)
+	_, err := t.terminal.Write(lines)
 	return err
 }
 
@@ -159,14 +159,14 @@ func (t *tokenCommands) writeTable(tokens []api.Token) error {
 	for _, token := range tokens {
 		var row []byte
 		for _, cell := range []string{token.ID, token.Role, token.Owner, cmp.Or(strings.Join(token.Topics, ","), "all"), token.Created.Format(time.DateOnly), token.Name} {
-			row = append(console.AppendPrintable(row, []byte(cmp.Or(cell, "-"))), '\t')
+			row = append(terminal.AppendPrintable(row, []byte(cmp.Or(cell, "-"))), '\t')
 		}
 		fmt.Fprintf(table, "%s\n", row[:len(row)-1])
 	}
 	if err := table.Flush(); err != nil {
 		return err
 	}
-	_, err := t.console.Write([]byte(text.String()))
+	_, err := t.terminal.Write([]byte(text.String()))
 	return err
 }
 

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/hark/hark/internal/broker/api"
+	"github.com/hark/hark/internal/testkit"
 )
 
 func TestTokenCommands(t *testing.T) {
@@ -34,7 +35,7 @@ func TestTokenCommands(t *testing.T) {
 	tokens := make(map[string]api.Token)
 	for line := range strings.Lines(o.run(0, "^$", "token", "list", "--format", "json")) {
 		var token api.Token
-		must(t, json.Unmarshal([]byte(line), &token))
+		testkit.Check(t, json.Unmarshal([]byte(line), &token))
 		tokens[token.Role] = token
 	}
 	if got := tokens["subscriber"].Quota; got != (api.Quota{Subscriptions: 5}) {

@@ -9,6 +9,7 @@ import (
 	"github.com/hark/hark/internal/broker/journal"
 	"github.com/hark/hark/internal/broker/ledger"
 	"github.com/hark/hark/internal/broker/matcher"
+	"github.com/hark/hark/internal/testkit"
 )
 
 // An audit gathers the whole log from what each dead server left, before the next one can trim it.
@@ -29,22 +30,22 @@ func newAudit() *audit {
 func (a *audit) readOn(t *testing.T, data string) {
 	t.Helper()
 	ctx, logger, folder := t.Context(), slog.New(slog.DiscardHandler), data+".copy"
-	check(t, os.CopyFS(filepath.Join(folder, "jetstream"), os.DirFS(filepath.Join(data, "jetstream"))))
-	j := must(journal.Open(ctx, journal.Options{Dir: folder}, logger))(t)
+	testkit.Check(t, os.CopyFS(filepath.Join(folder, "jetstream"), os.DirFS(filepath.Join(data, "jetstream"))))
+	j := testkit.Must(journal.Open(ctx, journal.Options{Dir: folder}, logger))(t)
 	defer func() {
-		check(t, j.Close())
-		check(t, os.RemoveAll(folder))
+		testkit.Check(t, j.Close())
+		testkit.Check(t, os.RemoveAll(folder))
 	}()
-	log := must(ledger.Open(ctx, j, ledger.Layout{}, ledger.Options{LandmarkBytes: 1}, logger))(t)
+	log := testkit.Must(ledger.Open(ctx, j, ledger.Layout{}, ledger.Options{LandmarkBytes: 1}, logger))(t)
 	if end := log.View().Step; end < uint64(len(a.steps)) {
 		t.Fatalf("the log has shrunk from %d steps to %d", len(a.steps), end)
 	}
-	reader := must(log.ReadAfter(uint64(len(a.steps))))(t)
-	for step := must(reader.Next(ctx))(t); step != nil; step = must(reader.Next(ctx))(t) {
+	reader := testkit.Must(log.ReadAfter(uint64(len(a.steps))))(t)
+	for step := testkit.Must(reader.Next(ctx))(t); step != nil; step = testkit.Must(reader.Next(ctx))(t) {
 		a.steps = append(a.steps, *step)
 	}
 	a.layout = log.View().Layout
-	snapshots := must(j.Snapshots(ctx))(t)
+	snapshots := testkit.Must(j.Snapshots(ctx))(t)
 	for _, part := range a.parts() {
 		if snapshot, found := snapshots[part]; found {
 			if a.snapshots[part] == nil {
@@ -52,7 +53,7 @@ func (a *audit) readOn(t *testing.T, data string) {
 			}
 			a.snapshots[part][snapshot] = true
 		}
-		if extent := must(must(j.Stream(ctx, part))(t).Extent(ctx))(t); extent.First > 1 {
+		if extent := testkit.Must(testkit.Must(j.Stream(ctx, part))(t).Extent(ctx))(t); extent.First > 1 {
 			a.trimmed[part] = extent.First
 		}
 	}

@@ -20,6 +20,7 @@ import (
 
 	"github.com/hark/hark/internal/broker/deliver/mail/mailtest"
 	"github.com/hark/hark/internal/broker/deliver/mqtt/mqtttest"
+	"github.com/hark/hark/internal/testkit"
 )
 
 var churnFor = flag.Duration("churn", 3*customerInterval, "let customers come and go for this `long`; from 15m, levels are judged")
@@ -79,7 +80,7 @@ func newChurn(t *testing.T) *churn {
 	c.receiver = httptest.NewServer(c)
 	t.Cleanup(c.receiver.Close)
 	secretFile := filepath.Join(t.TempDir(), "admin.token")
-	check(t, os.WriteFile(secretFile, []byte(churnSecret), 0o600))
+	testkit.Check(t, os.WriteFile(secretFile, []byte(churnSecret), 0o600))
 	c.site = newSite(t, "--admin-token-file", secretFile, "--metrics", "public", "--nats-listen", "127.0.0.1:0",
 		"--partitions", "1", "--call-partitions", "1",
 		"--retention-age", "1m", "--retention-size", "128MiB", "--snapshot-interval", "20s", "--upkeep-interval", "2s", "--max-repeat-keys", "2000",
@@ -227,7 +228,7 @@ func (c caller) send(r request) answer {
 	c.t.Helper()
 	ctx, cancel := context.WithTimeout(c.t.Context(), patience)
 	defer cancel()
-	return must(c.site.insist(ctx, r))(c.t)
+	return testkit.Must(c.site.insist(ctx, r))(c.t)
 }
 
 func (c caller) do(method, path, body string) answer {
@@ -250,10 +251,10 @@ func (c caller) listen(ctx context.Context, path string) io.Reader {
 	r := c.request(http.MethodGet, path, "")
 	r.header.Set("Accept", "text/event-stream")
 	response, err := c.site.open(ctx, r)
-	check(c.t, err)
+	testkit.Check(c.t, err)
 	context.AfterFunc(ctx, func() { _ = response.Body.Close() })
 	if response.StatusCode != http.StatusOK {
-		check(c.t, errors.New(path+": "+response.Status))
+		testkit.Check(c.t, errors.New(path+": "+response.Status))
 	}
 	return response.Body
 }

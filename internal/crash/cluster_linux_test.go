@@ -17,6 +17,7 @@ import (
 
 	"github.com/hark/hark/internal/broker/journal"
 	"github.com/hark/hark/internal/broker/ledger"
+	"github.com/hark/hark/internal/testkit"
 )
 
 var faults = flag.Int("faults", 6, "put the cluster through `n` faults")
@@ -95,9 +96,9 @@ func (m *machines) isCalm() bool {
 func (m *machines) followLog() (log *ledger.Ledger, finish func() []ledger.Step) {
 	t, logger := m.t, slog.New(slog.DiscardHandler)
 	ctx, cancel := context.WithCancel(t.Context())
-	j := must(journal.Open(ctx, journal.Options{Dir: t.TempDir(), URL: m.natsURL}, logger))(t)
-	log = must(ledger.Open(ctx, j, ledger.Layout{}, ledger.Options{LandmarkBytes: 1}, logger))(t)
-	reader := must(log.ReadAfter(0))(t)
+	j := testkit.Must(journal.Open(ctx, journal.Options{Dir: t.TempDir(), URL: m.natsURL}, logger))(t)
+	log = testkit.Must(ledger.Open(ctx, j, ledger.Layout{}, ledger.Options{LandmarkBytes: 1}, logger))(t)
+	reader := testkit.Must(log.ReadAfter(0))(t)
 	var steps []ledger.Step
 	var running sync.WaitGroup
 	complain := func(err error) {
@@ -109,7 +110,7 @@ func (m *machines) followLog() (log *ledger.Ledger, finish func() []ledger.Step)
 	stop := sync.OnceFunc(func() {
 		cancel()
 		running.Wait()
-		check(t, j.Close())
+		testkit.Check(t, j.Close())
 	})
 	t.Cleanup(stop)
 	drain := func() {
@@ -134,7 +135,7 @@ func (m *machines) followLog() (log *ledger.Ledger, finish func() []ledger.Step)
 		}
 	})
 	return log, func() []ledger.Step {
-		check(t, journal.Persist(ctx, logger, "catching up", func() error {
+		testkit.Check(t, journal.Persist(ctx, logger, "catching up", func() error {
 			_, err := log.CatchUp(ctx)
 			return err
 		}))
@@ -205,7 +206,7 @@ func TestAClusterAmidFaults(t *testing.T) {
 			}
 		}
 	}
-	extent := must(log.Extent(t.Context()))(t)
+	extent := testkit.Must(log.Extent(t.Context()))(t)
 	if t.Logf("the log is trimmed up to position %d of %d", extent.First-1, extent.Last); *faults >= 50 && extent.First == 1 {
 		t.Error("nothing was trimmed")
 	}
@@ -226,7 +227,7 @@ func TestWithoutAQuorumPublishingFailsAndRecovers(t *testing.T) {
 	m.servers[1].kill()
 	second := publishing("a", "2", `{"n":2}`)
 	for _, n := range m.nodes {
-		a := must(m.clientOf(n).try(t.Context(), second))(t)
+		a := testkit.Must(m.clientOf(n).try(t.Context(), second))(t)
 		if a.status != http.StatusServiceUnavailable || a.header.Get("Retry-After") == "" || !strings.Contains(string(a.body), "quorum") {
 			t.Errorf("got %d %s", a.status, a.body)
 		}

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+
+	"github.com/hark/hark/internal/testkit"
 )
 
 // A customer of a churn uses every part of the server once. In its texts, § stands for its number.
@@ -43,8 +45,8 @@ func (c *churn) serveCustomer(t *testing.T) {
 	listener, publisher := u.connect(u.user), u.connect(u.app)
 	defer listener.Close()
 	defer publisher.Close()
-	must(listener.Subscribe(u.own("hark.out.owner§.*"), func(m *nats.Msg) { c.note("nats", string(m.Data)) }))(t)
-	check(t, listener.FlushTimeout(patience))
+	testkit.Must(listener.Subscribe(u.own("hark.out.owner§.*"), func(m *nats.Msg) { c.note("nats", string(m.Data)) }))(t)
+	testkit.Check(t, listener.FlushTimeout(patience))
 	go c.noteLines("stream", u.user.listen(ctx, u.own("/v1/channels/named§/notifications")))
 	go c.noteLines("watch", u.user.listen(ctx, "/v1/watch?query="+url.QueryEscape(u.own("FROM shop.§.marks.#"))))
 
@@ -70,7 +72,7 @@ func (c *churn) noteLines(way string, from io.Reader) {
 
 func (c *customer) token(role string) caller {
 	var token struct{ ID, Secret string }
-	check(c.t, c.admin.do(http.MethodPost, "/v1/tokens", c.own(`{"role": "`+role+`", "owner": "owner§", "topics": ["shop.§.#"]}`)).decode(&token))
+	testkit.Check(c.t, c.admin.do(http.MethodPost, "/v1/tokens", c.own(`{"role": "`+role+`", "owner": "owner§", "topics": ["shop.§.#"]}`)).decode(&token))
 	c.tokens = append(c.tokens, token.ID)
 	return caller{c.site, c.t, token.Secret}
 }
@@ -80,7 +82,7 @@ func (c *customer) connect(as caller) *nats.Conn {
 	if address == "" {
 		c.t.Fatal("the server has not said where it takes NATS clients")
 	}
-	return must(nats.Connect("nats://"+address, nats.Token(as.secret), nats.NoReconnect(), nats.Timeout(patience)))(c.t)
+	return testkit.Must(nats.Connect("nats://"+address, nats.Token(as.secret), nats.NoReconnect(), nats.Timeout(patience)))(c.t)
 }
 
 func (c *customer) channels() map[string]string {
@@ -146,15 +148,15 @@ func (c *customer) publish(round int, publisher *nats.Conn) {
 	case 0:
 		c.device.Publish(strings.ReplaceAll(topic, ".", "/"), marked)
 	case 1:
-		reply := must(publisher.Request("hark.pub."+topic, []byte(marked), patience))(c.t)
+		reply := testkit.Must(publisher.Request("hark.pub."+topic, []byte(marked), patience))(c.t)
 		if !strings.Contains(string(reply.Data), `"accepted":1`) {
 			c.t.Fatalf("publishing on NATS: %s", reply.Data)
 		}
 	case 2:
 		r := c.app.request(http.MethodPost, "/v1/topics/"+topic+"/events", marked)
 		r.header.Set("Idempotency-Key", c.mark(round))
-		check(c.t, c.app.send(r).decode(nil))
-		check(c.t, c.app.send(r).decode(nil))
+		testkit.Check(c.t, c.app.send(r).decode(nil))
+		testkit.Check(c.t, c.app.send(r).decode(nil))
 	default:
 		c.app.do(http.MethodPost, "/v1/topics/"+topic+"/events", "title,Column"+c.mark(round)[4:]+"\n"+c.mark(round)+",1\n")
 	}
@@ -165,7 +167,7 @@ func (c *customer) publish(round int, publisher *nats.Conn) {
 			rand.IntN(100), key, rand.IntN(100), rand.IntN(100), rand.IntN(5), rand.IntN(100), strings.Repeat("padding ", 100))
 	}
 	var stored receipt
-	check(c.t, c.app.do(http.MethodPost, c.own(fmt.Sprintf("/v1/topics/shop.§.goods.%d/events", round)), c.own(events.String())).decode(&stored))
+	testkit.Check(c.t, c.app.do(http.MethodPost, c.own(fmt.Sprintf("/v1/topics/shop.§.goods.%d/events", round)), c.own(events.String())).decode(&stored))
 	c.lastSeq = stored.LastSeq
 }
 
@@ -245,7 +247,7 @@ func (c *customer) leave() {
 	var list struct {
 		Items []struct{ ID, Channel string }
 	}
-	check(c.t, c.admin.do(http.MethodGet, c.own("/v1/subscriptions?owner=owner§"), "").decode(&list))
+	testkit.Check(c.t, c.admin.do(http.MethodGet, c.own("/v1/subscriptions?owner=owner§"), "").decode(&list))
 	for _, sub := range list.Items {
 		if sub.Channel == sub.ID {
 			remove("/v1/subscriptions/" + sub.ID + "?owner=owner§")

@@ -10,6 +10,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/hark/hark/internal/testkit"
 )
 
 // A disk is a small tmpfs with a server on it.
@@ -32,7 +34,7 @@ func onSmallDisk(t *testing.T, test func(*disk)) {
 	if err := syscall.Mount("tmpfs", folder, "tmpfs", 0, "size=96m,nr_inodes=500"); err != nil {
 		t.Skip(err)
 	}
-	t.Cleanup(func() { check(t, syscall.Unmount(folder, syscall.MNT_DETACH)) })
+	t.Cleanup(func() { testkit.Check(t, syscall.Unmount(folder, syscall.MNT_DETACH)) })
 	d := &disk{site: newSite(t, "--snapshot-size", "1MiB", "--upkeep-interval", "50ms"), ballast: filepath.Join(folder, "ballast")}
 	d.data = filepath.Join(folder, "data")
 	d.start()
@@ -64,18 +66,18 @@ func (d *disk) publishOne() bool {
 	if d.refused == nil {
 		d.refused = new(publishing("a", fmt.Sprint(len(d.events)), fmt.Sprintf(`{"n":%d,"pad":"%s"}`, len(d.events), strings.Repeat("p", 100<<10))))
 	}
-	a := must(d.try(d.t.Context(), *d.refused))(d.t)
+	a := testkit.Must(d.try(d.t.Context(), *d.refused))(d.t)
 	if a.status == http.StatusServiceUnavailable && a.header.Get("Retry-After") != "" {
 		return false
 	}
-	check(d.t, a.decode(nil))
+	testkit.Check(d.t, a.decode(nil))
 	d.events, d.refused = append(d.events, d.refused.body), nil
 	return true
 }
 
 func (d *disk) makeRoom() {
 	d.t.Helper()
-	check(d.t, os.RemoveAll(d.ballast))
+	testkit.Check(d.t, os.RemoveAll(d.ballast))
 	for range 3 {
 		eventually(d.t, "events to be taken again", d.publishOne)
 	}
@@ -93,7 +95,7 @@ func (d *disk) checkFeed() {
 
 func TestADiskThatEventsFill(t *testing.T) {
 	onSmallDisk(t, func(d *disk) {
-		check(t, os.WriteFile(d.ballast, make([]byte, 70<<20), 0o600))
+		testkit.Check(t, os.WriteFile(d.ballast, make([]byte, 70<<20), 0o600))
 		eventually(t, "a refusal", func() bool { return !d.publishOne() })
 		d.checkFeed()
 		d.kill()
@@ -121,7 +123,7 @@ func TestAStartOnADiskWithoutAFreeByte(t *testing.T) {
 		d.fill(1 << 20)
 		d.launch()
 		eventually(t, "a complaint", func() bool { return strings.Contains(d.server.Complaints(), "the disk is full") })
-		check(t, os.RemoveAll(d.ballast))
+		testkit.Check(t, os.RemoveAll(d.ballast))
 		d.await()
 		d.makeRoom()
 	})

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/hark/hark/internal/testkit"
 )
 
 // JetStream takes another path to trim all of a stream, and then only its numbering says where the log goes on.
@@ -21,7 +23,7 @@ func TestKillsWhileStreamsAreEmptied(t *testing.T) {
 		ctx, stop := context.WithCancel(t.Context())
 		var publisher sync.WaitGroup
 		// The request that a kill cuts off is the first of the next round.
-		check(t, s.publishNext(t.Context(), &last))
+		testkit.Check(t, s.publishNext(t.Context(), &last))
 		publisher.Go(func() {
 			for ; ctx.Err() == nil; time.Sleep(rand.N(80 * time.Millisecond)) {
 				if err := s.publishNext(ctx, &last); err != nil && ctx.Err() == nil {
@@ -38,7 +40,7 @@ func TestKillsWhileStreamsAreEmptied(t *testing.T) {
 		publisher.Wait()
 		s.start()
 	}
-	check(t, s.publishNext(t.Context(), &last))
+	testkit.Check(t, s.publishNext(t.Context(), &last))
 	eventually(t, "the log to be emptied", func() bool { return s.metric("hark_log_trimmed_seq") == float64(last) })
 	s.kill()
 	var top struct{ Members []notification }

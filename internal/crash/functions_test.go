@@ -17,6 +17,8 @@ import (
 	"time"
 
 	"github.com/hark/hark"
+
+	"github.com/hark/hark/internal/testkit"
 )
 
 // callers are the channels that call functions. Each has one of its own name, which so only one partition calls.
@@ -45,7 +47,7 @@ func newFickle(t *testing.T) *fickle {
 
 func newSteady(t *testing.T, address string) *fickle {
 	f := &fickle{steady: true}
-	f.server = &httptest.Server{Listener: must(net.Listen("tcp", address+":0"))(t), Config: &http.Server{Handler: f}}
+	f.server = &httptest.Server{Listener: testkit.Must(net.Listen("tcp", address+":0"))(t), Config: &http.Server{Handler: f}}
 	f.server.Start()
 	t.Cleanup(f.server.Close)
 	return f
@@ -68,8 +70,8 @@ func (f *fickle) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (f *fickle) settle(t *testing.T) {
 	// Connections are accepted in order.
 	response, err := f.server.Client().Get(f.server.URL)
-	check(t, err)
-	check(t, response.Body.Close())
+	testkit.Check(t, err)
+	testkit.Check(t, response.Body.Close())
 	eventually(t, "the last calls", func() bool {
 		f.server.Client().CloseIdleConnections()
 		return f.connections.Load() == 0
@@ -83,7 +85,7 @@ func (f *fickle) configFile(t *testing.T) string {
 		declarations = append(declarations, fmt.Sprintf(`"%s(n) = http('%s/%[1]s')"`, name, f.server.URL))
 	}
 	path := filepath.Join(t.TempDir(), "hark.toml")
-	check(t, os.WriteFile(path, []byte("functions = ["+strings.Join(declarations, ", ")+"]"), 0o600))
+	testkit.Check(t, os.WriteFile(path, []byte("functions = ["+strings.Join(declarations, ", ")+"]"), 0o600))
 	return path
 }
 

@@ -20,6 +20,7 @@ import (
 
 	// This makes go test run again when the binary's source changes.
 	_ "github.com/hark/hark/internal/cli"
+	"github.com/hark/hark/internal/testkit"
 	"github.com/hark/hark/internal/testkit/process"
 )
 
@@ -46,21 +47,6 @@ func TestMain(m *testing.M) {
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
-	}
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func must[T any](value T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		check(t, err)
-		return value
 	}
 }
 
@@ -110,7 +96,7 @@ func newSite(t *testing.T, flags ...string) *site {
 // launch does not wait for the server.
 func (s *site) launch() {
 	s.t.Helper()
-	server := must(process.Start(binary, s.data, s.flags...))(s.t)
+	server := testkit.Must(process.Start(binary, s.data, s.flags...))(s.t)
 	s.server = server
 	s.announcing.Go(func() {
 		if address, err := server.Await(context.Background()); err == nil {
@@ -130,7 +116,7 @@ func (s *site) await() {
 	s.t.Helper()
 	ctx, cancel := context.WithTimeout(s.t.Context(), patience)
 	defer cancel()
-	must(s.server.Await(ctx))(s.t)
+	testkit.Must(s.server.Await(ctx))(s.t)
 	s.announcing.Wait()
 }
 
@@ -143,7 +129,7 @@ func (s *site) kill() {
 	s.announcing.Wait()
 	s.url.Store(nil)
 	s.http.CloseIdleConnections()
-	check(s.t, err)
+	testkit.Check(s.t, err)
 	if complaints := server.Complaints(); complaints != "" {
 		s.t.Logf("the server said:\n%.1500s", complaints)
 	}
@@ -215,7 +201,7 @@ func (s *site) do(r request, into any) {
 	s.t.Helper()
 	ctx, cancel := context.WithTimeout(s.t.Context(), patience)
 	defer cancel()
-	check(s.t, must(s.insist(ctx, r))(s.t).decode(into))
+	testkit.Check(s.t, testkit.Must(s.insist(ctx, r))(s.t).decode(into))
 }
 
 type subscription struct {
@@ -341,10 +327,10 @@ const seriesCount = "series"
 func (s *site) metrics() map[string]float64 {
 	s.t.Helper()
 	sums := make(map[string]float64)
-	for line := range strings.Lines(string(must(s.try(s.t.Context(), request{method: http.MethodGet, path: "/metrics"}))(s.t).body)) {
+	for line := range strings.Lines(string(testkit.Must(s.try(s.t.Context(), request{method: http.MethodGet, path: "/metrics"}))(s.t).body)) {
 		if words := strings.Fields(line); words[0] != "#" {
 			name, _, _ := strings.Cut(words[0], "{")
-			sums[name] += must(strconv.ParseFloat(words[len(words)-1], 64))(s.t)
+			sums[name] += testkit.Must(strconv.ParseFloat(words[len(words)-1], 64))(s.t)
 			sums[seriesCount]++
 		}
 	}

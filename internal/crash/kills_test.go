@@ -19,6 +19,7 @@ import (
 
 	"github.com/hark/hark/internal/broker"
 	"github.com/hark/hark/internal/broker/ledger"
+	"github.com/hark/hark/internal/testkit"
 )
 
 var (
@@ -159,7 +160,7 @@ func (s *storm) send(b batch) error {
 func (s *storm) waitFor(what string, holds func() bool) {
 	s.t.Helper()
 	eventually(s.t, what, func() bool { return s.working.Err() != nil || holds() })
-	check(s.t, context.Cause(s.working))
+	testkit.Check(s.t, context.Cause(s.working))
 }
 
 func (s *storm) kill() {
@@ -184,13 +185,13 @@ func (s *storm) gaps() (count int64) {
 
 func (s *storm) deleteIndex() {
 	folder := filepath.Join(s.site.data, broker.FeedFolder)
-	must(os.Stat(folder))(s.t)
-	check(s.t, os.RemoveAll(folder))
+	testkit.Must(os.Stat(folder))(s.t)
+	testkit.Check(s.t, os.RemoveAll(folder))
 }
 
 // begin sets the publishers and the editor to work.
 func (s *storm) begin() {
-	check(s.t, s.editor.setUp(s.working))
+	testkit.Check(s.t, s.editor.setUp(s.working))
 	for publisher := range uint64(4) {
 		s.spawn(&s.writers, func() error { return s.publish(1 + publisher) })
 	}
@@ -249,9 +250,9 @@ func (s *storm) calmDown(isSettled func() bool) {
 	s.waitFor("matching", isSettled)
 	s.stopReading()
 	s.readers.Wait()
-	check(s.t, context.Cause(s.working))
+	testkit.Check(s.t, context.Cause(s.working))
 	for _, f := range s.followers {
-		check(s.t, f.catchUp(s.working, s.site))
+		testkit.Check(s.t, f.catchUp(s.working, s.site))
 	}
 }
 

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 	"text/tabwriter"
+
+	"github.com/hark/hark/internal/testkit"
 )
 
 // A level is something that a server under a steady load must not need ever more of.
@@ -101,12 +103,12 @@ func folderParts(s *site) map[string]usage {
 			}
 		}
 	}
-	check(s.t, filepath.WalkDir(s.data, func(path string, _ fs.DirEntry, _ error) error {
+	testkit.Check(s.t, filepath.WalkDir(s.data, func(path string, _ fs.DirEntry, _ error) error {
 		count(path, path)
 		return nil
 	}))
 	// Linux also shows the files that are open and have no name, such as the catalog's.
-	for _, open := range must(filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", s.server.PID())))(s.t) {
+	for _, open := range testkit.Must(filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", s.server.PID())))(s.t) {
 		if target, _ := os.Readlink(open); strings.HasSuffix(target, " (deleted)") {
 			count(target, open)
 		}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/hark/hark/internal/child"
 	"github.com/hark/hark/internal/localcluster"
+	"github.com/hark/hark/internal/testkit"
 	"github.com/hark/hark/internal/testkit/process"
 )
 
@@ -54,9 +55,9 @@ func newMachines(t *testing.T, flags ...string) *machines {
 	}
 	m.natsURL = strings.Join(urls, ",")
 	token := filepath.Join(folder, "token")
-	check(t, os.WriteFile(token, []byte(adminSecret), 0o600))
+	testkit.Check(t, os.WriteFile(token, []byte(adminSecret), 0o600))
 	for i, s := range m.servers {
-		s.config = must(localcluster.WriteNATSConfig(filepath.Join(folder, fmt.Sprint("nats", i)), i, all))(t)
+		s.config = testkit.Must(localcluster.WriteNATSConfig(filepath.Join(folder, fmt.Sprint("nats", i)), i, all))(t)
 		s.start()
 		t.Cleanup(s.kill)
 	}
@@ -75,7 +76,7 @@ func (m *machines) awaitNodes() {
 	ctx, cancel := context.WithTimeout(m.t.Context(), 2*patience)
 	defer cancel()
 	for _, n := range m.nodes {
-		must(n.server.Await(ctx))(m.t)
+		testkit.Must(n.server.Await(ctx))(m.t)
 	}
 }
 
@@ -113,12 +114,12 @@ func (m *machines) clientOf(n *node) *site {
 func (s *natsServer) start() {
 	s.command = exec.Command(binary, localcluster.NATSCommand, "-c", s.config)
 	child.Bind(s.command)
-	check(s.t, s.within(s.command.Start))
+	testkit.Check(s.t, s.within(s.command.Start))
 }
 
 func (s *natsServer) kill() {
 	if s.command != nil {
-		check(s.t, s.command.Process.Kill())
+		testkit.Check(s.t, s.command.Process.Kill())
 		if err := s.command.Wait(); err == nil || !strings.Contains(err.Error(), "killed") {
 			s.t.Errorf("a NATS server had ended: %v", err)
 		}
@@ -127,7 +128,7 @@ func (s *natsServer) kill() {
 }
 
 func (n *node) start() {
-	check(n.t, n.within(func() (err error) {
+	testkit.Check(n.t, n.within(func() (err error) {
 		n.server, err = process.Start(binary, n.data, n.flags...)
 		return err
 	}))
@@ -136,7 +137,7 @@ func (n *node) start() {
 func (n *node) kill() {
 	if server := n.server; server != nil {
 		n.server = nil
-		check(n.t, server.Kill())
+		testkit.Check(n.t, server.Kill())
 		for line := range strings.Lines(server.Complaints()) {
 			if strings.Contains(line, `"level":"ERROR"`) {
 				n.t.Errorf("a node said: %s", line)
@@ -147,6 +148,6 @@ func (n *node) kill() {
 
 // freeze stops a process until thaw is called.
 func freeze(t *testing.T, pid int) (thaw func()) {
-	check(t, syscall.Kill(pid, syscall.SIGSTOP))
-	return func() { check(t, syscall.Kill(pid, syscall.SIGCONT)) }
+	testkit.Check(t, syscall.Kill(pid, syscall.SIGSTOP))
+	return func() { testkit.Check(t, syscall.Kill(pid, syscall.SIGCONT)) }
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/hark/hark"
 	"github.com/hark/hark/internal/broker/catalog"
 	"github.com/hark/hark/internal/broker/ledger"
+	"github.com/hark/hark/internal/testkit"
 )
 
 // A model is what the public library gives for a log. Each subscription has an
@@ -41,7 +42,7 @@ func replay(t *testing.T, steps []ledger.Step, options []hark.Option) *model {
 		case ledger.Clock:
 			m.advance(step.Time)
 		case ledger.Change:
-			m.change(must(catalog.DecodeChange(step.Data))(t))
+			m.change(testkit.Must(catalog.DecodeChange(step.Data))(t))
 		default:
 			m.events = append(m.events, step.Topic+" "+string(step.Data))
 			m.publish(&hark.Event{Topic: step.Topic, Time: step.Time, Data: step.Data, Seq: uint64(len(m.events))})
@@ -73,7 +74,7 @@ func (m *model) publish(event *hark.Event) {
 	var notes []hark.Notification
 	for _, member := range m.members {
 		if !member.Paused {
-			notes = must(member.engine.Publish(m.t.Context(), *event, notes))(m.t)
+			notes = testkit.Must(member.engine.Publish(m.t.Context(), *event, notes))(m.t)
 		}
 	}
 	m.deliver(notes, event)
@@ -121,8 +122,8 @@ func (m *model) change(c catalog.Change) {
 
 func (m *model) define() {
 	for _, member := range m.members {
-		check(m.t, member.engine.SetTerm(termName, m.term))
-		check(m.t, member.engine.SetMinDegree(m.minDegree))
+		testkit.Check(m.t, member.engine.SetTerm(termName, m.term))
+		testkit.Check(m.t, member.engine.SetMinDegree(m.minDegree))
 	}
 }
 
@@ -139,12 +140,12 @@ func (m *model) put(id string, sub subscription) {
 	m.members[id] = &member{sub, engine}
 	m.define()
 	engine.Advance(m.now, nil)
-	check(m.t, engine.Subscribe(id, sub.Query))
+	testkit.Check(m.t, engine.Subscribe(id, sub.Query))
 }
 
 func (m *model) remove(id string) {
 	if old := m.members[id]; old != nil {
-		check(m.t, old.engine.Close())
+		testkit.Check(m.t, old.engine.Close())
 		delete(m.members, id)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/hark/hark/internal/broker/deliver/mqtt/mqtttest"
+	"github.com/hark/hark/internal/testkit"
 )
 
 // Messages go from a device through the bridge, a subscription and a channel back, while either broker dies.
@@ -44,7 +45,7 @@ func TestMQTTThroughKills(t *testing.T) {
 		ids, events = nil, nil
 		for _, message := range device.Await(0) {
 			var n notification
-			check(t, json.Unmarshal(message.Payload, &n))
+			testkit.Check(t, json.Unmarshal(message.Payload, &n))
 			ids, events = append(ids, n.ID), append(events, string(n.Event))
 		}
 		return slices.Contains(events, want[len(want)-1])

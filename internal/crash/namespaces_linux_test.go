@@ -9,6 +9,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/hark/hark/internal/testkit"
 )
 
 const namespaceVariable = "CRASH_TEST_IN_NAMESPACE"
@@ -57,8 +59,8 @@ func becomeHub(t *testing.T) {
 	if err := ip("link set lo up"); err != nil {
 		t.Skip(err)
 	}
-	check(t, ip("address add "+hubAddress+"/32 dev lo"))
-	check(t, os.WriteFile("/proc/sys/net/ipv4/ip_forward", []byte("1"), 0o600))
+	testkit.Check(t, ip("address add "+hubAddress+"/32 dev lo"))
+	testkit.Check(t, os.WriteFile("/proc/sys/net/ipv4/ip_forward", []byte("1"), 0o600))
 }
 
 // A host is a network namespace, which one thread holds open.
@@ -77,16 +79,16 @@ func newHost(t *testing.T, number int) *host {
 		}
 	}()
 	var thread int
-	check(t, h.within(func() error {
+	testkit.Check(t, h.within(func() error {
 		thread = syscall.Gettid()
 		return syscall.Unshare(syscall.CLONE_NEWNET)
 	}))
 	device, gateway := fmt.Sprint("host", number), fmt.Sprintf("10.77.%d.1", number)
 	for _, command := range []string{fmt.Sprint("link add ", device, " type veth peer name eth0 netns ", thread), "address add " + gateway + "/24 dev " + device, "link set " + device + " up"} {
-		check(t, ip(command))
+		testkit.Check(t, ip(command))
 	}
 	for _, command := range []string{"link set lo up", "address add " + h.address + "/24 dev eth0", "link set eth0 up", "route add default via " + gateway} {
-		check(t, h.within(func() error { return ip(command) }))
+		testkit.Check(t, h.within(func() error { return ip(command) }))
 	}
 	return h
 }
@@ -101,8 +103,8 @@ func (h *host) within(job func() error) error {
 // cut drops all packets between two hosts without a word, until heal is called.
 func cut(t *testing.T, a, b *host) (heal func()) {
 	each := func(verb string) {
-		check(t, ip(fmt.Sprintf("rule %s from %s to %s blackhole", verb, a.address, b.address)))
-		check(t, ip(fmt.Sprintf("rule %s from %s to %s blackhole", verb, b.address, a.address)))
+		testkit.Check(t, ip(fmt.Sprintf("rule %s from %s to %s blackhole", verb, a.address, b.address)))
+		testkit.Check(t, ip(fmt.Sprintf("rule %s from %s to %s blackhole", verb, b.address, a.address)))
 	}
 	each("add")
 	return func() { each("delete") }

@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/hark/hark/internal/testkit"
 )
 
 // contractLines are tried where the README shows none.
@@ -21,7 +23,7 @@ func TestTheCurlLinesOfTheReadme(t *testing.T) {
 		t.Skip("curl is not installed")
 	}
 	lines := contractLines
-	if block := regexp.MustCompile("(?s)```sh\n(curl -X PUT localhost:7070.*?)\n```").FindSubmatch(must(os.ReadFile("../../README.md"))(t)); block != nil {
+	if block := regexp.MustCompile("(?s)```sh\n(curl -X PUT localhost:7070.*?)\n```").FindSubmatch(testkit.Must(os.ReadFile("../../README.md"))(t)); block != nil {
 		lines = string(block[1])
 	}
 	if strings.Count(lines, "\n") != 2 {
@@ -42,12 +44,12 @@ func TestTheCurlLinesOfTheReadme(t *testing.T) {
 		commands = append(commands, command)
 	}
 	for i, want := range []string{`"outcome":"created"`, `{"accepted":1,"last_seq":1}`} {
-		if got := string(must(commands[i].Output())(t)); !strings.Contains(got, want) {
+		if got := string(testkit.Must(commands[i].Output())(t)); !strings.Contains(got, want) {
 			t.Fatalf("line %d printed %s; want %s", i+1, got, want)
 		}
 	}
-	events := stream{lines: bufio.NewReader(must(commands[2].StdoutPipe())(t))}
-	check(t, commands[2].Start())
+	events := stream{lines: bufio.NewReader(testkit.Must(commands[2].StdoutPipe())(t))}
+	testkit.Check(t, commands[2].Start())
 	n, err := events.next()
 	cancel()
 	if ended := commands[2].Wait(); err != nil || ended == nil || n.Subscription != "cheap" || n.Seq != 1 || !strings.Contains(string(n.Event), "950") {

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hark/hark/internal/testkit"
 	"github.com/hark/hark/internal/testkit/process"
 )
 
@@ -14,7 +15,7 @@ func (s *site) listen(channel, cursor string) *stream {
 	s.t.Helper()
 	ctx, cancel := context.WithTimeout(s.t.Context(), patience)
 	s.t.Cleanup(cancel)
-	return must(s.stream(ctx, channel, cursor))(s.t)
+	return testkit.Must(s.stream(ctx, channel, cursor))(s.t)
 }
 
 func TestWindowsAndDigestsCloseOnAQuietStreamAfterARestart(t *testing.T) {
@@ -31,7 +32,7 @@ func TestWindowsAndDigestsCloseOnAQuietStreamAfterARestart(t *testing.T) {
 			time.Sleep(time.Until(time.Now().Truncate(span).Add(span)))
 			s.do(publishing("a", "best", `{"x":9}`), nil)
 			s.do(publishing("a", "next", `{"x":5}`), nil)
-			first := must(s.listen("all", "").next())(t).Time
+			first := testkit.Must(s.listen("all", "").next())(t).Time
 			if time.Sleep(100 * time.Millisecond); snapshotSize == "1" {
 				eventually(t, "a snapshot", func() bool { return s.metric("hark_snapshots_total") > 0 })
 			}
@@ -44,7 +45,7 @@ func TestWindowsAndDigestsCloseOnAQuietStreamAfterARestart(t *testing.T) {
 				seq  uint64
 				due  time.Time
 			}{{window, 1, first}, {digest, 1, first.Truncate(span).Add(span)}, {window, 2, first.Add(span)}} {
-				n := must(want.from.next())(t)
+				n := testkit.Must(want.from.next())(t)
 				// This is far less than the clock's longest sleep, and far more than a busy machine's delay.
 				if late := time.Since(want.due); n.Seq != want.seq || !n.Time.Equal(want.due) || late < 0 || late > 15*time.Second {
 					t.Errorf("got event %d of %v, %v late; want event %d of %v", n.Seq, n.Time, late, want.seq, want.due)
@@ -58,14 +59,14 @@ func TestASecondServerOnTheFolderIsRefused(t *testing.T) {
 	t.Parallel()
 	s := newSite(t).start()
 	s.do(putting("all", subscription{Query: "x > 0"}), nil)
-	second := must(process.Start(binary, s.data))(t)
+	second := testkit.Must(process.Start(binary, s.data))(t)
 	_, err := second.Await(t.Context())
 	if ended := second.Kill(); err == nil || ended == nil || !strings.Contains(err.Error(), "another server is using this folder") {
 		t.Fatalf("the second server: %v", err)
 	}
 	s.do(publishing("a", "key", `{"x":1}`), nil)
 	s.kill()
-	if n := must(s.start().listen("all", "").next())(t); n.Seq != 1 {
+	if n := testkit.Must(s.start().listen("all", "").next())(t); n.Seq != 1 {
 		t.Errorf("got %v", n)
 	}
 }
@@ -85,7 +86,7 @@ func TestAStalledReaderHoldsNobodyUpAndResumes(t *testing.T) {
 		}
 		s.do(publishing("a", fmt.Sprint(number), events...), nil)
 		for _, event := range events {
-			n := must(brisk.next())(t)
+			n := testkit.Must(brisk.next())(t)
 			if want = append(want, n.ID); string(n.Event) != event {
 				t.Fatalf("got event %d after %d", n.Seq, len(want)-1)
 			}
@@ -101,7 +102,7 @@ func TestAStalledReaderHoldsNobodyUpAndResumes(t *testing.T) {
 		t.Fatalf("the stalled reader got %d of %d", len(got), len(want))
 	}
 	for resumed := s.listen("all", got[len(got)-1]); len(got) < len(want); {
-		got = append(got, must(resumed.next())(t).ID)
+		got = append(got, testkit.Must(resumed.next())(t).ID)
 	}
 	sameLines(t, "the ids", got, want)
 }

@@ -19,6 +19,7 @@ import (
 
 	"github.com/hark/hark"
 	"github.com/hark/hark/internal/site/lossy"
+	"github.com/hark/hark/internal/testkit"
 )
 
 var (
@@ -37,14 +38,14 @@ type ring struct {
 }
 
 func freeUDPAddress(t *testing.T) string {
-	socket := must(net.ListenPacket("udp", "127.0.0.1:0"))(t)
-	check(t, socket.Close())
+	socket := testkit.Must(net.ListenPacket("udp", "127.0.0.1:0"))(t)
+	testkit.Check(t, socket.Close())
 	return socket.LocalAddr().String()
 }
 
 func linkKey(t *testing.T) string {
 	file := filepath.Join(t.TempDir(), "key")
-	check(t, os.WriteFile(file, []byte(strings.Repeat("k", 32)), 0o600))
+	testkit.Check(t, os.WriteFile(file, []byte(strings.Repeat("k", 32)), 0o600))
 	return file
 }
 
@@ -54,7 +55,7 @@ func newRing(t *testing.T, delay time.Duration) *ring {
 	for i := range uint64(meshSize) {
 		addresses = append(addresses, freeUDPAddress(t))
 		path := lossy.Path{Delay: 5 * time.Millisecond, Loss: 0.05, Reorder: 0.1, Jitter: 10 * time.Millisecond, Duplicate: 0.01}
-		line := must(lossy.Start(lossy.Config{Target: addresses[i], Path: path, Seed: *meshSeed*meshSize + i}))(t)
+		line := testkit.Must(lossy.Start(lossy.Config{Target: addresses[i], Path: path, Seed: *meshSeed*meshSize + i}))(t)
 		t.Cleanup(line.Close)
 		r.lines = append(r.lines, line)
 	}
@@ -197,7 +198,7 @@ func (r *ring) longestDelay() (longest time.Duration) {
 // nameOf gives an event's site and its number there.
 func nameOf(t *testing.T, event []byte) (at int, name string) {
 	var fields struct{ Site, N int }
-	check(t, json.Unmarshal(event, &fields))
+	testkit.Check(t, json.Unmarshal(event, &fields))
 	return fields.Site, fmt.Sprintf("%d/%d", fields.Site, fields.N)
 }
 
@@ -251,8 +252,8 @@ func (s *site) awaitFeed(channel string, length int) {
 
 func rankedByLibrary(t *testing.T, query string, born []storedEvent) (lines []string) {
 	engine := hark.New()
-	defer func() { check(t, engine.Close()) }()
-	check(t, engine.Subscribe("s", query))
+	defer func() { testkit.Check(t, engine.Close()) }()
+	testkit.Check(t, engine.Subscribe("s", query))
 	take := func(notes []hark.Notification, published *hark.Event) {
 		for _, n := range notes {
 			_, name := nameOf(t, cmp.Or(n.Event, published).Data)
@@ -262,7 +263,7 @@ func rankedByLibrary(t *testing.T, query string, born []storedEvent) (lines []st
 	for _, e := range born {
 		event := hark.Event{Topic: e.Topic, Time: e.Time, Data: e.Event}
 		take(engine.Advance(e.Time, nil), nil)
-		take(must(engine.Publish(t.Context(), event, nil))(t), &event)
+		take(testkit.Must(engine.Publish(t.Context(), event, nil))(t), &event)
 	}
 	take(engine.Advance(born[len(born)-1].Time.Add(time.Minute), nil), nil)
 	return lines

@@ -18,6 +18,8 @@ import (
 
 	natsserver "github.com/nats-io/nats-server/v2/server"
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
+
+	"github.com/hark/hark/internal/testkit"
 )
 
 var hookSecret = "whsec_" + strings.Repeat("hark", 8)
@@ -41,7 +43,7 @@ type hookReceiver struct {
 
 func newHookReceiver(t *testing.T) *hookReceiver {
 	r := &hookReceiver{
-		t: t, verifier: must(standardwebhooks.NewWebhook(hookSecret))(t), random: rand.New(rand.NewPCG(1, 2)),
+		t: t, verifier: testkit.Must(standardwebhooks.NewWebhook(hookSecret))(t), random: rand.New(rand.NewPCG(1, 2)),
 		bodies: make(map[string]string), feeds: make(map[string][]notification),
 	}
 	r.Server = httptest.NewUnstartedServer(r)
@@ -184,7 +186,7 @@ func TestWebhooksMissNothingWhenEitherEndIsKilled(t *testing.T) {
 func TestWebhooksMoveWithTheirPartitions(t *testing.T) {
 	t.Parallel()
 	const channels, rounds = 8, 2
-	store := must(natsserver.NewServer(&natsserver.Options{Host: "127.0.0.1", Port: -1, JetStream: true, StoreDir: t.TempDir(), NoSigs: true}))(t)
+	store := testkit.Must(natsserver.NewServer(&natsserver.Options{Host: "127.0.0.1", Port: -1, JetStream: true, StoreDir: t.TempDir(), NoSigs: true}))(t)
 	store.Start()
 	t.Cleanup(func() {
 		store.Shutdown()

@@ -19,6 +19,9 @@ type Explanation struct {
 	Tests             []Test
 }
 
+// Matches reports whether the event reaches the cut.
+func (e Explanation) Matches() bool { return e.Degree > 0 && e.Degree >= e.MinDegree }
+
 // A Test is one test of a query, as one event met it.
 type Test struct {
 	Text string

@@ -1,3 +1,5 @@
+// Package experiment has what the experiments of hark bench share. Each package below it repeats
+// those of one published work, beside hark's defaults.
 package experiment
 
 import (

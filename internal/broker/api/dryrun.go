@@ -112,7 +112,7 @@ type Operand struct {
 }
 
 func explanationOf(e eval.Explanation) Explanation {
-	return Explanation{e.Degree > 0 && e.Degree >= e.MinDegree, e.Degree, e.MinDegree, convert(e.Tests, func(t eval.Test) Test {
+	return Explanation{e.Matches(), e.Degree, e.MinDegree, convert(e.Tests, func(t eval.Test) Test {
 		saw := convert(t.Saw, func(s eval.Sight) Operand { return Operand{s.Operand, s.Value} })
 		return Test{t.Text, t.Depth, saw, t.Degree, t.Unknown, t.Decisive}
 	})}

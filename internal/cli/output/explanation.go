@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hark/hark/internal/cli/console"
+	"github.com/hark/hark/internal/cli/terminal"
 	"github.com/hark/hark/internal/eval"
 )
 
@@ -16,10 +16,6 @@ const longestTest = 100
 
 func degreeText(degree float64) string { return strconv.FormatFloat(degree, 'f', -1, 64) }
 
-func isMatch(explanation eval.Explanation) bool {
-	return explanation.Degree > 0 && explanation.Degree >= explanation.MinDegree
-}
-
 // AppendExplanation appends a verdict, and a line for each test: an arrow if it
 // decided, its degree, its text, and what it saw.
 func AppendExplanation(dst []byte, seq uint64, explanation eval.Explanation) []byte {
@@ -27,7 +23,7 @@ func AppendExplanation(dst []byte, seq uint64, explanation eval.Explanation) []b
 		dst = append(dst, '\n')
 	}
 	switch degree := degreeText(explanation.Degree); {
-	case isMatch(explanation):
+	case explanation.Matches():
 		dst = fmt.Appendf(dst, "event %d: match, degree %s\n", seq, degree)
 	case explanation.Degree > 0:
 		dst = fmt.Appendf(dst, "event %d: no match, degree %s is below %s\n", seq, degree, degreeText(explanation.MinDegree))
@@ -53,7 +49,7 @@ func AppendExplanation(dst []byte, seq uint64, explanation eval.Explanation) []b
 			}
 			line = append(line, separator+oneShortLine(operand.Operand)+verb...)
 		}
-		dst = append(console.AppendPrintable(dst, line), '\n')
+		dst = append(terminal.AppendPrintable(dst, line), '\n')
 	}
 	return dst
 }
@@ -95,7 +91,7 @@ type jsonSight struct {
 
 // AppendExplanationJSON appends an explanation as one line of JSON.
 func AppendExplanationJSON(dst []byte, seq uint64, topic string, explanation eval.Explanation) []byte {
-	spelled := jsonExplanation{seq, topic, isMatch(explanation), explanation.Degree, explanation.MinDegree, []jsonTest{}}
+	spelled := jsonExplanation{seq, topic, explanation.Matches(), explanation.Degree, explanation.MinDegree, []jsonTest{}}
 	for _, test := range explanation.Tests {
 		saw := make([]jsonSight, len(test.Saw))
 		for i, sight := range test.Saw {
@@ -108,5 +104,5 @@ func AppendExplanationJSON(dst []byte, seq uint64, topic string, explanation eva
 	encoder.SetEscapeHTML(false)
 	// Texts and finite numbers cannot fail.
 	_ = encoder.Encode(spelled)
-	return append(console.AppendPrintable(dst, bytes.TrimSpace(line.Bytes())), '\n')
+	return append(terminal.AppendPrintable(dst, bytes.TrimSpace(line.Bytes())), '\n')
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/hark/hark/internal/cli/console"
+	"github.com/hark/hark/internal/cli/terminal"
 	"github.com/hark/hark/internal/engine"
 )
 
@@ -135,7 +135,7 @@ func (p *Printer) appendJSONTail(tail []byte, event Event, line *Line) []byte {
 	}
 	tail = append(append(append(tail, `,"event":`...), event.Data...), '}')
 	if p.layout.Width > 0 {
-		tail = console.AppendPrintable(nil, tail)
+		tail = terminal.AppendPrintable(nil, tail)
 	}
 	return append(tail, '\n')
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/rivo/uniseg"
 
-	"github.com/hark/hark/internal/cli/console"
+	"github.com/hark/hark/internal/cli/terminal"
 	"github.com/hark/hark/internal/engine"
 )
 
@@ -32,7 +32,7 @@ type table struct {
 
 func (p *Printer) spellRow(event Event, line *Line) {
 	t := &p.table
-	topic := console.AppendPrintable(nil, []byte(event.Topic))
+	topic := terminal.AppendPrintable(nil, []byte(event.Topic))
 	topicWidth := uniseg.StringWidth(string(topic))
 	t.topicWidth = max(t.topicWidth, min(topicWidth, widestPadding), len("TOPIC"))
 	if t.idWidth == 0 {
@@ -52,7 +52,7 @@ func (p *Printer) spellRow(event Event, line *Line) {
 	used := len(p.head) + max(t.idWidth, p.layout.LongestID) + len(p.tail) + max(t.topicWidth, topicWidth) + len(gap)
 	p.tail = append(appendSpaces(append(p.tail, topic...), t.topicWidth-topicWidth), gap...)
 	if p.layout.Width == 0 {
-		p.tail = console.AppendPrintable(p.tail, text)
+		p.tail = terminal.AppendPrintable(p.tail, text)
 	} else {
 		p.tail = appendFitted(p.tail, text, max(p.layout.Width-used, narrowestEvent))
 	}
@@ -95,7 +95,7 @@ func appendFitted(dst, text []byte, columns int) []byte {
 	// No more is looked at, so that a large event costs no more than a small one.
 	const mostBytesInColumn = 32
 	start := text[:min(len(text), columns*mostBytesInColumn)]
-	rest, cut := console.AppendPrintable(nil, start), len(start) < len(text)
+	rest, cut := terminal.AppendPrintable(nil, start), len(start) < len(text)
 	for state := -1; len(rest) > 0; {
 		var cluster []byte
 		var width int

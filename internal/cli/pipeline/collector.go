@@ -77,7 +77,7 @@ func (p *pipeline) report(e *entry) error {
 	} else {
 		p.Skipped++
 	}
-	p.Console.Say("%s: %s", place, e.problem)
+	p.Terminal.Say("%s: %s", place, e.problem)
 	return nil
 }
 

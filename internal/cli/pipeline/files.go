@@ -11,7 +11,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/hark/hark/internal/cli/console"
+	"github.com/hark/hark/internal/cli/terminal"
 	"github.com/hark/hark/internal/engine"
 	"github.com/hark/hark/internal/input"
 	"github.com/hark/hark/internal/topic"
@@ -57,7 +57,7 @@ func Find(path string, stdin *os.File) (File, error) {
 			err = source.Close()
 		}
 	}
-	return file, console.Cause(err)
+	return file, terminal.Cause(err)
 }
 
 // IsStream reports whether the file's events may be happening now.
@@ -117,7 +117,7 @@ func (p *pipeline) readFiles(add func(*entry) bool) {
 func (p *pipeline) readFile(file File, add func(*entry) bool) bool {
 	source, err := file.open()
 	if err != nil {
-		return add(&entry{file: file.Name, problem: console.Cause(err)})
+		return add(&entry{file: file.Name, problem: terminal.Cause(err)})
 	}
 	defer func() { _ = source.Close() }() // Nothing was written to it.
 
@@ -143,7 +143,7 @@ func (p *pipeline) readFile(file File, add func(*entry) bool) bool {
 		} else if bad, ok := errors.AsType[*input.LineError](err); ok {
 			more = add(&entry{file: file.Name, line: bad.Line, problem: errors.New(bad.Cause)})
 		} else {
-			return errors.Is(err, io.EOF) || add(&entry{file: file.Name, problem: console.Cause(err)})
+			return errors.Is(err, io.EOF) || add(&entry{file: file.Name, problem: terminal.Cause(err)})
 		}
 	}
 	return false

@@ -17,9 +17,9 @@ import (
 	"time"
 
 	"github.com/hark/hark/internal/audit"
-	"github.com/hark/hark/internal/cli/console"
 	"github.com/hark/hark/internal/cli/matches"
 	"github.com/hark/hark/internal/cli/output"
+	"github.com/hark/hark/internal/cli/terminal"
 	"github.com/hark/hark/internal/engine"
 	"github.com/hark/hark/internal/input"
 )
@@ -60,8 +60,8 @@ type Config struct {
 	Printer   *output.Printer
 	Audit     *audit.Audit
 	// Each, if set, gets every event that could be read, in order.
-	Each    func(ctx context.Context, event engine.Event) error
-	Console *console.Console
+	Each     func(ctx context.Context, event engine.Event) error
+	Terminal *terminal.Terminal
 }
 
 // Result is what a run has done.
@@ -150,7 +150,7 @@ func (p *pipeline) size() (bytes int64) {
 }
 
 func (p *pipeline) run(reading context.Context, pass pass) error {
-	defer p.Console.ShowProgress(pass.label, pass.bytes, p.bytesRead.Load)()
+	defer p.Terminal.ShowProgress(pass.label, pass.bytes, p.bytesRead.Load)()
 	working, cancel := context.WithCancel(context.WithoutCancel(reading))
 	calling, abandon := context.WithCancel(p.calling)
 	var running sync.WaitGroup

@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"github.com/hark/hark/internal/audit"
-	"github.com/hark/hark/internal/cli/console"
 	"github.com/hark/hark/internal/cli/output"
+	"github.com/hark/hark/internal/cli/terminal"
 	"github.com/hark/hark/internal/engine"
 	"github.com/hark/hark/internal/event"
 	"github.com/hark/hark/internal/input"
@@ -43,10 +43,10 @@ func (obedient) Publish(_ context.Context, e engine.Event, notes []engine.Notifi
 
 func configFor(source io.Reader, out io.Writer, workers int) Config {
 	file := File{Name: "in", topic: "in", open: func() (io.ReadCloser, error) { return io.NopCloser(source), nil }}
-	both := console.New(out, out)
+	both := terminal.New(out, out)
 	return Config{
 		Files: []File{file}, Engine: obedient{}, Workers: workers,
-		Printer: output.NewPrinter(both, output.IDs, output.Layout{}), Audit: audit.New(), Console: both,
+		Printer: output.NewPrinter(both, output.IDs, output.Layout{}), Audit: audit.New(), Terminal: both,
 	}
 }
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/rivo/uniseg"
 
-	"github.com/hark/hark/internal/cli/console"
+	"github.com/hark/hark/internal/cli/terminal"
 	"github.com/hark/hark/internal/lang"
 )
 
@@ -47,7 +47,7 @@ func (c *cursor) point(offset int, message string) lang.Diagnostic {
 	if len(after) == reach {
 		after = strings.ToValidUTF8(after, "") + "…"
 	}
-	before = string(console.AppendPrintable([]byte("  "), []byte(before)))
+	before = string(terminal.AppendPrintable([]byte("  "), []byte(before)))
 	excerpt := before + after + "\n" + strings.Repeat(" ", uniseg.StringWidth(before)) + "^"
 	return lang.Diagnostic{Line: line, Column: c.column + 1, Message: message, Excerpt: excerpt}
 }

@@ -1,6 +1,6 @@
 //go:build unix
 
-package remote_test
+package online_test
 
 import (
 	"bytes"
@@ -13,6 +13,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"github.com/hark/hark/internal/testkit"
 )
 
 func numbered(from, to int) string {
@@ -95,7 +97,7 @@ func TestLivePipeAndFeedOutlastKill(t *testing.T) {
 	expectNumbered(t, rest, 2, 51)
 	watch.finish(1)
 
-	must(t, pub.Process.Signal(os.Interrupt))
+	testkit.Check(t, pub.Process.Signal(os.Interrupt))
 	_, said := pub.finish(130)
 	expectText(t, said, "published 51 events")
 }

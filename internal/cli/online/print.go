@@ -1,4 +1,4 @@
-package remote
+package online
 
 import (
 	"cmp"
@@ -8,8 +8,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/hark/hark/internal/broker/api"
-	"github.com/hark/hark/internal/cli/console"
 	"github.com/hark/hark/internal/cli/output"
+	"github.com/hark/hark/internal/cli/terminal"
 	"github.com/hark/hark/internal/engine"
 )
 
@@ -21,11 +21,11 @@ func (f *Follower) print(notifications []jsontext.Value) error {
 		return f.printRows(notifications)
 	}
 	var lines []byte
-	onTerminal := f.Server.Console.Width() > 0
+	onTerminal := f.Server.Terminal.Width() > 0
 	for _, n := range notifications {
 		lines = appendLine(lines, n, onTerminal)
 	}
-	_, err := f.Server.Console.Write(lines)
+	_, err := f.Server.Terminal.Write(lines)
 	return err
 }
 
@@ -37,7 +37,7 @@ func appendLine(dst, text []byte, onTerminal bool) []byte {
 		}
 	}
 	if onTerminal {
-		return append(console.AppendPrintable(dst, text), '\n')
+		return append(terminal.AppendPrintable(dst, text), '\n')
 	}
 	return append(append(dst, text...), '\n')
 }
@@ -49,12 +49,12 @@ func (f *Follower) printRows(notifications []jsontext.Value) error {
 		if err := json.Unmarshal(notifications[i], n, lenient); err != nil {
 			return fmt.Errorf("a notification cannot be read: %w", err)
 		}
-		n.Subscription = string(console.AppendPrintable(nil, []byte(cmp.Or(n.Subscription, "query"))))
+		n.Subscription = string(terminal.AppendPrintable(nil, []byte(cmp.Or(n.Subscription, "query"))))
 		layout.LongestID, layout.Ranks = max(layout.LongestID, len(n.Subscription), len("SUBSCRIPTION")), layout.Ranks || n.Rank > 0
 	}
 	// What a feed holds is not known ahead, so other columns get another header.
-	if layout.Width = f.Server.Console.Width(); layout != f.layout {
-		f.table, f.layout = output.NewPrinter(f.Server.Console, output.Table, layout), layout
+	if layout.Width = f.Server.Terminal.Width(); layout != f.layout {
+		f.table, f.layout = output.NewPrinter(f.Server.Terminal, output.Table, layout), layout
 	}
 	for _, n := range rows {
 		details := engine.Notification{Rank: int32(n.Rank), Cleared: n.Cleared, Bindings: string(n.Bindings)}

@@ -1,4 +1,4 @@
-package experiment
+package topics
 
 import (
 	"strings"
@@ -8,17 +8,17 @@ import (
 )
 
 func TestTopicsRunsTheFourExperiments(t *testing.T) {
-	result, err := Topics(Config{Topics: 20, Subscriptions: 500, Messages: 200, Rounds: 1, Seed: 1})
+	result, err := Run(Config{Topics: 20, Subscriptions: 500, Messages: 200, Rounds: 1, Seed: 1})
 	if err != nil {
 		t.Fatal(err)
 	}
 	got := map[string]string{}
-	for _, experiment := range result.Experiments {
-		if experiment.Matches < experiment.Messages {
-			t.Errorf("%s: only %d matches for %d messages", experiment.Name, experiment.Matches, experiment.Messages)
+	for _, outcome := range result.Experiments {
+		if outcome.Matches < outcome.Messages {
+			t.Errorf("%s: only %d matches for %d messages", outcome.Name, outcome.Matches, outcome.Messages)
 		}
-		for _, measured := range experiment.Measurements {
-			got[experiment.Name] += " " + measured.Index
+		for _, measured := range outcome.Measurements {
+			got[outcome.Name] += " " + measured.Index
 		}
 	}
 	want := map[string]string{
@@ -53,7 +53,7 @@ func TestAWrongAnswerFailsTheExperiment(t *testing.T) {
 func TestSizesAreChecked(t *testing.T) {
 	config := DefaultConfig()
 	config.Rounds = 0
-	if _, err := Topics(config); err == nil || !strings.Contains(err.Error(), "rounds must be from 1") {
+	if _, err := Run(config); err == nil || !strings.Contains(err.Error(), "rounds must be from 1") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -74,11 +74,5 @@ lookup: 3 topics, 10 subscriptions, 4 messages, 1.5 matches a message
 	var got strings.Builder
 	if err := result.WriteTable(&got); err != nil || !strings.HasPrefix(got.String(), want) {
 		t.Errorf("got %v and\n%s", err, &got)
-	}
-}
-
-func TestMedian(t *testing.T) {
-	if odd, even := Median([]float64{9, 1, 2}), Median([]float64{9, 1, 2, 4}); odd != 2 || even != 3 {
-		t.Errorf("got %v and %v, want 2 and 3", odd, even)
 	}
 }

@@ -1,10 +1,11 @@
-package experiment
+package topics
 
 import (
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/hark/hark/internal/experiment"
 	"github.com/hark/hark/internal/topic"
 )
 
@@ -29,22 +30,22 @@ func (t trial) run(rounds int) (Experiment, error) {
 			}
 		}
 	}
-	experiment := Experiment{Name: t.name, Subscriptions: len(t.patterns), Messages: len(t.messages)}
+	outcome := Experiment{Name: t.name, Subscriptions: len(t.patterns), Messages: len(t.messages)}
 	for _, name := range t.messages {
-		experiment.Matches += len(answers[name])
+		outcome.Matches += len(answers[name])
 	}
 	for i, contender := range t.contenders {
 		measured := Measurement{
 			Index:                contender.name,
-			SubscribeNanoseconds: Median(taken[i].subscribe) / float64(len(t.patterns)),
-			HeapBytes:            max(int64(Median(taken[i].heap)), 0),
+			SubscribeNanoseconds: experiment.Median(taken[i].subscribe) / float64(len(t.patterns)),
+			HeapBytes:            max(int64(experiment.Median(taken[i].heap)), 0),
 		}
 		if len(t.messages) > 0 {
-			measured.LookupNanoseconds = Median(taken[i].lookup) / float64(len(t.messages))
+			measured.LookupNanoseconds = experiment.Median(taken[i].lookup) / float64(len(t.messages))
 		}
-		experiment.Measurements = append(experiment.Measurements, measured)
+		outcome.Measurements = append(outcome.Measurements, measured)
 	}
-	return experiment, nil
+	return outcome, nil
 }
 
 // answers tests every pattern on every topic.
@@ -61,7 +62,7 @@ func (t trial) answers() map[string][]uint32 {
 }
 
 func (t trial) sample(contender contender, answers map[string][]uint32, into *samples) error {
-	heapBefore := LiveHeap()
+	heapBefore := experiment.LiveHeap()
 	subject, err := contender.open()
 	if err != nil {
 		return err
@@ -81,7 +82,7 @@ func (t trial) sample(contender contender, answers map[string][]uint32, into *sa
 		return err
 	}
 	into.lookup = append(into.lookup, float64(elapsed))
-	into.heap = append(into.heap, float64(LiveHeap()-heapBefore))
+	into.heap = append(into.heap, float64(experiment.LiveHeap()-heapBefore))
 	return t.verify(subject, answers)
 }
 

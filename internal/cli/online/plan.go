@@ -1,4 +1,4 @@
-package remote
+package online
 
 import (
 	"cmp"
@@ -15,9 +15,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hark/hark/internal/broker/api"
-	"github.com/hark/hark/internal/cli/console"
 	"github.com/hark/hark/internal/cli/subscriptions"
+	"github.com/hark/hark/internal/cli/terminal"
 	"github.com/hark/hark/internal/lang"
+	"github.com/hark/hark/internal/spelling"
 )
 
 const (
@@ -73,7 +74,7 @@ func (s *Server) Plan(ctx context.Context, sources []subscriptions.Source, chann
 		return nil, err
 	}
 	if p.warnings > mostWarnings {
-		s.Console.Say("warning: only the first %d warnings are shown", mostWarnings)
+		s.Terminal.Say("warning: only the first %d warnings are shown", mostWarnings)
 	}
 	if p.mistakes > 0 {
 		return nil, ErrMistakes
@@ -211,7 +212,7 @@ func (p *Plan) check(ctx context.Context, chunk []*item) error {
 
 func (p *Plan) findSurplus(ctx context.Context) error {
 	if len(p.items) == 0 || p.items[len(p.items)-1].kind != kindSubscription {
-		p.server.Console.Say("hark: the files hold no subscription, so --prune would delete them all")
+		p.server.Terminal.Say("hark: the files hold no subscription, so --prune would delete them all")
 		return ErrMistakes
 	}
 	err := list(ctx, p.server, "/v1/subscriptions", p.channel, func(sub api.Subscription) {
@@ -231,7 +232,7 @@ func (p *Plan) Apply(ctx context.Context) error {
 	var done atomic.Int64
 	cutShort := func(err error) error {
 		return fmt.Errorf("%w; at least %d of %s made, and applying again makes the rest",
-			err, done.Load(), console.Count(len(changes)+len(p.surplus), "change"))
+			err, done.Load(), spelling.Count(len(changes)+len(p.surplus), "change"))
 	}
 	for chunk := range chunksOf(changes, nil) {
 		if _, err := p.post(ctx, chunk, false); err != nil {
@@ -260,7 +261,7 @@ func (p *Plan) Apply(ctx context.Context) error {
 // AppendList appends a line for each item, and for each deletion.
 func (p *Plan) AppendList(dst []byte) []byte {
 	line := func(outcome string, k key) {
-		dst = append(console.AppendPrintable(fmt.Appendf(dst, "%-6s %s ", outcome, k.kind), []byte(k.id)), '\n')
+		dst = append(terminal.AppendPrintable(fmt.Appendf(dst, "%-6s %s ", outcome, k.kind), []byte(k.id)), '\n')
 	}
 	for _, it := range p.items {
 		line(it.outcome, it.key)

@@ -1,4 +1,4 @@
-package remote
+package online
 
 import (
 	"bufio"
@@ -19,14 +19,14 @@ func (s *Server) Export(ctx context.Context, channel string) error {
 		return err
 	}
 	defer func() { _ = body.Close() }() // It is only read.
-	records, onTerminal := bufio.NewReader(body), s.Console.Width() > 0
+	records, onTerminal := bufio.NewReader(body), s.Terminal.Width() > 0
 	for lines := []byte{}; ; {
 		record, cut := records.ReadBytes('\n')
 		if cut == nil {
 			lines = appendLine(lines, bytes.TrimSuffix(record, []byte("\n")), onTerminal)
 		}
 		if len(lines) > flushAbove || cut != nil {
-			if _, err := s.Console.Write(lines); err != nil {
+			if _, err := s.Terminal.Write(lines); err != nil {
 				return err
 			}
 			lines = lines[:0]

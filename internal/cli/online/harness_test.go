@@ -1,6 +1,6 @@
 //go:build unix
 
-package remote_test
+package online_test
 
 import (
 	"bufio"
@@ -24,6 +24,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/hark/hark/internal/cli"
+	"github.com/hark/hark/internal/testkit"
 )
 
 // TestMain puts the test binary on the PATH as hark.
@@ -65,13 +66,6 @@ func statusOf(err error) int {
 	return 0
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // A site is hark serve behind a proxy, which keeps its address through a restart and can misbehave.
 type site struct {
 	t         *testing.T
@@ -111,14 +105,14 @@ func (s *site) start() {
 	s.process = exec.Command("hark", "serve", "--listen", "127.0.0.1:0", "--data", s.data, "--log-format", "json")
 	s.process.Env = []string{}
 	logs, err := s.process.StderrPipe()
-	must(s.t, err)
-	must(s.t, s.process.Start())
+	testkit.Check(s.t, err)
+	testkit.Check(s.t, s.process.Start())
 	var said []string
 	for lines := bufio.NewScanner(logs); lines.Scan(); {
 		var entry struct{ Msg, URL string }
 		if said = append(said, lines.Text()); json.Unmarshal(lines.Bytes(), &entry) == nil && entry.Msg == "ready" {
 			target, err := url.Parse(entry.URL)
-			must(s.t, err)
+			testkit.Check(s.t, err)
 			s.target.Store(target)
 			go func() { _, _ = io.Copy(io.Discard, logs) }()
 			return
@@ -128,7 +122,7 @@ func (s *site) start() {
 }
 
 func (s *site) kill() {
-	must(s.t, s.process.Process.Kill())
+	testkit.Check(s.t, s.process.Process.Kill())
 	_ = s.process.Wait() // It tells of the signal.
 }
 
@@ -149,7 +143,7 @@ func (s *site) launch(args ...string) client {
 	stdin, inErr := command.StdinPipe()
 	stdout, outErr := command.StdoutPipe()
 	stderr, errErr := command.StderrPipe()
-	must(s.t, errors.Join(inErr, outErr, errErr, command.Start()))
+	testkit.Check(s.t, errors.Join(inErr, outErr, errErr, command.Start()))
 	return client{command, s.t, stdin, bufio.NewReader(stdout), bufio.NewReader(stderr)}
 }
 
@@ -158,14 +152,14 @@ func (s *site) run(status int, input string, args ...string) (stdout, stderr str
 	s.t.Helper()
 	c := s.launch(args...)
 	c.send(input)
-	must(s.t, c.stdin.Close())
+	testkit.Check(s.t, c.stdin.Close())
 	return c.finish(status)
 }
 
 func (c client) send(text string) {
 	c.t.Helper()
 	_, err := io.WriteString(c.stdin, text)
-	must(c.t, err)
+	testkit.Check(c.t, err)
 }
 
 // await reads up to a line that holds some text.
@@ -183,7 +177,7 @@ func (c client) finish(status int) (stdout, stderr string) {
 	c.t.Helper()
 	out, outErr := io.ReadAll(c.stdout)
 	said, saidErr := io.ReadAll(c.stderr)
-	must(c.t, errors.Join(outErr, saidErr))
+	testkit.Check(c.t, errors.Join(outErr, saidErr))
 	if err := c.Wait(); statusOf(err) != status {
 		c.t.Fatalf("%q: got %v, want the exit status %d; it said %s", c.Args, err, status, said)
 	}

@@ -1,4 +1,4 @@
-package console
+package terminal
 
 import (
 	"errors"
@@ -6,8 +6,6 @@ import (
 	"io/fs"
 	"unicode"
 	"unicode/utf8"
-
-	"github.com/hark/hark/internal/spelling"
 )
 
 // AppendPrintable appends text with an escape for each character that a terminal
@@ -29,9 +27,6 @@ func AppendPrintable(dst, text []byte) []byte {
 	}
 	return dst
 }
-
-// Count is spelling.Count, which nearly every message needs.
-func Count[N int | uint64](n N, noun string) string { return spelling.Count(n, noun) }
 
 // Cause strips the system call and the path from an error, for a message that
 // names the file itself.

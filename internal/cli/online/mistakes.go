@@ -1,4 +1,4 @@
-package remote
+package online
 
 import (
 	"errors"
@@ -41,5 +41,5 @@ func diagnosticOf(remark api.Remark) lang.Diagnostic {
 }
 
 func (s *Server) report(source string, diagnostic lang.Diagnostic, isWarning bool) {
-	s.Console.SayWithExcerpt(subscriptions.Problem{Source: source, Diagnostic: diagnostic, IsWarning: isWarning}.Headline(), diagnostic.Excerpt)
+	s.Terminal.SayWithExcerpt(subscriptions.Problem{Source: source, Diagnostic: diagnostic, IsWarning: isWarning}.Headline(), diagnostic.Excerpt)
 }

@@ -1,4 +1,4 @@
-package remote
+package online
 
 import (
 	"bytes"
@@ -12,7 +12,8 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/hark/hark/internal/broker/api"
-	"github.com/hark/hark/internal/cli/console"
+	"github.com/hark/hark/internal/cli/terminal"
+	"github.com/hark/hark/internal/spelling"
 )
 
 // Status prints the nodes and the partitions, as tables or as JSON. It reports whether all is well.
@@ -26,18 +27,18 @@ func (s *Server) Status(ctx context.Context, asJSON bool) (healthy bool, err err
 		if text, err = json.Marshal(status); err != nil {
 			return false, err
 		}
-		text = appendLine(nil, text, s.Console.Width() > 0)
+		text = appendLine(nil, text, s.Terminal.Width() > 0)
 	}
-	_, err = s.Console.Write(text)
+	_, err = s.Terminal.Write(text)
 	return status.Healthy, err
 }
 
 func statusTables(status *api.Status) []byte {
 	var text bytes.Buffer
-	printable := func(name string) []byte { return console.AppendPrintable(nil, []byte(name)) }
+	printable := func(name string) []byte { return terminal.AppendPrintable(nil, []byte(name)) }
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	row := func(format string, cells ...any) { _, _ = fmt.Fprintf(table, format+"\n", cells...) } // A buffer takes all.
-	row("%s, %s, %s so far", console.Count(len(status.Nodes), "node"), console.Count(status.Subscriptions, "subscription"), console.Count(status.LastSeq, "event"))
+	row("%s, %s, %s so far", spelling.Count(len(status.Nodes), "node"), spelling.Count(status.Subscriptions, "subscription"), spelling.Count(status.LastSeq, "event"))
 	row("\nNODE\tURL\tVERSION\tSUBSCRIPTIONS\tPARTITIONS")
 	for _, n := range status.Nodes {
 		row("%s\t%s\t%s\t%d\t%s", printable(n.Name), printable(n.URL), printable(n.Version), n.Subscriptions, strings.Trim(fmt.Sprint(n.Partitions), "[]"))

@@ -1,4 +1,4 @@
-package experiment
+package topics
 
 import (
 	"fmt"
@@ -33,16 +33,16 @@ type Measurement struct {
 func (r Result) WriteTable(w io.Writer) error {
 	const row = "  %-16s %14s %12s %12s\n"
 	var text strings.Builder
-	for _, experiment := range r.Experiments {
-		fmt.Fprintf(&text, "%s: %d topics, %d subscriptions", experiment.Name, r.Config.Topics, experiment.Subscriptions)
-		if experiment.Messages > 0 {
+	for _, outcome := range r.Experiments {
+		fmt.Fprintf(&text, "%s: %d topics, %d subscriptions", outcome.Name, r.Config.Topics, outcome.Subscriptions)
+		if outcome.Messages > 0 {
 			fmt.Fprintf(&text, ", %d messages, %.1f matches a message",
-				experiment.Messages, float64(experiment.Matches)/float64(experiment.Messages))
+				outcome.Messages, float64(outcome.Matches)/float64(outcome.Messages))
 		}
 		fmt.Fprintf(&text, "\n"+row, "index", "subscribe ns", "lookup ns", "memory KiB")
-		for _, measured := range experiment.Measurements {
+		for _, measured := range outcome.Measurements {
 			lookup := "-"
-			if experiment.Messages > 0 {
+			if outcome.Messages > 0 {
 				lookup = whole(measured.LookupNanoseconds)
 			}
 			fmt.Fprintf(&text, row,

@@ -1,6 +1,6 @@
-// Package console shares a terminal among output, messages and a progress bar,
+// Package terminal shares a terminal among output, messages and a progress bar,
 // and keeps users' text from acting on it.
-package console
+package terminal
 
 import (
 	"fmt"
@@ -18,9 +18,9 @@ import (
 // redrawEvery is also how long a job runs before it gets a bar.
 const redrawEvery = 150 * time.Millisecond
 
-// A Console is a command's standard output and standard error. It is safe for
+// A Terminal is a command's standard output and standard error. It is safe for
 // concurrent use.
-type Console struct {
+type Terminal struct {
 	stdout, stderr io.Writer
 
 	muted atomic.Bool
@@ -30,22 +30,22 @@ type Console struct {
 	barShown bool
 }
 
-// New returns a Console on two streams.
-func New(stdout, stderr io.Writer) *Console { return &Console{stdout: stdout, stderr: stderr} }
+// New returns a Terminal on two streams.
+func New(stdout, stderr io.Writer) *Terminal { return &Terminal{stdout: stdout, stderr: stderr} }
 
 // Mute drops all later output and messages. It does not wait for a write that is blocked.
-func (c *Console) Mute() { c.muted.Store(true) }
+func (t *Terminal) Mute() { t.muted.Store(true) }
 
 // Write writes whole lines to standard output.
-func (c *Console) Write(lines []byte) (int, error) {
-	if c.muted.Load() {
+func (t *Terminal) Write(lines []byte) (int, error) {
+	if t.muted.Load() {
 		return len(lines), nil
 	}
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
 	// Even a pipe may end on the same terminal.
-	c.hideBar()
-	n, err := c.stdout.Write(lines)
+	t.hideBar()
+	n, err := t.stdout.Write(lines)
 	if err != nil {
 		return n, fmt.Errorf("cannot write the output: %w", Cause(err))
 	}
@@ -53,34 +53,34 @@ func (c *Console) Write(lines []byte) (int, error) {
 }
 
 // Say writes one line to standard error.
-func (c *Console) Say(format string, args ...any) {
-	c.SayWithExcerpt(fmt.Sprintf(format, args...), "")
+func (t *Terminal) Say(format string, args ...any) {
+	t.SayWithExcerpt(fmt.Sprintf(format, args...), "")
 }
 
 // SayWithExcerpt writes one line to standard error, and below it the lines of an excerpt.
-func (c *Console) SayWithExcerpt(line, excerpt string) {
-	if c.muted.Load() {
+func (t *Terminal) SayWithExcerpt(line, excerpt string) {
+	if t.muted.Load() {
 		return
 	}
 	text := append(AppendPrintable(nil, []byte(line)), '\n')
 	for line := range strings.Lines(excerpt) {
 		text = append(AppendPrintable(text, []byte(strings.TrimSuffix(line, "\n"))), '\n')
 	}
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	c.hideBar()
-	_, _ = c.stderr.Write(text) // A failure has nowhere to be reported.
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	t.hideBar()
+	_, _ = t.stderr.Write(text) // A failure has nowhere to be reported.
 }
 
-func (c *Console) hideBar() {
-	if c.barShown {
-		c.barShown = false
-		fmt.Fprint(c.stderr, "\r\x1b[K")
+func (t *Terminal) hideBar() {
+	if t.barShown {
+		t.barShown = false
+		fmt.Fprint(t.stderr, "\r\x1b[K")
 	}
 }
 
 // Width returns the columns of the terminal on standard output, or 0 if there is none.
-func (c *Console) Width() int { return Width(c.stdout) }
+func (t *Terminal) Width() int { return Width(t.stdout) }
 
 // Width returns the columns of the terminal that a stream is, or 0 if it is none.
 func Width(stream any) int {
@@ -96,10 +96,10 @@ func Width(stream any) int {
 
 // ShowProgress keeps a bar on standard error, if that is a terminal, until stop
 // is called. It polls done for the bytes so far; total is 0 if unknown.
-func (c *Console) ShowProgress(label string, total int64, done func() int64) (stop func()) {
+func (t *Terminal) ShowProgress(label string, total int64, done func() int64) (stop func()) {
 	// A bar that wraps cannot be erased.
 	const narrowest = 60
-	if Width(c.stderr) < narrowest || os.Getenv("TERM") == "dumb" {
+	if Width(t.stderr) < narrowest || os.Getenv("TERM") == "dumb" {
 		return func() {}
 	}
 	if total == 0 {
@@ -107,7 +107,7 @@ func (c *Console) ShowProgress(label string, total int64, done func() int64) (st
 	}
 	// The bar only renders; when it is drawn is decided here, under the lock.
 	bar := progressbar.NewOptions64(total, progressbar.OptionSetWriter(io.Discard),
-		progressbar.OptionSetDescription(label), progressbar.OptionSetWidth(min(40, Width(c.stderr)-50)),
+		progressbar.OptionSetDescription(label), progressbar.OptionSetWidth(min(40, Width(t.stderr)-50)),
 		progressbar.OptionShowBytes(true), progressbar.OptionSpinnerType(14), progressbar.OptionSetSpinnerChangeInterval(0))
 	bar.StartWithoutRender()
 	stopped := make(chan struct{})
@@ -123,20 +123,20 @@ func (c *Console) ShowProgress(label string, total int64, done func() int64) (st
 			}
 			if now := done(); now != drawn {
 				drawn = now
-				c.drawBar(bar, now)
+				t.drawBar(bar, now)
 			}
 		}
 	})
 	return func() {
 		close(stopped)
 		drawing.Wait()
-		c.mutex.Lock()
-		defer c.mutex.Unlock()
-		c.hideBar()
+		t.mutex.Lock()
+		defer t.mutex.Unlock()
+		t.hideBar()
 	}
 }
 
-func (c *Console) drawBar(bar *progressbar.ProgressBar, done int64) {
+func (t *Terminal) drawBar(bar *progressbar.ProgressBar, done int64) {
 	// The work goes on after the last byte has been read, and a file may have grown.
 	if total := bar.GetMax64(); total > 0 {
 		done = min(done, total-1)
@@ -144,8 +144,8 @@ func (c *Console) drawBar(bar *progressbar.ProgressBar, done int64) {
 	if bar.Set64(done) != nil {
 		return
 	}
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	c.barShown = true
-	fmt.Fprint(c.stderr, "\r", strings.TrimSpace(bar.String()), "\x1b[K\r")
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	t.barShown = true
+	fmt.Fprint(t.stderr, "\r", strings.TrimSpace(bar.String()), "\x1b[K\r")
 }

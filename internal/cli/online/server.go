@@ -1,5 +1,5 @@
-// Package remote does the work of hark pub, sub, apply and export, which are clients of a server.
-package remote
+// Package online does the work of hark pub, sub, apply and export, which are clients of a server.
+package online
 
 import (
 	"bytes"
@@ -22,7 +22,7 @@ import (
 	"github.com/hark/hark/internal/broker"
 	"github.com/hark/hark/internal/broker/api"
 	"github.com/hark/hark/internal/cli/client"
-	"github.com/hark/hark/internal/cli/console"
+	"github.com/hark/hark/internal/cli/terminal"
 )
 
 const (
@@ -37,8 +37,8 @@ var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.Allo
 
 // A Server is a client that waits out a busy or restarting server. It is safe for concurrent use.
 type Server struct {
-	Client  *client.Client
-	Console *console.Console
+	Client   *client.Client
+	Terminal *terminal.Terminal
 	// Owner is "" for the token's own.
 	Owner string
 	// Patience is how long one call is tried again.
@@ -129,7 +129,7 @@ func (s *Server) persist(ctx context.Context, try func() error) error {
 			return err
 		case deadline.IsZero() && s.Patience > 0:
 			deadline = time.Now().Add(s.Patience)
-			s.Console.Say("hark: %s; trying again for up to %v", err, s.Patience)
+			s.Terminal.Say("hark: %s; trying again for up to %v", err, s.Patience)
 		case !time.Now().Before(deadline):
 			return fmt.Errorf("%w after %v: %w", errGaveUp, s.Patience, err)
 		}

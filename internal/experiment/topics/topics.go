@@ -1,5 +1,5 @@
-// Package experiment repeats published experiments on hark's algorithms, beside its defaults.
-package experiment
+// Package topics measures the published topic structures, beside the default index.
+package topics
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hark/hark/internal/experiment"
 	"github.com/hark/hark/internal/gen/draw"
 	"github.com/hark/hark/internal/published/topicindex"
 	"github.com/hark/hark/internal/topic"
@@ -30,20 +31,20 @@ func DefaultConfig() Config {
 // Check says which setting is out of range.
 func (c Config) Check() error {
 	return cmp.Or(
-		CheckRange("topics", c.Topics, 1, 100_000),
-		CheckRange("subscriptions", c.Subscriptions, 1, 10_000_000),
-		CheckRange("messages", c.Messages, 1, 10_000_000),
-		CheckRange("rounds", c.Rounds, 1, 1000),
+		experiment.CheckRange("topics", c.Topics, 1, 100_000),
+		experiment.CheckRange("subscriptions", c.Subscriptions, 1, 10_000_000),
+		experiment.CheckRange("messages", c.Messages, 1, 10_000_000),
+		experiment.CheckRange("rounds", c.Rounds, 1, 1000),
 	)
 }
 
-// Topics runs the four experiments of Chiang, Kuo and Lin, "Intelligent subscription service based
+// Run runs the four experiments of Chiang, Kuo and Lin, "Intelligent subscription service based
 // on the publish-subscribe architecture". Each subscription is a subscriber of its own. It fails
 // on a size out of range, or when an index gives a wrong answer for any topic.
 //
 // The default index is measured through a whole engine, so its figures include parsing queries,
 // reading events and building notifications. The structures are measured bare.
-func Topics(config Config) (Result, error) {
+func Run(config Config) (Result, error) {
 	if err := config.Check(); err != nil {
 		return Result{}, err
 	}
@@ -66,11 +67,11 @@ func Topics(config Config) (Result, error) {
 		{"two bitmaps", topics, patterns, even, []contender{bareStructure("bitmap"), bareStructure("optimized")}},
 	} {
 		trial.contenders = slices.Concat(trial.contenders, []contender{defaultEngine})
-		experiment, err := trial.run(config.Rounds)
+		outcome, err := trial.run(config.Rounds)
 		if err != nil {
 			return Result{}, fmt.Errorf("%s experiment: %w", trial.name, err)
 		}
-		result.Experiments = append(result.Experiments, experiment)
+		result.Experiments = append(result.Experiments, outcome)
 	}
 	return result, nil
 }

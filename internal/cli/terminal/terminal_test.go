@@ -1,4 +1,4 @@
-package console
+package terminal
 
 import (
 	"strings"
@@ -10,13 +10,5 @@ func TestMessagesStayText(t *testing.T) {
 	New(nil, &stderr).SayWithExcerpt("a\x1b[2J\nb\r\x7f\u0085\u202e\xff\té", "c\a\n^")
 	if want := `a\u001b[2J\u000ab\u000d\u007f\u0085\u202e` + "\ufffd é\n" + `c\u0007` + "\n^\n"; stderr.String() != want {
 		t.Errorf("got %q, want %q", stderr.String(), want)
-	}
-}
-
-func TestCount(t *testing.T) {
-	for n, want := range map[int]string{0: "0 rows", 1: "1 row", 999: "999 rows", 1000: "1,000 rows", 123456789: "123,456,789 rows"} {
-		if got := Count(n, "row"); got != want {
-			t.Errorf("got %s, want %s", got, want)
-		}
 	}
 }

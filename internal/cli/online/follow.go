@@ -1,4 +1,4 @@
-package remote
+package online
 
 import (
 	"bufio"
@@ -71,11 +71,11 @@ func (f *Follower) Follow(ctx context.Context, channel string, stopAtEnd bool) e
 			return err
 		}
 		if f.Cursor == Now {
-			f.Server.Console.Say("hark: following %s from now on", channel)
+			f.Server.Terminal.Say("hark: following %s from now on", channel)
 		}
 		if page.Gap {
 			f.Missed = true
-			f.Server.Console.Say("warning: there is a gap after %s: notifications may have been lost to retention or a restore", cmp.Or(f.Cursor, "the start"))
+			f.Server.Terminal.Say("warning: there is a gap after %s: notifications may have been lost to retention or a restore", cmp.Or(f.Cursor, "the start"))
 		}
 		if err := f.print(page.Notifications); err != nil {
 			return err
@@ -98,14 +98,14 @@ func (f *Follower) Watch(ctx context.Context, query string, calls bool) error {
 		} else if err != nil {
 			return err
 		}
-		f.Server.Console.Say("hark: watching from now on")
+		f.Server.Terminal.Say("hark: watching from now on")
 		cause, err := f.readStream(body)
 		_ = body.Close() // It was only read.
 		if err = cmp.Or(err, ctx.Err()); err != nil || f.hasEnough() {
 			return err
 		}
 		f.Missed = true
-		f.Server.Console.Say("warning: %s; a watch cannot resume, so matches may be missed until it is back", cause)
+		f.Server.Terminal.Say("warning: %s; a watch cannot resume, so matches may be missed until it is back", cause)
 		if err := sleep(ctx, longestPause/8); err != nil {
 			return err
 		}

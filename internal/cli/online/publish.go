@@ -1,4 +1,4 @@
-package remote
+package online
 
 import (
 	"bytes"
@@ -16,7 +16,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/hark/hark/internal/broker/api"
-	"github.com/hark/hark/internal/cli/console"
+	"github.com/hark/hark/internal/spelling"
 )
 
 const (
@@ -176,12 +176,12 @@ func (p *Publisher) send(ctx context.Context, events []outgoing) error {
 			p.result.Stored, p.result.LastSeq = p.result.Stored+uint64(receipt.Accepted), receipt.LastSeq
 			return nil
 		case errors.Is(err, errGaveUp):
-			return fmt.Errorf("%w; the server may or may not have stored %s more", err, console.Count(len(events), "event"))
+			return fmt.Errorf("%w; the server may or may not have stored %s more", err, spelling.Count(len(events), "event"))
 		case len(mistakes) == 0 || mistakes[0].Line > len(events):
 			return err
 		default:
 			at := mistakes[0].Line - 1
-			p.server.Console.Say("event %d: %s", events[at].number, mistakes[0].Message)
+			p.server.Terminal.Say("event %d: %s", events[at].number, mistakes[0].Message)
 			events, p.result.Refused = slices.Delete(events, at, at+1), p.result.Refused+1
 		}
 	}
