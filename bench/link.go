@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/hark/hark/internal/site/lossy"
+	"github.com/hark/hark/internal/testkit/lossy"
 )
 
 const (

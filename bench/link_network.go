@@ -7,7 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/hark/hark/internal/site/lossy"
+	"github.com/hark/hark/internal/testkit/lossy"
 )
 
 // A host is a network namespace whose only way out is a TUN device.

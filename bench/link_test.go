@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hark/hark/internal/site/lossy"
+	"github.com/hark/hark/internal/testkit/lossy"
 )
 
 func TestEventsCrossABadNetwork(t *testing.T) {

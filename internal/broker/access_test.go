@@ -11,32 +11,34 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
+
+	"github.com/hark/hark/internal/testkit"
 )
 
 func TestTokens(t *testing.T) {
 	t.Parallel()
 	r, ctx := newRig(t, Config{}), t.Context()
-	anyone := must(r.broker.Authenticate(""))(t)
+	anyone := testkit.Must(r.broker.Authenticate(""))(t)
 	_, _, err := anyone.CreateToken(ctx, TokenSpec{Grant: Grant{Role: Publisher}})
 	refused(t, err, ErrConflict)
 	admin, secret, err := anyone.CreateToken(ctx, TokenSpec{Grant: Grant{Role: Admin}})
-	check(t, err)
+	testkit.Check(t, err)
 	refused(t, anyone.Valid(), ErrUnauthorized)
 	refused(t, r.RevokeToken(ctx, admin.ID), ErrConflict)
-	check(t, r.broker.Snapshot(ctx))
+	testkit.Check(t, r.broker.Snapshot(ctx))
 	r.close()
-	check(t, filepath.WalkDir(r.config.Storage.Dir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() && bytes.Contains(must(os.ReadFile(path))(t), []byte(secret)) {
+	testkit.Check(t, filepath.WalkDir(r.config.Storage.Dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && bytes.Contains(testkit.Must(os.ReadFile(path))(t), []byte(secret)) {
 			t.Errorf("%s holds the secret", path)
 		}
 		return err
 	}))
 	r.open()
 	refused(t, errorOf(r.broker.Authenticate(secret+"x")), ErrUnauthorized)
-	equal(t, must(must(r.broker.Authenticate(secret))(t).For("ann"))(t).Grant(), Grant{Owner: "ann", Role: Admin})
+	testkit.Equal(t, testkit.Must(testkit.Must(r.broker.Authenticate(secret))(t).For("ann"))(t).Grant(), Grant{Owner: "ann", Role: Admin})
 
 	publisher, token := r.token(Grant{Role: Publisher, Topics: []string{"a.*"}})
-	must(publisher.Publish(ctx, eventsOn("a.b", "{}"), PublishOptions{}))(t)
+	testkit.Must(publisher.Publish(ctx, eventsOn("a.b", "{}"), PublishOptions{}))(t)
 	refused(t, errorOf(publisher.Publish(ctx, append(eventsOn("a.b", "{}"), eventsOn("b", "{}")...), PublishOptions{})), ErrForbidden)
 	subscriber, _ := r.token(Grant{Role: Subscriber})
 	for _, err := range []error{
@@ -46,7 +48,7 @@ func TestTokens(t *testing.T) {
 	} {
 		refused(t, err, ErrForbidden)
 	}
-	check(t, r.RevokeToken(ctx, token.ID))
+	testkit.Check(t, r.RevokeToken(ctx, token.ID))
 	refused(t, errorOf(publisher.Publish(ctx, eventsOn("a.b", "{}"), PublishOptions{})), ErrUnauthorized)
 }
 
@@ -55,22 +57,22 @@ func TestTopicsBindASubscriber(t *testing.T) {
 	r, ctx := newRig(t, Config{}), t.Context()
 	ann, _ := r.token(Grant{Owner: "ann", Role: Subscriber, Topics: []string{"open.>", "it's"}})
 	refused(t, errorOf(ann.PutSubscription(ctx, SubscriptionSpec{ID: "wide", Query: "FROM open.#"})), ErrForbidden)
-	must(ann.Apply(ctx, Bulk{Subscriptions: []SubscriptionSpec{
+	testkit.Must(ann.Apply(ctx, Bulk{Subscriptions: []SubscriptionSpec{
 		{ID: "bare", Query: "x > 0 -- a comment"}, {ID: "where", Query: "WHERE x > 0"}, {ID: "pattern", Query: `{"x": [{"exists": true}]}`, IsPattern: true},
 		{ID: "count", Query: "TOP 1 BY x PER 2 EVENTS"},
 	}}))(t)
-	must(r.broker.Trusted("ann").PutSubscription(ctx, SubscriptionSpec{ID: "unbound", Query: "FROM #"}))(t)
-	check(t, r.broker.Snapshot(ctx))
-	watch := must(ann.Watch(Trial{Query: "x > 0"}))(t)
+	testkit.Must(r.broker.Trusted("ann").PutSubscription(ctx, SubscriptionSpec{ID: "unbound", Query: "FROM #"}))(t)
+	testkit.Check(t, r.broker.Snapshot(ctx))
+	watch := testkit.Must(ann.Watch(Trial{Query: "x > 0"}))(t)
 	r.publish("open.a", `{"x":5}`)
 	r.publish("secret", `{"x":9}`, `{"x":9}`)
 	r.publish("it's", `{"x":4}`)
-	equal(t, brief(must(watch.Next(ctx, time.Minute))(t)), ":1 :4")
-	check(t, watch.Close())
-	check(t, r.broker.Sync(ctx))
-	equal(t, brief(must(ann.Read(ctx, ReadRequest{Channel: "unbound"}))(t).Notifications), "unbound:1 unbound:4")
-	equal(t, must(ann.Backtest(ctx, BacktestRequest{Trial: Trial{Query: "x > 0"}}))(t).Notifications, 2)
-	equal(t, len(must(ann.Events(ctx, EventsRequest{}))(t).Events), 2)
+	testkit.Equal(t, brief(testkit.Must(watch.Next(ctx, time.Minute))(t)), ":1 :4")
+	testkit.Check(t, watch.Close())
+	testkit.Check(t, r.broker.Sync(ctx))
+	testkit.Equal(t, brief(testkit.Must(ann.Read(ctx, ReadRequest{Channel: "unbound"}))(t).Notifications), "unbound:1 unbound:4")
+	testkit.Equal(t, testkit.Must(ann.Backtest(ctx, BacktestRequest{Trial: Trial{Query: "x > 0"}}))(t).Notifications, 2)
+	testkit.Equal(t, len(testkit.Must(ann.Events(ctx, EventsRequest{}))(t).Events), 2)
 	refused(t, errorOf(ann.Why(ctx, "bare", 2)), ErrForbidden)
 	refused(t, errorOf(ann.Match(ctx, eventsOn("secret", "{}")[0], false)), ErrForbidden)
 	refused(t, errorOf(r.Subscription("bare")), ErrNotFound)
@@ -79,7 +81,7 @@ func TestTopicsBindASubscriber(t *testing.T) {
 	r.publish("secret", `{"x":9}`)
 	r.Session = r.broker.Trusted("ann")
 	for channel, want := range map[string]string{"bare": "bare:1 bare:4", "where": "where:1 where:4", "pattern": "pattern:1 pattern:4", "count": "count:1"} {
-		equal(t, brief(r.read(channel, "").Notifications), want)
+		testkit.Equal(t, brief(r.read(channel, "").Notifications), want)
 	}
 }
 
@@ -90,24 +92,24 @@ func TestQuotas(t *testing.T) {
 	put := func(id, query string) error {
 		return errorOf(ann.PutSubscription(ctx, SubscriptionSpec{ID: id, Query: query}))
 	}
-	check(t, put("a", "TOP 10 PER 1h"))
+	testkit.Check(t, put("a", "TOP 10 PER 1h"))
 	refused(t, put("b", "TOP 10 PER 1h"), ErrQuota)
-	check(t, put("b", "x"))
+	testkit.Check(t, put("b", "x"))
 	refused(t, put("c", "x"), ErrQuota)
-	check(t, put("a", "y"))
+	testkit.Check(t, put("a", "y"))
 	_, _, err := ann.PutChannel(ctx, ChannelSpec{ID: "a"})
-	check(t, err)
+	testkit.Check(t, err)
 	_, _, err = ann.PutChannel(ctx, ChannelSpec{ID: "z"})
 	refused(t, err, ErrQuota)
 	refused(t, errorOf(ann.Watch(Trial{Query: "TOP 100 PER 1h"})), ErrQuota)
-	equal(t, ann.Usage(), Quota{Subscriptions: 2, Cost: 2, Channels: 1})
-	check(t, ann.DeleteChannel(ctx, "a"))
-	equal(t, must(r.Owners(Paging{}))(t).Items, []Owner{{Name: "ann", Usage: Quota{Subscriptions: 1, Cost: 1}}})
+	testkit.Equal(t, ann.Usage(), Quota{Subscriptions: 2, Cost: 2, Channels: 1})
+	testkit.Check(t, ann.DeleteChannel(ctx, "a"))
+	testkit.Equal(t, testkit.Must(r.Owners(Paging{}))(t).Items, []Owner{{Name: "ann", Usage: Quota{Subscriptions: 1, Cost: 1}}})
 }
 
 func connect(t *testing.T, url string, options ...nats.Option) *nats.Conn {
 	t.Helper()
-	connection := must(nats.Connect(url, options...))(t)
+	connection := testkit.Must(nats.Connect(url, options...))(t)
 	t.Cleanup(connection.Close)
 	return connection
 }
@@ -127,10 +129,10 @@ func TestListenerClientsDoNotReachTheJournal(t *testing.T) {
 		options.DontListen, options.Host, options.Port = false, "127.0.0.1", server.RANDOM_PORT
 		options.Accounts, options.CustomClientAuthentication = []*server.Account{server.NewAccount("CLIENTS")}, door
 	}}})
-	door.account = must(r.broker.NATS().LookupAccount("CLIENTS"))(t)
+	door.account = testkit.Must(r.broker.NATS().LookupAccount("CLIENTS"))(t)
 	client := connect(t, r.broker.NATS().ClientURL())
 	refused(t, errorOf(client.Request("hark.journal.log", nil, time.Minute)), nats.ErrNoResponders)
-	equal(t, r.publish("a", "{}"), 1)
+	testkit.Equal(t, r.publish("a", "{}"), 1)
 }
 
 func TestQuotaBoundsImpliedChannels(t *testing.T) {
@@ -141,23 +143,23 @@ func TestQuotaBoundsImpliedChannels(t *testing.T) {
 		return errorOf(ann.PutSubscription(ctx, SubscriptionSpec{ID: id, Query: "FROM #", Channel: channel}))
 	}
 	channels := func() (ids []string) {
-		for _, channel := range must(ann.Channels(Paging{}))(t).Items {
+		for _, channel := range testkit.Must(ann.Channels(Paging{}))(t).Items {
 			ids = append(ids, channel.ID)
 		}
 		return ids
 	}
 	for _, channel := range []string{"z1", "z2", "z3", "z4"} {
-		check(t, put("a", channel))
+		testkit.Check(t, put("a", channel))
 	}
 	refused(t, put("b", "z5"), ErrQuota)
-	equal(t, channels(), []string{"z2", "z3", "z4"})
+	testkit.Equal(t, channels(), []string{"z2", "z3", "z4"})
 	for _, id := range []string{"b", "c", "d", "e"} {
-		check(t, put(id, ""))
+		testkit.Check(t, put(id, ""))
 		r.publish("t", "{}")
-		check(t, ann.DeleteSubscription(ctx, id))
+		testkit.Check(t, ann.DeleteSubscription(ctx, id))
 	}
-	check(t, r.broker.Snapshot(ctx))
-	check(t, put("c", ""))
-	equal(t, channels(), []string{"c", "d", "e", "z4"})
-	equal(t, brief(must(ann.Read(ctx, ReadRequest{Channel: "c", Settle: time.Minute}))(t).Notifications), "c:2")
+	testkit.Check(t, r.broker.Snapshot(ctx))
+	testkit.Check(t, put("c", ""))
+	testkit.Equal(t, channels(), []string{"c", "d", "e", "z4"})
+	testkit.Equal(t, brief(testkit.Must(ann.Read(ctx, ReadRequest{Channel: "c", Settle: time.Minute}))(t).Notifications), "c:2")
 }

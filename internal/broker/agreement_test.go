@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/hark/hark/internal/broker/catalog"
+	"github.com/hark/hark/internal/testkit"
 )
 
 var plainQueries = []string{
@@ -60,10 +61,10 @@ func newScenario(t *testing.T, f callee, nodes ...*rig) *scenario {
 		Rand: rand.New(rand.NewPCG(7, uint64(len(t.Name())))), t: t, nodes: nodes, model: newModel(t, f),
 		acknowledged: make(map[uint64]string), readers: make(map[string]*feedReader),
 	}
-	must(nodes[0].Apply(t.Context(), Bulk{Terms: []Term{{Name: "high", Shape: "rising(30, 90)"}}, Functions: []string{"f(n) = nats('f')"}}))(t)
+	testkit.Must(nodes[0].Apply(t.Context(), Bulk{Terms: []Term{{Name: "high", Shape: "rising(30, 90)"}}, Functions: []string{"f(n) = nats('f')"}}))(t)
 	for _, id := range []string{"calls1", "calls2"} {
 		_, _, err := nodes[0].PutChannel(t.Context(), ChannelSpec{ID: id, Calls: new(true)})
-		check(t, err)
+		testkit.Check(t, err)
 	}
 	for range 25 {
 		s.subscribe(nodes[0])
@@ -103,11 +104,11 @@ func (s *scenario) edit() {
 	ctx, r := s.t.Context(), s.node()
 	switch s.IntN(12) {
 	case 0:
-		must(r.Apply(ctx, Bulk{Delete: []string{s.id()}}))(s.t)
+		testkit.Must(r.Apply(ctx, Bulk{Delete: []string{s.id()}}))(s.t)
 	case 1:
-		must(r.PutTerm(ctx, Term{Name: "high", Shape: fmt.Sprintf("rising(%d, 90)", s.IntN(80))}))(s.t)
+		testkit.Must(r.PutTerm(ctx, Term{Name: "high", Shape: fmt.Sprintf("rising(%d, 90)", s.IntN(80))}))(s.t)
 	case 2:
-		check(s.t, r.PutSettings(ctx, Settings{MinDegree: 0.2 + s.Float64()/2}))
+		testkit.Check(s.t, r.PutSettings(ctx, Settings{MinDegree: 0.2 + s.Float64()/2}))
 	case 3:
 		if err := r.DeleteChannel(ctx, "c3"); err != nil {
 			refused(s.t, err, ErrNotFound)
@@ -156,10 +157,10 @@ func (s *scenario) round() {
 func (s *scenario) compare() {
 	s.t.Helper()
 	r := s.node()
-	view := must(r.broker.ledger.CatchUp(s.t.Context()))(s.t)
-	check(s.t, r.broker.Sync(s.t.Context()))
+	view := testkit.Must(r.broker.ledger.CatchUp(s.t.Context()))(s.t)
+	testkit.Check(s.t, r.broker.Sync(s.t.Context()))
 	s.model.follow(r.broker, view.Step)
-	equal(s.t, len(s.model.events), len(s.acknowledged))
+	testkit.Equal(s.t, len(s.model.events), len(s.acknowledged))
 	for i, data := range s.model.events {
 		if data != s.acknowledged[uint64(i+1)] {
 			s.t.Fatalf("event %d is %s, but %s was acknowledged", i+1, data, s.acknowledged[uint64(i+1)])
@@ -172,7 +173,7 @@ func (s *scenario) compare() {
 		reader := s.readers[channel.ID]
 		reader.readOn(r, channel.ID, 1+s.IntN(40), view.Step)
 		if want := s.model.feeds[channel.ID]; strings.Join(reader.lines, "\n") != strings.Join(want, "\n") {
-			equal(s.t, reader.lines, want)
+			testkit.Equal(s.t, reader.lines, want)
 		}
 		s.compared = max(s.compared, len(reader.lines))
 	}
@@ -181,7 +182,7 @@ func (s *scenario) compare() {
 // readOn stops at a step, as ticks may have delivered more since.
 func (f *feedReader) readOn(r *rig, channel string, limit int, last uint64) {
 	for more := true; more; {
-		page := must(r.Read(r.t.Context(), ReadRequest{Channel: channel, After: f.cursor, Limit: limit}))(r.t)
+		page := testkit.Must(r.Read(r.t.Context(), ReadRequest{Channel: channel, After: f.cursor, Limit: limit}))(r.t)
 		if more = len(page.Notifications) > 0; page.Gap {
 			r.t.Fatalf("%s has a gap after %s", channel, f.cursor)
 		}
@@ -235,7 +236,7 @@ func TestFeedsEqualOneEngineAcrossRestarts(t *testing.T) {
 	for round := range 40 {
 		switch s.round(); round % 8 {
 		case 2, 5:
-			check(t, r.broker.Snapshot(t.Context()))
+			testkit.Check(t, r.broker.Snapshot(t.Context()))
 		case 3:
 			s.compare()
 			fallthrough
@@ -247,13 +248,13 @@ func TestFeedsEqualOneEngineAcrossRestarts(t *testing.T) {
 
 	before := s.readers
 	r.close()
-	check(t, os.RemoveAll(filepath.Join(r.config.Storage.Dir, FeedFolder)))
+	testkit.Check(t, os.RemoveAll(filepath.Join(r.config.Storage.Dir, FeedFolder)))
 	r.open()
 	s.readers = make(map[string]*feedReader)
 	s.compare()
 	for channel, reader := range s.readers {
 		if ids := before[channel].ids; len(ids) > 0 {
-			equal(t, reader.ids[:len(ids)], ids)
+			testkit.Equal(t, reader.ids[:len(ids)], ids)
 		}
 	}
 }
@@ -272,7 +273,7 @@ func TestFeedsEqualOneEngineWhileTrimmed(t *testing.T) {
 		}
 	}
 	s.finish()
-	eventually(t, "trimming", func() bool { return r.broker.Stats().TrimmedSeq > 0 })
+	testkit.Eventually(t, "trimming", func() bool { return r.broker.Stats().TrimmedSeq > 0 })
 	if oldest := r.read("calls1", "").Notifications[0]; oldest.ID == s.readers["calls1"].ids[0] {
 		t.Error("no output was trimmed")
 	}
@@ -283,7 +284,7 @@ func TestRacingNodesRepeatNothing(t *testing.T) {
 	t.Parallel()
 	config := Config{Storage: Storage{URL: externalServer(t)}, Partitions: 2, CallPartitions: 1, NATSFunction: steady.open}
 	first, second := newRig(t, config), newRig(t, config)
-	eventually(t, "the second node's share", func() bool {
+	testkit.Eventually(t, "the second node's share", func() bool {
 		return !slices.Contains(second.broker.member.Roster().Holders, "") && len(second.broker.member.Roster().HeldBy(second.broker.peers.id)) > 0
 	})
 	for _, b := range []*Broker{first.broker, second.broker} {
@@ -297,7 +298,7 @@ func TestRacingNodesRepeatNothing(t *testing.T) {
 	s.padding = 300
 	for round := range 25 {
 		if s.round(); round%6 == 2 {
-			check(t, s.node().broker.Snapshot(t.Context()))
+			testkit.Check(t, s.node().broker.Snapshot(t.Context()))
 			s.compare()
 		}
 	}

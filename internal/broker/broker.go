@@ -17,6 +17,7 @@ import (
 	"github.com/hark/hark/internal/broker/ledger"
 	"github.com/hark/hark/internal/broker/matcher"
 	"github.com/hark/hark/internal/eval"
+	"github.com/hark/hark/internal/nudge"
 )
 
 // FeedFolder is the part of the data folder that may be deleted while the server is stopped.
@@ -63,7 +64,7 @@ func Open(ctx context.Context, config Config) (_ *Broker, err error) {
 	config.Engine.MinDegree = eval.DefaultMinDegree
 	config.Engine.Report = func(err error) { config.Logger.Warn("matching", "error", err) }
 	b := &Broker{
-		config: config, clock: clock{changed: newNudge()}, upkeep: upkeep{needed: newNudge(), turn: make(chan struct{}, 1)},
+		config: config, clock: clock{changed: nudge.New()}, upkeep: upkeep{needed: nudge.New(), turn: make(chan struct{}, 1)},
 		dryRuns: make(chan struct{}, maxDryRuns), watches: make(chan struct{}, config.MaxWatches),
 	}
 	b.recent.topics = make(map[string]*topicSample)
@@ -158,7 +159,7 @@ func (b *Broker) openPartitions(ctx context.Context) (err error) {
 	}
 	for number := range b.layout.Total() {
 		p, err := matcher.Open(ctx, number, matcher.Options{
-			Journal: b.journal, Ledger: b.ledger, Engine: b.config.Engine, Transports: b.define, Logger: b.config.Logger, DueChanged: b.clock.changed.send,
+			Journal: b.journal, Ledger: b.ledger, Engine: b.config.Engine, Transports: b.define, Logger: b.config.Logger, DueChanged: b.clock.changed.Send,
 		})
 		if err != nil {
 			return err
@@ -247,16 +248,4 @@ func (b *Broker) shutDown() (err error) {
 		err = b.feeds.Close()
 	}
 	return errors.Join(err, b.journal.Close())
-}
-
-// A nudge wakes one goroutine. Those sent while it is awake count as one.
-type nudge chan struct{}
-
-func newNudge() nudge { return make(nudge, 1) }
-
-func (n nudge) send() {
-	select {
-	case n <- struct{}{}:
-	default:
-	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hark/hark/internal/broker/output"
 	"github.com/hark/hark/internal/lang"
+	"github.com/hark/hark/internal/testkit"
 )
 
 func TestBulkIsAllOrNothing(t *testing.T) {
@@ -27,13 +28,13 @@ func TestBulkIsAllOrNothing(t *testing.T) {
 	bulk.Subscriptions[2].Query = "x LIKE 'refs/*'"
 	for _, bulk.DryRun = range []bool{true, false} {
 		refused(t, errorOf(r.Term("high")), ErrNotFound)
-		applied := must(r.Apply(ctx, bulk))(t)
-		equal(t, applied.Subscriptions, []Outcome{Unchanged, Replaced, Created})
-		equal(t, len(applied.Warnings[2]), 1)
+		applied := testkit.Must(r.Apply(ctx, bulk))(t)
+		testkit.Equal(t, applied.Subscriptions, []Outcome{Unchanged, Replaced, Created})
+		testkit.Equal(t, len(applied.Warnings[2]), 1)
 	}
 	refused(t, r.DeleteTerm(ctx, "high"), ErrConflict)
-	check(t, r.DeleteSubscription(ctx, "other"))
-	check(t, r.DeleteTerm(ctx, "high"))
+	testkit.Check(t, r.DeleteSubscription(ctx, "other"))
+	testkit.Check(t, r.DeleteTerm(ctx, "high"))
 }
 
 func TestListsArePaged(t *testing.T) {
@@ -43,17 +44,17 @@ func TestListsArePaged(t *testing.T) {
 		r.put(SubscriptionSpec{ID: id, Query: "x", Channel: "c"})
 	}
 	r.subscribe("own", "x")
-	must(r.broker.Trusted(DefaultOwner+"2").PutSubscription(t.Context(), SubscriptionSpec{ID: "foreign", Query: "x"}))(t)
+	testkit.Must(r.broker.Trusted(DefaultOwner+"2").PutSubscription(t.Context(), SubscriptionSpec{ID: "foreign", Query: "x"}))(t)
 	for channel, want := range map[string]string{"": "ab|cd|eown|", "c": "ab|cd|e|", "own": "own|"} {
 		got := ""
 		for paging := (Paging{Limit: 2}); got == "" || paging.After != ""; got += "|" {
-			page := must(r.Subscriptions(channel, paging))(t)
+			page := testkit.Must(r.Subscriptions(channel, paging))(t)
 			for _, sub := range page.Items {
 				got += sub.ID
 			}
 			paging.After = page.Next
 		}
-		equal(t, got, want)
+		testkit.Equal(t, got, want)
 	}
 }
 
@@ -68,25 +69,25 @@ func TestChannelsOutliveSubscriptionsUntilDeleted(t *testing.T) {
 	once.Channel = "moved"
 	r.put(once)
 	r.publish("a", `{"id":1}`)
-	equal(t, brief(r.read("once", "").Notifications), "once:1")
-	equal(t, brief(r.read("moved", "").Notifications), "once:3")
+	testkit.Equal(t, brief(r.read("once", "").Notifications), "once:1")
+	testkit.Equal(t, brief(r.read("moved", "").Notifications), "once:3")
 
 	push := Push{Kind: Webhook, Settings: `{"url": "http://127.0.0.1/", "secret": "s"}`}
 	_, _, err := r.PutChannel(ctx, ChannelSpec{ID: "moved", Push: push, Paused: true})
-	check(t, err)
+	testkit.Check(t, err)
 	r.restart()
-	channel := must(r.Channel("moved"))(t)
-	equal(t, fmt.Sprint(channel.Push, channel.Paused, channel.Subscriptions), fmt.Sprint(push, true, 1))
-	check(t, r.DeleteChannel(ctx, "moved"))
+	channel := testkit.Must(r.Channel("moved"))(t)
+	testkit.Equal(t, fmt.Sprint(channel.Push, channel.Paused, channel.Subscriptions), fmt.Sprint(push, true, 1))
+	testkit.Check(t, r.DeleteChannel(ctx, "moved"))
 	refused(t, errorOf(r.Subscription("once")), ErrNotFound)
 	r.put(once)
-	equal(t, brief(r.read("moved", "").Notifications), "")
+	testkit.Equal(t, brief(r.read("moved", "").Notifications), "")
 	// The erasure is first in the index's buffer, and then in its database.
 	for range 2 {
 		entries := 0
 		_, _, err = r.broker.readFeed(ctx, channel.Feed, output.Place{}, func(*output.Note) bool { entries++; return true })
-		check(t, err)
-		equal(t, entries, 0)
+		testkit.Check(t, err)
+		testkit.Equal(t, entries, 0)
 		r.restart()
 	}
 }
@@ -97,7 +98,7 @@ func TestExpiredSubscriptionsAndTheirChannelsGo(t *testing.T) {
 	refused(t, errorOf(r.PutSubscription(t.Context(), SubscriptionSpec{ID: "past", Query: "x", Expires: time.Unix(1, 0)})), ErrInvalid)
 	r.put(SubscriptionSpec{ID: "brief", Query: "x", Expires: time.Now().Add(500 * time.Millisecond)})
 	r.subscribe("lasting", "x")
-	eventually(t, "the channel to go", func() bool { return r.broker.Stats().Channels == 1 })
-	equal(t, r.broker.Stats().Subscriptions, 1)
-	must(r.Subscription("lasting"))(t)
+	testkit.Eventually(t, "the channel to go", func() bool { return r.broker.Stats().Channels == 1 })
+	testkit.Equal(t, r.broker.Stats().Subscriptions, 1)
+	testkit.Must(r.Subscription("lasting"))(t)
 }

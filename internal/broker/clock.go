@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync/atomic"
 	"time"
+
+	"github.com/hark/hark/internal/nudge"
 )
 
 const (
@@ -15,7 +17,7 @@ const (
 
 // A clock says when to add a tick to the log. Matchers know the time only from there.
 type clock struct {
-	changed nudge
+	changed nudge.Nudge
 	// demanded is set by a watch that has something due.
 	demanded atomic.Bool
 }

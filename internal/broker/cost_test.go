@@ -3,6 +3,8 @@ package broker
 import (
 	"strings"
 	"testing"
+
+	"github.com/hark/hark/internal/testkit"
 )
 
 func TestCostCountsWhatAShortTextStandsFor(t *testing.T) {
@@ -20,6 +22,6 @@ func TestCostCountsWhatAShortTextStandsFor(t *testing.T) {
 		_, err := ann.PutSubscription(t.Context(), SubscriptionSpec{ID: "s", Query: text, IsPattern: text[0] == '{'})
 		refused(t, err, ErrQuota)
 	}
-	must(ann.PutSubscription(t.Context(), SubscriptionSpec{ID: "s", Query: `ref MATCHES '(?i)^refs/tags/v[0-9]+'`}))(t)
-	equal(t, ann.Usage().Cost, 1)
+	testkit.Must(ann.PutSubscription(t.Context(), SubscriptionSpec{ID: "s", Query: `ref MATCHES '(?i)^refs/tags/v[0-9]+'`}))(t)
+	testkit.Equal(t, ann.Usage().Cost, 1)
 }

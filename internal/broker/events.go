@@ -123,7 +123,7 @@ func (s *Session) awaitLog(ctx context.Context, reader *ledger.Reader, timeout, 
 			return err == nil, err
 		case <-due:
 			s.broker.clock.demanded.Store(true)
-			s.broker.clock.changed.send()
+			s.broker.clock.changed.Send()
 		case <-timeout:
 			return false, nil
 		case <-s.broker.Done():

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/hark/hark/internal/testkit"
 )
 
 func TestWaitingReadersAreWoken(t *testing.T) {
@@ -19,7 +21,7 @@ func TestWaitingReadersAreWoken(t *testing.T) {
 	for i := range readers / 2 {
 		bulk.Subscriptions = append(bulk.Subscriptions, SubscriptionSpec{ID: fmt.Sprint(i), Query: fmt.Sprint("x = ", i)})
 	}
-	must(r.Apply(t.Context(), bulk))(t)
+	testkit.Must(r.Apply(t.Context(), bulk))(t)
 	var waiting sync.WaitGroup
 	for i := range readers {
 		waiting.Go(func() {
@@ -29,12 +31,12 @@ func TestWaitingReadersAreWoken(t *testing.T) {
 			}
 		})
 	}
-	eventually(t, "all to wait", func() bool { return r.broker.Stats().WaitingReaders == readers })
+	testkit.Eventually(t, "all to wait", func() bool { return r.broker.Stats().WaitingReaders == readers })
 	for i := range readers / 2 {
 		r.publish("a", fmt.Sprintf(`{"x":%d}`, i))
 	}
 	waiting.Wait()
-	equal(t, r.broker.Stats().WaitingReaders, 0)
+	testkit.Equal(t, r.broker.Stats().WaitingReaders, 0)
 }
 
 func TestWaitEnds(t *testing.T) {
@@ -53,8 +55,8 @@ func TestWaitEnds(t *testing.T) {
 		r.subscribe("all", "FROM #")
 		ended := make(chan error)
 		go func() { ended <- errorOf(c.reader.Read(t.Context(), ReadRequest{Channel: "all", Wait: time.Minute})) }()
-		eventually(t, "the reader to wait", func() bool { return r.broker.Stats().WaitingReaders == 1 })
-		check(t, c.end())
+		testkit.Eventually(t, "the reader to wait", func() bool { return r.broker.Stats().WaitingReaders == 1 })
+		testkit.Check(t, c.end())
 		refused(t, <-ended, c.reason)
 	}
 }
@@ -65,16 +67,16 @@ func TestDigestClosesOnAQuietStream(t *testing.T) {
 	r.subscribe("digest", "TOP 2 BY x EVERY 200ms")
 	r.publish("a", `{"x":1}`, `{"x":3}`, `{"x":2}`)
 	r.restart()
-	page := must(r.Read(t.Context(), ReadRequest{Channel: "digest", Wait: time.Minute}))(t)
-	equal(t, brief(page.Notifications), "digest:2 digest:3")
-	equal(t, page.Notifications[0].Time, page.Notifications[0].Event.Time.Truncate(200*time.Millisecond).Add(200*time.Millisecond))
+	page := testkit.Must(r.Read(t.Context(), ReadRequest{Channel: "digest", Wait: time.Minute}))(t)
+	testkit.Equal(t, brief(page.Notifications), "digest:2 digest:3")
+	testkit.Equal(t, page.Notifications[0].Time, page.Notifications[0].Event.Time.Truncate(200*time.Millisecond).Add(200*time.Millisecond))
 
 	// With nothing left to deliver, the log stands still.
-	check(t, r.broker.Sync(t.Context()))
+	testkit.Check(t, r.broker.Sync(t.Context()))
 	before := r.broker.ledger.View().Position
-	idle := must(r.Read(t.Context(), ReadRequest{Channel: "digest", After: page.Cursor, Wait: 500 * time.Millisecond}))(t)
-	equal(t, idle, FeedPage{Cursor: page.Cursor})
-	equal(t, r.broker.ledger.View().Position, before)
+	idle := testkit.Must(r.Read(t.Context(), ReadRequest{Channel: "digest", After: page.Cursor, Wait: 500 * time.Millisecond}))(t)
+	testkit.Equal(t, idle, FeedPage{Cursor: page.Cursor})
+	testkit.Equal(t, r.broker.ledger.View().Position, before)
 }
 
 func TestCursors(t *testing.T) {
@@ -83,12 +85,12 @@ func TestCursors(t *testing.T) {
 	r.put(SubscriptionSpec{ID: "b", Query: "FROM #", Channel: "c"})
 	r.put(SubscriptionSpec{ID: "a", Query: "x ~= 1 +- 10", Channel: "c"})
 	r.publish("t", `{"x":1}`)
-	end := must(r.End("c"))(t)
+	end := testkit.Must(r.End("c"))(t)
 	r.publish("t", `{"x":2}`)
 	all := r.read("c", "").Notifications
-	equal(t, brief(all), "a:1 b:1 b:2 a:2")
-	equal(t, brief(r.read("c", all[2].ID).Notifications), "a:2")
-	equal(t, brief(r.read("c", end).Notifications), "b:2 a:2")
+	testkit.Equal(t, brief(all), "a:1 b:1 b:2 a:2")
+	testkit.Equal(t, brief(r.read("c", all[2].ID).Notifications), "a:2")
+	testkit.Equal(t, brief(r.read("c", end).Notifications), "b:2 a:2")
 	epoch, _, _ := strings.Cut(end, "-")
 	for _, cursor := range []string{"x", "1-2-3", "1-2-3-4-5", epoch + "-999-1-1"} {
 		refused(t, errorOf(r.Read(t.Context(), ReadRequest{Channel: "c", After: cursor})), ErrInvalid)
@@ -106,20 +108,20 @@ func TestCursorsAreAChannelsOwn(t *testing.T) {
 	refused(t, errorOf(r.Read(ctx, ReadRequest{Channel: "b", After: ofA})), ErrInvalid)
 	refused(t, errorOf(r.Read(ctx, ReadRequest{Channel: "a", After: ofB})), ErrInvalid)
 	var backup bytes.Buffer
-	check(t, r.Backup(ctx, &backup))
+	testkit.Check(t, r.Backup(ctx, &backup))
 
-	check(t, r.DeleteChannel(ctx, "b"))
+	testkit.Check(t, r.DeleteChannel(ctx, "b"))
 	r.subscribe("b", "FROM #")
 	r.publish("t", "{}")
 	again := r.read("b", ofB)
-	equal(t, fmt.Sprint(brief(again.Notifications), again.Gap), "b:3false")
+	testkit.Equal(t, fmt.Sprint(brief(again.Notifications), again.Gap), "b:3false")
 
 	config := Config{Storage: Storage{Dir: t.TempDir()}}
-	check(t, Restore(ctx, config, &backup))
+	testkit.Check(t, Restore(ctx, config, &backup))
 	restored := newRig(t, config)
 	refused(t, errorOf(restored.Read(ctx, ReadRequest{Channel: "b", After: ofA})), ErrInvalid)
 	page := restored.read("b", again.Cursor)
-	equal(t, fmt.Sprint(brief(page.Notifications), page.Gap), "b:1 b:2true")
+	testkit.Equal(t, fmt.Sprint(brief(page.Notifications), page.Gap), "b:1 b:2true")
 }
 
 func TestCursorPastRetentionIsToldOfTheGap(t *testing.T) {
@@ -131,22 +133,22 @@ func TestCursorPastRetentionIsToldOfTheGap(t *testing.T) {
 	for range 5 {
 		r.publish("a", "{}")
 	}
-	eventually(t, "trimming", func() bool { return r.read("busy", "").Notifications == nil && r.broker.Stats().TrimmedSeq == 5 })
+	testkit.Eventually(t, "trimming", func() bool { return r.read("busy", "").Notifications == nil && r.broker.Stats().TrimmedSeq == 5 })
 	refused(t, errorOf(r.Event(t.Context(), 5)), ErrGone)
-	equal(t, must(r.Events(t.Context(), EventsRequest{After: 2}))(t), EventsPage{Next: 5, Gap: true})
+	testkit.Equal(t, testkit.Must(r.Events(t.Context(), EventsRequest{After: 2}))(t), EventsPage{Next: 5, Gap: true})
 	r.config.RetentionAge = 0
 	r.restart()
 	r.publish("a", "{}")
 	page := r.read("busy", busy)
-	equal(t, fmt.Sprint(brief(page.Notifications), page.Gap), "busy:6true")
-	equal(t, []bool{r.read("busy", page.Cursor).Gap, r.read("busy", "").Gap, r.read("idle", idle).Gap}, []bool{false, false, false})
+	testkit.Equal(t, fmt.Sprint(brief(page.Notifications), page.Gap), "busy:6true")
+	testkit.Equal(t, []bool{r.read("busy", page.Cursor).Gap, r.read("busy", "").Gap, r.read("idle", idle).Gap}, []bool{false, false, false})
 
 	// A new index cannot know who had notifications in what is gone.
 	r.close()
-	check(t, os.RemoveAll(filepath.Join(r.config.Storage.Dir, FeedFolder)))
+	testkit.Check(t, os.RemoveAll(filepath.Join(r.config.Storage.Dir, FeedFolder)))
 	r.open()
-	equal(t, r.read("busy", busy), page)
-	equal(t, r.read("idle", idle).Gap, true)
+	testkit.Equal(t, r.read("busy", busy), page)
+	testkit.Equal(t, r.read("idle", idle).Gap, true)
 }
 
 func TestDamagedIndexIsBuiltAgain(t *testing.T) {
@@ -156,11 +158,11 @@ func TestDamagedIndexIsBuiltAgain(t *testing.T) {
 	r.publish("a", "{}", "{}")
 	before := r.read("all", "")
 	r.close()
-	for _, path := range must(filepath.Glob(filepath.Join(r.config.Storage.Dir, FeedFolder, "*.sst")))(t) {
-		check(t, os.Truncate(path, 10))
+	for _, path := range testkit.Must(filepath.Glob(filepath.Join(r.config.Storage.Dir, FeedFolder, "*.sst")))(t) {
+		testkit.Check(t, os.Truncate(path, 10))
 	}
 	r.open()
-	equal(t, r.read("all", ""), before)
+	testkit.Equal(t, r.read("all", ""), before)
 }
 
 func TestRestoreBeginsAnEpoch(t *testing.T) {
@@ -171,11 +173,11 @@ func TestRestoreBeginsAnEpoch(t *testing.T) {
 		r.publish("filler", `{"x":"`+strings.Repeat("x", 4000)+`"}`)
 	}
 	r.publish("a", `{"x":5}`)
-	check(t, r.broker.Snapshot(t.Context()))
+	testkit.Check(t, r.broker.Snapshot(t.Context()))
 	seq := r.publish("a", `{"x":7}`)
 	kept := r.read("best", "")
 	var backup bytes.Buffer
-	check(t, r.Backup(t.Context(), &backup))
+	testkit.Check(t, r.Backup(t.Context(), &backup))
 	r.publish("a", `{"x":8}`, `{"x":9}`)
 	lost := r.read("best", "").Cursor
 
@@ -188,14 +190,14 @@ func TestRestoreBeginsAnEpoch(t *testing.T) {
 	}
 
 	config := Config{Storage: Storage{Dir: t.TempDir()}}
-	check(t, Restore(t.Context(), config, &backup))
+	testkit.Check(t, Restore(t.Context(), config, &backup))
 	restored := newRig(t, config)
-	equal(t, restored.read("best", ""), kept)
-	equal(t, must(restored.Event(t.Context(), seq))(t), must(r.Event(t.Context(), seq))(t))
+	testkit.Equal(t, restored.read("best", ""), kept)
+	testkit.Equal(t, testkit.Must(restored.Event(t.Context(), seq))(t), testkit.Must(r.Event(t.Context(), seq))(t))
 	restored.publish("a", `{"x":6}`, `{"x":10}`)
 	for cursor, gap := range map[string]bool{kept.Cursor: false, lost: true} {
 		page := restored.read("best", cursor)
-		equal(t, fmt.Sprint(brief(page.Notifications), page.Gap), fmt.Sprintf("best:%d%v", seq+2, gap))
+		testkit.Equal(t, fmt.Sprint(brief(page.Notifications), page.Gap), fmt.Sprintf("best:%d%v", seq+2, gap))
 		if page.Cursor[:6] == lost[:6] {
 			t.Errorf("%s has the epoch of %s", page.Cursor, lost)
 		}

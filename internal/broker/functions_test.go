@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/hark/hark/internal/testkit"
 )
 
 // A gate is a function whose calls wait until it opens.
@@ -30,14 +32,14 @@ func TestHangingFunctionHoldsUpOnlyItsOwn(t *testing.T) {
 	t.Parallel()
 	g := &gate{opened: make(chan struct{})}
 	r := newRig(t, Config{NATSFunction: callee(g.call).open, RetentionBytes: 64 << 10, UpkeepInterval: 10 * time.Millisecond, Patience: 100 * time.Millisecond})
-	must(r.PutFunction(t.Context(), "slow(x) = nats('slow') TIMEOUT 1h"))(t)
+	testkit.Must(r.PutFunction(t.Context(), "slow(x) = nats('slow') TIMEOUT 1h"))(t)
 	r.subscribe("calling", "FROM a WHERE slow(x)")
 	r.subscribe("plain", "FROM a")
 	for i := range 3 {
 		r.publish("a", fmt.Sprintf(`{"x":%d}`, i))
 	}
-	eventually(t, "the calls to overlap", func() bool { return g.waiting.Load() == 3 })
-	equal(t, brief(must(r.Read(t.Context(), ReadRequest{Channel: "plain", Settle: time.Minute}))(t).Notifications), "plain:1 plain:2 plain:3")
+	testkit.Eventually(t, "the calls to overlap", func() bool { return g.waiting.Load() == 3 })
+	testkit.Equal(t, brief(testkit.Must(r.Read(t.Context(), ReadRequest{Channel: "plain", Settle: time.Minute}))(t).Notifications), "plain:1 plain:2 plain:3")
 
 	// The log cannot be trimmed past the calls, so in the end it is full.
 	filler := eventsOn("b", `{"x":"`+strings.Repeat("x", 8000)+`"}`)
@@ -49,8 +51,8 @@ func TestHangingFunctionHoldsUpOnlyItsOwn(t *testing.T) {
 	r.config.Patience = time.Minute
 	r.restart()
 	close(g.opened)
-	equal(t, brief(r.read("calling", "").Notifications), "calling:1 calling:2 calling:3")
-	must(r.Publish(t.Context(), filler, PublishOptions{}))(t)
+	testkit.Equal(t, brief(r.read("calling", "").Notifications), "calling:1 calling:2 calling:3")
+	testkit.Must(r.Publish(t.Context(), filler, PublishOptions{}))(t)
 }
 
 func TestRulesOfFunctions(t *testing.T) {
@@ -58,7 +60,7 @@ func TestRulesOfFunctions(t *testing.T) {
 	r, ctx := newRig(t, Config{NATSFunction: steady.open}), t.Context()
 	refused(t, errorOf(r.PutFunction(ctx, "f(x) = exec('cat')")), ErrForbidden)
 	refused(t, errorOf(r.PutFunction(ctx, "f(x) = http('nowhere')")), ErrInvalid)
-	must(r.PutFunction(ctx, "f(x) = nats('f')"))(t)
+	testkit.Must(r.PutFunction(ctx, "f(x) = nats('f')"))(t)
 	r.subscribe("plain", "x")
 	refused(t, errorOf(r.PutSubscription(ctx, SubscriptionSpec{ID: "plain", Query: "f(x)"})), ErrConflict)
 	refused(t, errorOf(r.PutSubscription(ctx, SubscriptionSpec{ID: "s", Query: "f(x)", Channel: "unmade"})), ErrConflict)
@@ -69,7 +71,7 @@ func TestRulesOfFunctions(t *testing.T) {
 	refused(t, errorOf(r.PutFunction(ctx, "f(x, y) = nats('f')")), ErrConflict)
 	refused(t, errorOf(r.PutFunction(ctx, "abs(x) = nats('f')")), ErrConflict)
 	subscriber, _ := r.token(Grant{Role: Subscriber})
-	equal(t, must(subscriber.Function("f"))(t), Function{Name: "f", Arguments: 1})
+	testkit.Equal(t, testkit.Must(subscriber.Function("f"))(t), Function{Name: "f", Arguments: 1})
 }
 
 func TestProgramsRunOnlyWhileConfigured(t *testing.T) {
@@ -80,13 +82,13 @@ func TestProgramsRunOnlyWhileConfigured(t *testing.T) {
 	r := newRig(t, Config{Functions: []string{`yes(x) = exec('sh', '-c', 'while read line; do echo "{\"result\":true}"; done')`}})
 	r.subscribe("s", "yes(x)")
 	r.publish("a", `{"x":1}`)
-	equal(t, brief(r.read("s", "").Notifications), "s:1")
+	testkit.Equal(t, brief(r.read("s", "").Notifications), "s:1")
 	refused(t, errorOf(r.PutFunction(t.Context(), "yes(x) = http('http://127.0.0.1/')")), ErrConflict)
 	r.config.Functions = nil
 	r.restart()
 	r.publish("a", `{"x":2}`)
-	equal(t, brief(r.read("s", "").Notifications), "s:1")
-	check(t, r.DeleteSubscription(t.Context(), "s"))
+	testkit.Equal(t, brief(r.read("s", "").Notifications), "s:1")
+	testkit.Check(t, r.DeleteSubscription(t.Context(), "s"))
 	r.restart()
 	refused(t, errorOf(r.Function("yes")), ErrNotFound)
 }

@@ -7,12 +7,11 @@ import (
 	"log/slog"
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/google/go-cmp/cmp"
 	"github.com/nats-io/nats-server/v2/server"
 
 	"github.com/hark/hark/internal/costly/function"
+	"github.com/hark/hark/internal/testkit"
 	"github.com/hark/hark/internal/testkit/natstest"
 )
 
@@ -38,7 +37,7 @@ func newRig(t testing.TB, config Config) *rig {
 
 func (r *rig) open() {
 	r.t.Helper()
-	r.Session = must(Open(r.t.Context(), r.config))(r.t).Trusted(DefaultOwner)
+	r.Session = testkit.Must(Open(r.t.Context(), r.config))(r.t).Trusted(DefaultOwner)
 }
 
 func (r *rig) close() {
@@ -46,7 +45,7 @@ func (r *rig) close() {
 	if err := r.broker.Err(); err != nil && !errors.Is(err, ErrUnavailable) {
 		r.t.Errorf("the broker failed: %v", err)
 	}
-	check(r.t, r.broker.Close())
+	testkit.Check(r.t, r.broker.Close())
 }
 
 func (r *rig) restart() {
@@ -62,7 +61,7 @@ func (r *rig) subscribe(id, query string) {
 
 func (r *rig) put(spec SubscriptionSpec) {
 	r.t.Helper()
-	must(r.PutSubscription(r.t.Context(), spec))(r.t)
+	testkit.Must(r.PutSubscription(r.t.Context(), spec))(r.t)
 }
 
 func eventsOn(topic string, data ...string) (events []Event) {
@@ -74,14 +73,14 @@ func eventsOn(topic string, data ...string) (events []Event) {
 
 func (r *rig) publish(topic string, data ...string) uint64 {
 	r.t.Helper()
-	return must(r.Publish(r.t.Context(), eventsOn(topic, data...), PublishOptions{}))(r.t).LastSeq
+	return testkit.Must(r.Publish(r.t.Context(), eventsOn(topic, data...), PublishOptions{}))(r.t).LastSeq
 }
 
 // read returns a page once all is matched.
 func (r *rig) read(channel, after string) FeedPage {
 	r.t.Helper()
-	check(r.t, r.broker.Sync(r.t.Context()))
-	return must(r.Read(r.t.Context(), ReadRequest{Channel: channel, After: after, Limit: MaxLimit}))(r.t)
+	testkit.Check(r.t, r.broker.Sync(r.t.Context()))
+	return testkit.Must(r.Read(r.t.Context(), ReadRequest{Channel: channel, After: after, Limit: MaxLimit}))(r.t)
 }
 
 // token makes an admin's token if need be, and returns the session of another.
@@ -89,11 +88,11 @@ func (r *rig) token(grant Grant) (*Session, Token) {
 	r.t.Helper()
 	if !r.broker.HasTokens() {
 		_, _, err := r.CreateToken(r.t.Context(), TokenSpec{Grant: Grant{Role: Admin}})
-		check(r.t, err)
+		testkit.Check(r.t, err)
 	}
 	token, secret, err := r.CreateToken(r.t.Context(), TokenSpec{Grant: grant})
-	check(r.t, err)
-	return must(r.broker.Authenticate(secret))(r.t), token
+	testkit.Check(r.t, err)
+	return testkit.Must(r.broker.Authenticate(secret))(r.t), token
 }
 
 // brief spells notifications as subscription:seq.
@@ -105,21 +104,6 @@ func brief(notifications []Notification) string {
 	return strings.Join(parts, " ")
 }
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func must[T any](value T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		check(t, err)
-		return value
-	}
-}
-
 func errorOf[T any](_ T, err error) error { return err }
 
 func refused(t testing.TB, err, reason error) {
@@ -129,23 +113,7 @@ func refused(t testing.TB, err, reason error) {
 	}
 }
 
-func equal[T any](t testing.TB, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Fatalf("(-want +got):\n%s", diff)
-	}
-}
-
 // eventually waits for work in the background that nothing announces.
-func eventually(t testing.TB, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); !holds(); time.Sleep(2 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("waited in vain for %s", what)
-		}
-	}
-}
-
 // A callee is a function's transport.
 type callee func(ctx context.Context, request string) (result any, err error)
 

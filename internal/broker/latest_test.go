@@ -8,6 +8,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/hark/hark/internal/testkit"
 )
 
 // Latest and Busiest agree with a reading of whole feeds, over bursts and long silences.
@@ -20,7 +22,7 @@ func TestLatestAndBusiestAgreeWithTheFeeds(t *testing.T) {
 		r.put(SubscriptionSpec{ID: fmt.Sprintf("member%02d", i), Query: "x >= 8", Channel: "crowd"})
 	}
 	// Another owner's namesake must not be counted.
-	must(r.broker.Trusted("other").PutSubscription(t.Context(), SubscriptionSpec{ID: "never", Query: "x >= 0"}))(t)
+	testkit.Must(r.broker.Trusted("other").PutSubscription(t.Context(), SubscriptionSpec{ID: "never", Query: "x >= 0"}))(t)
 	narrow, _ := r.token(Grant{Role: Subscriber, Topics: []string{"a"}})
 	random := rand.New(rand.NewPCG(1, 2))
 	for round := range 24 {
@@ -30,37 +32,37 @@ func TestLatestAndBusiestAgreeWithTheFeeds(t *testing.T) {
 		}
 		r.publish([]string{"a", "b"}[random.IntN(2)], burst...)
 	}
-	check(t, r.broker.Sync(t.Context()))
+	testkit.Check(t, r.broker.Sync(t.Context()))
 
 	for _, session := range []*Session{r.Session, narrow} {
 		counts := make(map[string]uint64)
 		for _, channel := range []string{"all", "most", "rare", "never", "best", "crowd"} {
-			whole := must(session.Read(t.Context(), ReadRequest{Channel: channel, Limit: MaxLimit}))(t).Notifications
+			whole := testkit.Must(session.Read(t.Context(), ReadRequest{Channel: channel, Limit: MaxLimit}))(t).Notifications
 			for _, n := range whole {
 				counts[n.Subscription]++
 			}
 			for _, limit := range []int{1, 5, 13, 100, MaxLimit} {
-				page := must(session.Latest(t.Context(), channel, limit))(t)
-				equal(t, brief(page.Notifications), brief(whole[max(0, len(whole)-limit):]))
-				equal(t, brief(must(session.Read(t.Context(), ReadRequest{Channel: channel, After: page.Cursor}))(t).Notifications), "")
+				page := testkit.Must(session.Latest(t.Context(), channel, limit))(t)
+				testkit.Equal(t, brief(page.Notifications), brief(whole[max(0, len(whole)-limit):]))
+				testkit.Equal(t, brief(testkit.Must(session.Read(t.Context(), ReadRequest{Channel: channel, After: page.Cursor}))(t).Notifications), "")
 			}
 		}
-		busiest := must(session.Busiest(t.Context(), 0))(t).Subscriptions
+		busiest := testkit.Must(session.Busiest(t.Context(), 0))(t).Subscriptions
 		got := make(map[string]uint64)
 		for _, busy := range busiest {
 			got[busy.ID] = busy.Notifications
 		}
-		equal(t, got, counts)
-		equal(t, len(got), 16)
-		for i, busy := range must(session.Busiest(t.Context(), 6))(t).Subscriptions {
-			equal(t, busy.ID, busiest[i].ID)
+		testkit.Equal(t, got, counts)
+		testkit.Equal(t, len(got), 16)
+		for i, busy := range testkit.Must(session.Busiest(t.Context(), 6))(t).Subscriptions {
+			testkit.Equal(t, busy.ID, busiest[i].ID)
 		}
-		equal(t, slices.IsSortedFunc(busiest, func(a, b Busy) int { return int(b.Notifications) - int(a.Notifications) }), true)
+		testkit.Equal(t, slices.IsSortedFunc(busiest, func(a, b Busy) int { return int(b.Notifications) - int(a.Notifications) }), true)
 	}
 
-	cursor := must(r.Latest(t.Context(), "rare", 1))(t).Cursor
+	cursor := testkit.Must(r.Latest(t.Context(), "rare", 1))(t).Cursor
 	seq := r.publish("a", `{"x": 9}`)
-	equal(t, brief(r.read("rare", cursor).Notifications), fmt.Sprint("rare:", seq))
+	testkit.Equal(t, brief(r.read("rare", cursor).Notifications), fmt.Sprint("rare:", seq))
 }
 
 func TestBusiestStopsAtItsBound(t *testing.T) {
@@ -72,10 +74,10 @@ func TestBusiestStopsAtItsBound(t *testing.T) {
 	const batches = busiestNotes/(subscriptions*batch) + 2
 	for range batches {
 		r.publish("a", slices.Repeat([]string{`{"x": 1}`}, batch)...)
-		check(t, r.broker.Sync(t.Context()))
+		testkit.Check(t, r.broker.Sync(t.Context()))
 	}
-	busiest := must(r.Busiest(t.Context(), 3))(t)
-	equal(t, len(busiest.Subscriptions), 3)
+	busiest := testkit.Must(r.Busiest(t.Context(), 3))(t)
+	testkit.Equal(t, len(busiest.Subscriptions), 3)
 	if count := busiest.Subscriptions[0].Notifications; count < busiestNotes/subscriptions || count >= batches*batch || busiest.Until.Sub(busiest.Since) >= busiestAge {
 		t.Fatalf("it counted %d since %v", count, busiest.Since)
 	}
@@ -89,13 +91,13 @@ func TestLatencyIncludesASlowFunction(t *testing.T) {
 	}))
 	t.Cleanup(slow.Close)
 	r := newRig(t, Config{})
-	equal(t, must(r.Latency(t.Context()))(t), Latency{})
-	must(r.PutFunction(t.Context(), "slow(x) = http('"+slow.URL+"')"))(t)
+	testkit.Equal(t, testkit.Must(r.Latency(t.Context()))(t), Latency{})
+	testkit.Must(r.PutFunction(t.Context(), "slow(x) = http('"+slow.URL+"')"))(t)
 	r.subscribe("calling", "slow(x)")
 	start := time.Now().Add(-time.Second)
 	r.publish("a", `{"x": 1}`, `{"x": 2}`)
-	check(t, r.broker.Sync(t.Context()))
-	if l := must(r.broker.latencySince(t.Context(), start))(t); l.Notifications != 2 || l.Median < delay || l.Slow < l.Median || l.Slow > time.Since(start) {
+	testkit.Check(t, r.broker.Sync(t.Context()))
+	if l := testkit.Must(r.broker.latencySince(t.Context(), start))(t); l.Notifications != 2 || l.Median < delay || l.Slow < l.Median || l.Slow > time.Since(start) {
 		t.Fatalf("got %+v", l)
 	}
 }
@@ -107,10 +109,10 @@ func BenchmarkBusiest(b *testing.B) {
 	for i := range busiestNotes {
 		bulk.Subscriptions = append(bulk.Subscriptions, SubscriptionSpec{ID: fmt.Sprint("s", i), Query: "x = 1"})
 	}
-	must(r.Apply(b.Context(), bulk))(b)
+	testkit.Must(r.Apply(b.Context(), bulk))(b)
 	r.publish("a", `{"x": 1}`)
-	check(b, r.broker.Sync(b.Context()))
+	testkit.Check(b, r.broker.Sync(b.Context()))
 	for b.Loop() {
-		must(r.Busiest(b.Context(), 8))(b)
+		testkit.Must(r.Busiest(b.Context(), 8))(b)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/hark/hark/internal/costly/function"
 	"github.com/hark/hark/internal/engine"
 	"github.com/hark/hark/internal/eval"
+	"github.com/hark/hark/internal/testkit"
 )
 
 // A model is one plain engine that reads the whole log, and is never restarted.
@@ -27,23 +28,23 @@ type model struct {
 }
 
 func newModel(t testing.TB, f callee) *model {
-	e := must(engine.New(engine.Config{MinDegree: eval.DefaultMinDegree}))(t)
-	check(t, e.SetFunction("f", function.Definition{Arguments: 1, Transport: f}))
-	t.Cleanup(func() { check(t, e.Close()) })
+	e := testkit.Must(engine.New(engine.Config{MinDegree: eval.DefaultMinDegree}))(t)
+	testkit.Check(t, e.SetFunction("f", function.Definition{Arguments: 1, Transport: f}))
+	t.Cleanup(func() { testkit.Check(t, e.Close()) })
 	return &model{t: t, engine: e, subscriptions: make(map[string]Subscription), feeds: make(map[string][]string)}
 }
 
 // follow reads the log up to a step.
 func (m *model) follow(b *Broker, last uint64) {
-	reader := must(b.ledger.ReadAfter(m.step))(m.t)
+	reader := testkit.Must(b.ledger.ReadAfter(m.step))(m.t)
 	for ; m.step < last; m.step++ {
-		switch step := must(reader.Next(m.t.Context()))(m.t); step.Kind {
+		switch step := testkit.Must(reader.Next(m.t.Context()))(m.t); step.Kind {
 		case ledger.Clock:
 			m.advance(step.Time)
 		case ledger.Change:
-			m.change(must(catalog.DecodeChange(step.Data))(m.t))
+			m.change(testkit.Must(catalog.DecodeChange(step.Data))(m.t))
 		case ledger.Event:
-			m.deliver(must(m.engine.Publish(m.t.Context(), step.Event, nil))(m.t), step.Time, &step.Event)
+			m.deliver(testkit.Must(m.engine.Publish(m.t.Context(), step.Event, nil))(m.t), step.Time, &step.Event)
 			fallthrough
 		default:
 			m.events = append(m.events, string(step.Data))
@@ -80,18 +81,18 @@ func (m *model) change(c catalog.Change) {
 		}
 		if sub := c.After; sub != nil {
 			if m.subscriptions[sub.ID] = *sub; sub.IsPattern {
-				check(m.t, m.engine.SubscribePattern(sub.ID, []byte(sub.Query)))
+				testkit.Check(m.t, m.engine.SubscribePattern(sub.ID, []byte(sub.Query)))
 			} else {
-				check(m.t, m.engine.Subscribe(sub.ID, sub.Query))
+				testkit.Check(m.t, m.engine.Subscribe(sub.ID, sub.Query))
 			}
-			must(m.engine.SetPaused(sub.ID, sub.Paused))(m.t)
+			testkit.Must(m.engine.SetPaused(sub.ID, sub.Paused))(m.t)
 		}
 	case catalog.DeleteChannel:
 		delete(m.feeds, c.Channel.ID)
 	case catalog.PutTerm:
-		check(m.t, m.engine.SetTerm(c.Term.Name, c.Term.Shape))
+		testkit.Check(m.t, m.engine.SetTerm(c.Term.Name, c.Term.Shape))
 	case catalog.SetMinDegree:
-		check(m.t, m.engine.SetMinDegree(c.MinDegree))
+		testkit.Check(m.t, m.engine.SetMinDegree(c.MinDegree))
 	}
 }
 

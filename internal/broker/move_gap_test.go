@@ -3,6 +3,8 @@ package broker
 import (
 	"fmt"
 	"testing"
+
+	"github.com/hark/hark/internal/testkit"
 )
 
 func TestMoveTellsOfGapsOnlyWhereOutputWasTrimmed(t *testing.T) {
@@ -12,19 +14,19 @@ func TestMoveTellsOfGapsOnlyWhereOutputWasTrimmed(t *testing.T) {
 	for i := range 8 {
 		id := fmt.Sprint("s", i)
 		r.subscribe(id, "FROM a")
-		cursors[id], trimmed[id] = must(r.End(id))(t), r.broker.PartitionOf(must(r.Channel(id))(t).Feed) == 0
+		cursors[id], trimmed[id] = testkit.Must(r.End(id))(t), r.broker.PartitionOf(testkit.Must(r.Channel(id))(t).Feed) == 0
 	}
 	r.publish("a", `{}`)
-	check(t, r.broker.Sync(t.Context()))
+	testkit.Check(t, r.broker.Sync(t.Context()))
 	read := make(map[string]string)
 	for id := range cursors {
-		read[id] = must(r.End(id))(t)
+		read[id] = testkit.Must(r.End(id))(t)
 	}
-	check(t, r.broker.Snapshot(t.Context()))
+	testkit.Check(t, r.broker.Snapshot(t.Context()))
 	first := r.broker.partitions[0].Stream.Last() + 1
 	r.publish("a", `{}`)
-	check(t, r.broker.Sync(t.Context()))
-	check(t, r.broker.feeds.Trim(t.Context(), 0, first))
+	testkit.Check(t, r.broker.Sync(t.Context()))
+	testkit.Check(t, r.broker.feeds.Trim(t.Context(), 0, first))
 	for _, partitions := range []int{1, 3} {
 		r.move(partitions, 0)
 		for id, cursor := range cursors {
@@ -33,9 +35,9 @@ func TestMoveTellsOfGapsOnlyWhereOutputWasTrimmed(t *testing.T) {
 				want = id + ":2 true"
 			}
 			page := r.read(id, cursor)
-			equal(t, fmt.Sprint(brief(page.Notifications), " ", page.Gap), want)
+			testkit.Equal(t, fmt.Sprint(brief(page.Notifications), " ", page.Gap), want)
 			page = r.read(id, read[id])
-			equal(t, fmt.Sprint(brief(page.Notifications), " ", page.Gap), id+":2 false")
+			testkit.Equal(t, fmt.Sprint(brief(page.Notifications), " ", page.Gap), id+":2 false")
 		}
 	}
 }

@@ -10,13 +10,14 @@ import (
 	"time"
 
 	"github.com/hark/hark/internal/broker/rearrange"
+	"github.com/hark/hark/internal/testkit"
 )
 
 func (r *rig) stopAndBackUp() *bytes.Buffer {
 	r.t.Helper()
 	r.close()
 	var backup bytes.Buffer
-	check(r.t, BackupStopped(r.t.Context(), r.config, &backup))
+	testkit.Check(r.t, BackupStopped(r.t.Context(), r.config, &backup))
 	return &backup
 }
 
@@ -25,7 +26,7 @@ func (r *rig) move(partitions, callPartitions int) {
 	r.t.Helper()
 	backup := r.stopAndBackUp()
 	r.config.Storage.Dir, r.config.Partitions, r.config.CallPartitions = r.t.TempDir(), partitions, callPartitions
-	check(r.t, Restore(r.t.Context(), r.config, backup))
+	testkit.Check(r.t, Restore(r.t.Context(), r.config, backup))
 	r.open()
 }
 
@@ -37,7 +38,7 @@ func TestFeedsEqualOneEngineAcrossMoves(t *testing.T) {
 	for i, layout := range [][2]int{{6, 3}, {1, 0}, {3, 2}, {5, 1}, {0, 4}} {
 		for round := range 6 {
 			if s.round(); round == i {
-				check(t, r.broker.Snapshot(t.Context()))
+				testkit.Check(t, r.broker.Snapshot(t.Context()))
 			}
 		}
 		// Unless the call partitions change, it does not matter how far any is.
@@ -48,14 +49,14 @@ func TestFeedsEqualOneEngineAcrossMoves(t *testing.T) {
 	}
 	s.round()
 	s.finish()
-	equal(t, r.broker.Partitions(), 5+4)
+	testkit.Equal(t, r.broker.Partitions(), 5+4)
 
 	before := s.readers
 	s.readers = make(map[string]*feedReader)
 	s.compare()
 	for channel, reader := range s.readers {
 		if ids := before[channel].ids; len(ids) > 0 {
-			equal(t, reader.ids[:len(ids)], ids)
+			testkit.Equal(t, reader.ids[:len(ids)], ids)
 		}
 	}
 }
@@ -65,27 +66,27 @@ func TestMoveKeepsAnswersAndKeys(t *testing.T) {
 	var calls atomic.Int64
 	f := callee(func(context.Context, string) (any, error) { calls.Add(1); return 7, nil })
 	r := newRig(t, Config{CallPartitions: 3, NATSFunction: f.open})
-	must(r.Apply(t.Context(), Bulk{Functions: []string{"f(n) = nats('f')"}}))(t)
+	testkit.Must(r.Apply(t.Context(), Bulk{Functions: []string{"f(n) = nats('f')"}}))(t)
 	for i := range 6 {
 		r.subscribe(fmt.Sprint("s", i), fmt.Sprintf("WHERE f(n + %d) > 10", i))
 	}
 	publish := func() Receipt {
-		return must(r.Publish(t.Context(), eventsOn("a", `{"n":1}`), PublishOptions{IdempotencyKey: "once"}))(t)
+		return testkit.Must(r.Publish(t.Context(), eventsOn("a", `{"n":1}`), PublishOptions{IdempotencyKey: "once"}))(t)
 	}
 	seq := publish().LastSeq
 	explain := func() (all []string) {
-		check(t, r.broker.Sync(t.Context()))
+		testkit.Check(t, r.broker.Sync(t.Context()))
 		for i := range 6 {
-			verdict := must(r.Why(t.Context(), fmt.Sprint("s", i), seq))(t)
+			verdict := testkit.Must(r.Why(t.Context(), fmt.Sprint("s", i), seq))(t)
 			all = append(all, fmt.Sprintf("%s %+v", verdict.Reason, verdict.Explanation))
 		}
 		return all
 	}
 	before, called := explain(), calls.Load()
 	r.move(0, 2)
-	equal(t, explain(), before)
-	equal(t, calls.Load(), called)
-	equal(t, publish(), Receipt{Accepted: 1, LastSeq: seq, Repeated: true})
+	testkit.Equal(t, explain(), before)
+	testkit.Equal(t, calls.Load(), called)
+	testkit.Equal(t, publish(), Receipt{Accepted: 1, LastSeq: seq, Repeated: true})
 }
 
 func TestMoveCallsNothing(t *testing.T) {
@@ -99,18 +100,18 @@ func TestMoveCallsNothing(t *testing.T) {
 		return 20, ctx.Err()
 	})
 	r := newRig(t, Config{NATSFunction: f.open})
-	must(r.Apply(t.Context(), Bulk{Functions: []string{"f(n) = nats('f') TIMEOUT 1m"}}))(t)
+	testkit.Must(r.Apply(t.Context(), Bulk{Functions: []string{"f(n) = nats('f') TIMEOUT 1m"}}))(t)
 	r.subscribe("slow", "WHERE f(n) > 10")
 	r.publish("a", `{"n":1}`)
-	step, other := r.broker.ledger.View().Step, 2+3-r.broker.PartitionOf(must(r.Channel("slow"))(t).Feed)
-	check(t, r.broker.partitions[other].Step.Wait(t.Context(), step))
-	check(t, r.broker.Snapshot(t.Context()))
+	step, other := r.broker.ledger.View().Step, 2+3-r.broker.PartitionOf(testkit.Must(r.Channel("slow"))(t).Feed)
+	testkit.Check(t, r.broker.partitions[other].Step.Wait(t.Context(), step))
+	testkit.Check(t, r.broker.Snapshot(t.Context()))
 
 	backup := r.stopAndBackUp()
 	stuck.Store(false)
 	refused(t, Restore(t.Context(), Config{Storage: Storage{Dir: t.TempDir()}, CallPartitions: 1}, backup), rearrange.ErrBehind)
 	r.move(5, 0)
-	equal(t, brief(r.read("slow", "").Notifications), "slow:1")
+	testkit.Equal(t, brief(r.read("slow", "").Notifications), "slow:1")
 }
 
 func TestUnfinishedRestoreIsRefusedByEveryNode(t *testing.T) {
@@ -133,9 +134,9 @@ func TestUnfinishedRestoreIsRefusedByEveryNode(t *testing.T) {
 	says(errorOf(Open(ctx, node())), "--start-over")
 	says(Restore(ctx, node(), bytes.NewReader(backup)), "--start-over")
 
-	check(t, ClearUnfinishedRestore(ctx, first))
-	check(t, Restore(ctx, first, bytes.NewReader(backup)))
-	check(t, ClearUnfinishedRestore(ctx, first))
+	testkit.Check(t, ClearUnfinishedRestore(ctx, first))
+	testkit.Check(t, Restore(ctx, first, bytes.NewReader(backup)))
+	testkit.Check(t, ClearUnfinishedRestore(ctx, first))
 	says(Restore(ctx, node(), bytes.NewReader(backup)), "already holds")
-	equal(t, brief(newRig(t, node()).read("all", "").Notifications), "all:1")
+	testkit.Equal(t, brief(newRig(t, node()).read("all", "").Notifications), "all:1")
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/hark/hark/internal/broker/catalog"
 	"github.com/hark/hark/internal/broker/journal"
 	"github.com/hark/hark/internal/broker/output"
+	"github.com/hark/hark/internal/nudge"
 )
 
 // This file is what pushing needs of the broker. None of it checks a token.
@@ -20,7 +21,7 @@ type News struct {
 
 	broker    *Broker
 	partition int
-	ready     nudge
+	ready     nudge.Nudge
 	// next is the position to read, and last the end of this round.
 	next, last uint64
 }
@@ -46,7 +47,7 @@ func (b *Broker) News(ctx context.Context, partition int, after uint64) (*News, 
 		sawEarlier = sawEarlier || !late
 		return late
 	})
-	n := &News{broker: b, partition: partition, ready: newNudge(), next: first.Position, Missed: extent.First > 1 && !sawEarlier}
+	n := &News{broker: b, partition: partition, ready: nudge.New(), next: first.Position, Missed: extent.First > 1 && !sawEarlier}
 	switch {
 	case errors.Is(err, ErrGone):
 		return b.News(ctx, partition, after)
@@ -67,7 +68,7 @@ func (b *Broker) announce(feeds []catalog.Feed) {
 	defer b.listeners.mutex.Unlock()
 	for _, n := range b.listeners.all {
 		if len(feeds) > 0 && n.partition == b.layout.Of(feeds[0]) {
-			n.ready.send()
+			n.ready.Send()
 		}
 	}
 }

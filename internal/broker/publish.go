@@ -142,7 +142,7 @@ func (b *Broker) checkRetention() error {
 	start := b.ledger.Start()
 	kept := b.ledger.View().Bytes - start.Bytes
 	if kept > b.config.RetentionBytes/4*3 {
-		b.upkeep.needed.send()
+		b.upkeep.needed.Send()
 	}
 	if kept > b.config.RetentionBytes {
 		return refusal.New(ErrFull, "the log is at its size limit, and cannot be trimmed until its oldest events are matched")

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hark/hark/internal/broker/journal"
 	"github.com/hark/hark/internal/event"
+	"github.com/hark/hark/internal/testkit"
 )
 
 func TestNotificationIsOneLine(t *testing.T) {
@@ -17,10 +18,10 @@ func TestNotificationIsOneLine(t *testing.T) {
 	r := newRig(t, Config{})
 	r.subscribe("cheap", "FROM listings WHERE rent <= 1000 TOP 1 BY rent PER 1h")
 	r.publish("listings", `{"rent": 2000}`, "{\r\n \"rent\": 9.50e2\n}")
-	n := must(r.Read(t.Context(), ReadRequest{Channel: "cheap", Settle: time.Minute}))(t).Notifications[0]
-	equal(t, string(n.AppendJSON(nil)), fmt.Sprintf(
+	n := testkit.Must(r.Read(t.Context(), ReadRequest{Channel: "cheap", Settle: time.Minute}))(t).Notifications[0]
+	testkit.Equal(t, string(n.AppendJSON(nil)), fmt.Sprintf(
 		`{"id":%q,"subscription":"cheap","seq":2,"topic":"listings","time":%q,"degree":1,"score":950,"rank":1,"event":{ "rent": 9.50e2}}`,
-		n.ID, must(r.Event(t.Context(), 2))(t).Time.Format(time.RFC3339Nano)))
+		n.ID, testkit.Must(r.Event(t.Context(), 2))(t).Time.Format(time.RFC3339Nano)))
 }
 
 func TestBadEventStoresNone(t *testing.T) {
@@ -38,7 +39,7 @@ func TestBadEventStoresNone(t *testing.T) {
 	}
 	refused(t, errorOf(r.Publish(t.Context(), eventsOn("a.*", "{}"), PublishOptions{})), ErrInvalid)
 	refused(t, errorOf(r.Publish(t.Context(), eventsOn("a", "{}"), PublishOptions{Quiet: true})), ErrInvalid)
-	equal(t, r.publish("a", "{}"), 1)
+	testkit.Equal(t, r.publish("a", "{}"), 1)
 }
 
 func TestIdempotencyKeys(t *testing.T) {
@@ -47,15 +48,15 @@ func TestIdempotencyKeys(t *testing.T) {
 	send := func(s *Session, key string, data ...string) (Receipt, error) {
 		return s.Publish(t.Context(), eventsOn("a", data...), PublishOptions{IdempotencyKey: key})
 	}
-	equal(t, must(send(r.Session, "k", "{}", "{}"))(t), Receipt{Accepted: 2, LastSeq: 2})
-	equal(t, must(send(r.broker.Trusted("other"), "k", "{}"))(t), Receipt{Accepted: 1, LastSeq: 3})
-	for _, before := range []func(){func() {}, r.restart, func() { check(t, r.broker.Snapshot(t.Context())); r.restart() }} {
+	testkit.Equal(t, testkit.Must(send(r.Session, "k", "{}", "{}"))(t), Receipt{Accepted: 2, LastSeq: 2})
+	testkit.Equal(t, testkit.Must(send(r.broker.Trusted("other"), "k", "{}"))(t), Receipt{Accepted: 1, LastSeq: 3})
+	for _, before := range []func(){func() {}, r.restart, func() { testkit.Check(t, r.broker.Snapshot(t.Context())); r.restart() }} {
 		before()
-		equal(t, must(send(r.Session, "k", "{}", "{}"))(t), Receipt{Accepted: 2, LastSeq: 2, Repeated: true})
+		testkit.Equal(t, testkit.Must(send(r.Session, "k", "{}", "{}"))(t), Receipt{Accepted: 2, LastSeq: 2, Repeated: true})
 		refused(t, errorOf(send(r.Session, "k", "{}", `{"x":1}`)), ErrKeyReused)
 		refused(t, errorOf(send(r.Session, "third", "{}")), ErrBusy)
 	}
-	equal(t, r.publish("a", "{}"), 4)
+	testkit.Equal(t, r.publish("a", "{}"), 4)
 }
 
 func TestLargestEventsSpanMessages(t *testing.T) {
@@ -66,8 +67,8 @@ func TestLargestEventsSpanMessages(t *testing.T) {
 	r.publish("a", "{}", large, large, "{}")
 	r.restart()
 	page := r.read("all", "")
-	equal(t, brief(page.Notifications), "all:1 all:2 all:3 all:4")
-	if string(page.Notifications[2].Event.Data) != large || string(must(r.Event(t.Context(), 2))(t).Data) != large {
+	testkit.Equal(t, brief(page.Notifications), "all:1 all:2 all:3 all:4")
+	if string(page.Notifications[2].Event.Data) != large || string(testkit.Must(r.Event(t.Context(), 2))(t).Data) != large {
 		t.Error("the large event has changed")
 	}
 }
@@ -76,7 +77,7 @@ func TestLargestEventsSpanMessages(t *testing.T) {
 func rawPublish(t *testing.T, url string, message ...byte) {
 	t.Helper()
 	connection := connect(t, url)
-	must(connection.Request("hark.journal.log", message, time.Minute))(t)
+	testkit.Must(connection.Request("hark.journal.log", message, time.Minute))(t)
 }
 
 func TestUnclosedRecordDoesNotCount(t *testing.T) {
@@ -86,14 +87,14 @@ func TestUnclosedRecordDoesNotCount(t *testing.T) {
 	// A whole request of one event, as the first piece of a record. Then a closing message that names another piece.
 	request := []byte{10, 1, 0, 0, 0, 1, 1, 'a', 2, '{', '}'}
 	rawPublish(t, r.config.Storage.URL, append([]byte{journal.Format, byte(journal.FirstPiece), 9}, request...)...)
-	equal(t, r.publish("a", "{}"), 1)
+	testkit.Equal(t, r.publish("a", "{}"), 1)
 	rawPublish(t, r.config.Storage.URL, append([]byte{journal.Format, byte(journal.Closing), 9, 1, 1}, request...)...)
-	equal(t, r.publish("a", "{}"), 2)
+	testkit.Equal(t, r.publish("a", "{}"), 2)
 	rawPublish(t, r.config.Storage.URL, append([]byte{journal.Format, byte(journal.Whole), 9}, request...)...)
-	check(t, r.broker.Snapshot(t.Context()))
+	testkit.Check(t, r.broker.Snapshot(t.Context()))
 	r.restart()
-	equal(t, brief(r.read("all", "").Notifications), "all:1 all:2 all:3")
-	equal(t, len(must(r.Events(t.Context(), EventsRequest{}))(t).Events), 3)
+	testkit.Equal(t, brief(r.read("all", "").Notifications), "all:1 all:2 all:3")
+	testkit.Equal(t, len(testkit.Must(r.Events(t.Context(), EventsRequest{}))(t).Events), 3)
 }
 
 func TestNewerFormatIsRefused(t *testing.T) {
@@ -116,7 +117,7 @@ func TestFolderAndLayoutAreGuarded(t *testing.T) {
 	}
 	r.config.Partitions = 0
 	r.open()
-	equal(t, len(r.broker.Stats().Partitions), 5)
+	testkit.Equal(t, len(r.broker.Stats().Partitions), 5)
 }
 
 func TestFullDiskRefusesAndStillReads(t *testing.T) {
@@ -124,7 +125,7 @@ func TestFullDiskRefusesAndStillReads(t *testing.T) {
 	r := newRig(t, Config{})
 	r.subscribe("all", "FROM #")
 	r.publish("a", "{}")
-	check(t, r.broker.Sync(t.Context()))
+	testkit.Check(t, r.broker.Sync(t.Context()))
 	r.config.Storage.ReserveBytes = math.MaxInt64
 	r.restart()
 	_, err := r.Publish(t.Context(), eventsOn("a", "{}"), PublishOptions{})
@@ -133,10 +134,10 @@ func TestFullDiskRefusesAndStillReads(t *testing.T) {
 	}
 	refused(t, r.broker.Ready(t.Context()), ErrFull)
 	refused(t, r.DeleteSubscription(t.Context(), "all"), ErrFull)
-	equal(t, brief(r.read("all", "").Notifications), "all:1")
+	testkit.Equal(t, brief(r.read("all", "").Notifications), "all:1")
 	r.config.Storage.ReserveBytes = 0
 	r.restart()
-	equal(t, r.publish("a", "{}"), 2)
+	testkit.Equal(t, r.publish("a", "{}"), 2)
 }
 
 func secondOf[A, B any](_ A, b B) B { return b }
@@ -148,17 +149,17 @@ func TestMatcherBehindRefusesAndLosesNothing(t *testing.T) {
 	for i := range 50 {
 		bulk.Subscriptions = append(bulk.Subscriptions, SubscriptionSpec{ID: fmt.Sprint("s", i), Query: "FROM #"})
 	}
-	must(r.Apply(t.Context(), bulk))(t)
-	check(t, r.broker.Sync(t.Context()))
+	testkit.Must(r.Apply(t.Context(), bulk))(t)
+	testkit.Check(t, r.broker.Sync(t.Context()))
 	accepted := 0
-	eventually(t, "a refusal", func() bool {
+	testkit.Eventually(t, "a refusal", func() bool {
 		receipt, err := r.Publish(t.Context(), eventsOn("a", strings.Fields(strings.Repeat("{} ", 2000))...), PublishOptions{})
 		if accepted += receipt.Accepted; err != nil {
 			refused(t, err, ErrBusy)
 		}
 		return err != nil
 	})
-	check(t, r.broker.Sync(t.Context()))
+	testkit.Check(t, r.broker.Sync(t.Context()))
 	stats := r.broker.Stats()
-	equal(t, []uint64{stats.EventsAccepted, stats.LastSeq, stats.Notifications / 50, stats.RequestsBusy}, []uint64{uint64(accepted), uint64(accepted), uint64(accepted), 1})
+	testkit.Equal(t, []uint64{stats.EventsAccepted, stats.LastSeq, stats.Notifications / 50, stats.RequestsBusy}, []uint64{uint64(accepted), uint64(accepted), uint64(accepted), 1})
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hark/hark/internal/broker/ledger"
+	"github.com/hark/hark/internal/testkit"
 )
 
 func remoteEvent(seq uint64, born time.Time, x int, late bool) ledger.RemoteEvent {
@@ -17,7 +18,7 @@ func (r *rig) takeIn(events ...ledger.RemoteEvent) {
 	r.t.Helper()
 	source := ledger.Source{Site: "east"}
 	from := r.broker.ledger.View().Cursors[source].Mark
-	check(r.t, r.broker.TakeIn(r.t.Context(), ledger.Arrival{Source: source, From: from, To: ledger.Mark{Step: from.Step + 1}, Events: events}))
+	testkit.Check(r.t, r.broker.TakeIn(r.t.Context(), ledger.Arrival{Source: source, From: from, To: ledger.Mark{Step: from.Step + 1}, Events: events}))
 }
 
 func TestWhyAtALinkedSite(t *testing.T) {
@@ -32,13 +33,13 @@ func TestWhyAtALinkedSite(t *testing.T) {
 	r.takeIn(remoteEvent(1, time.Now(), -1, false), remoteEvent(2, time.Now(), 3, true))
 	expect := func(want map[string][]Reason) {
 		t.Helper()
-		check(t, r.broker.Sync(t.Context()))
+		testkit.Check(t, r.broker.Sync(t.Context()))
 		for id, reasons := range want {
 			var got []Reason
 			for seq := range uint64(len(reasons)) {
-				got = append(got, must(r.Why(t.Context(), id, seq+1))(t).Reason)
+				got = append(got, testkit.Must(r.Why(t.Context(), id, seq+1))(t).Reason)
 			}
-			equal(t, fmt.Sprint(id, got), fmt.Sprint(id, reasons))
+			testkit.Equal(t, fmt.Sprint(id, got), fmt.Sprint(id, reasons))
 		}
 	}
 	expect(map[string][]Reason{
@@ -60,11 +61,11 @@ func TestNodeWithoutSiteSettingsLeavesThoseOfTheOthers(t *testing.T) {
 		state := plain.broker.catalog()
 		return fmt.Sprint(state.LinkDelay(), state.Exports().Cover("a"))
 	}
-	equal(t, settings(), "1s true")
-	if warnings := fmt.Sprint(must(plain.Status())(t).Warnings); !strings.Contains(warnings, "in site, link-delay, link-export:") {
+	testkit.Equal(t, settings(), "1s true")
+	if warnings := fmt.Sprint(testkit.Must(plain.Status())(t).Warnings); !strings.Contains(warnings, "in site, link-delay, link-export:") {
 		t.Errorf("got %s", warnings)
 	}
 	linked.close()
 	plain.restart()
-	equal(t, settings(), "0s false")
+	testkit.Equal(t, settings(), "0s false")
 }

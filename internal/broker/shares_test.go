@@ -4,6 +4,8 @@ import (
 	"context"
 	"testing"
 	"time"
+
+	"github.com/hark/hark/internal/testkit"
 )
 
 func TestOneSubscriberLeavesDryRunsForTheOthers(t *testing.T) {
@@ -12,7 +14,7 @@ func TestOneSubscriberLeavesDryRunsForTheOthers(t *testing.T) {
 	bob, _ := r.token(Grant{Owner: "bob", Role: Subscriber})
 	request := BacktestRequest{Trial: Trial{Query: "x"}}
 	_, end, err := ann.beginDryRun(t.Context())
-	check(t, err)
+	testkit.Check(t, err)
 
 	brief, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
@@ -22,12 +24,12 @@ func TestOneSubscriberLeavesDryRunsForTheOthers(t *testing.T) {
 	for range 2 * maxDryRuns {
 		go func() { done <- errorOf(ann.Backtest(t.Context(), request)) }()
 	}
-	must(bob.Backtest(t.Context(), request))(t)
+	testkit.Must(bob.Backtest(t.Context(), request))(t)
 	end()
 	for range 2 * maxDryRuns {
-		check(t, <-done)
+		testkit.Check(t, <-done)
 	}
-	equal(t, len(r.broker.shares.owners)+len(r.broker.dryRuns), 0)
+	testkit.Equal(t, len(r.broker.shares.owners)+len(r.broker.dryRuns), 0)
 }
 
 func TestOneSubscriberLeavesWatchesForTheOthers(t *testing.T) {
@@ -35,15 +37,15 @@ func TestOneSubscriberLeavesWatchesForTheOthers(t *testing.T) {
 	ann, _ := r.token(Grant{Owner: "ann", Role: Subscriber, Quota: Quota{Cost: 10}})
 	bob, _ := r.token(Grant{Owner: "bob", Role: Subscriber})
 	plain, costly := Trial{Query: "x"}, Trial{Query: "TOP 5 BY x PER 1h"}
-	open := []*Watch{must(ann.Watch(costly))(t)}
+	open := []*Watch{testkit.Must(ann.Watch(costly))(t)}
 	refused(t, errorOf(ann.Watch(costly)), ErrQuota)
-	open = append(open, must(ann.Watch(plain))(t))
+	open = append(open, testkit.Must(ann.Watch(plain))(t))
 	refused(t, errorOf(ann.Watch(plain)), ErrBusy)
 	for _, session := range []*Session{bob, r.Session, r.Session, r.Session} {
-		open = append(open, must(session.Watch(plain))(t))
+		open = append(open, testkit.Must(session.Watch(plain))(t))
 	}
 	for _, watch := range open {
-		check(t, watch.Close())
+		testkit.Check(t, watch.Close())
 	}
-	equal(t, len(r.broker.shares.owners)+len(r.broker.watches), 0)
+	testkit.Equal(t, len(r.broker.shares.owners)+len(r.broker.watches), 0)
 }

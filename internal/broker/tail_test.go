@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"testing"
 	"time"
+
+	"github.com/hark/hark/internal/testkit"
 )
 
 func TestLiveReadersEqualOneThatComesLater(t *testing.T) {
@@ -14,13 +16,13 @@ func TestLiveReadersEqualOneThatComesLater(t *testing.T) {
 	var ids []string
 	for cursor, round := "", 0; round < 12; round++ {
 		// Waiting starts the feed's tail, which some rounds then overflow.
-		cursor = must(r.Read(t.Context(), ReadRequest{Channel: "all", After: cursor, Wait: time.Millisecond}))(t).Cursor
+		cursor = testkit.Must(r.Read(t.Context(), ReadRequest{Channel: "all", After: cursor, Wait: time.Millisecond}))(t).Cursor
 		for range 1 + random.IntN(30) {
 			r.publish("a", fmt.Sprintf(`{"x":%d}`, round), `{"x":0}`)
-			check(t, r.broker.Sync(t.Context()))
+			testkit.Check(t, r.broker.Sync(t.Context()))
 		}
 		for more := true; more; {
-			page := must(r.Read(t.Context(), ReadRequest{Channel: "all", After: cursor, Limit: 1 + random.IntN(9)}))(t)
+			page := testkit.Must(r.Read(t.Context(), ReadRequest{Channel: "all", After: cursor, Limit: 1 + random.IntN(9)}))(t)
 			for _, n := range page.Notifications {
 				ids = append(ids, n.ID)
 			}
@@ -29,9 +31,9 @@ func TestLiveReadersEqualOneThatComesLater(t *testing.T) {
 	}
 	r.restart()
 	var want []string
-	for _, n := range must(r.Read(t.Context(), ReadRequest{Channel: "all", Limit: MaxLimit}))(t).Notifications {
+	for _, n := range testkit.Must(r.Read(t.Context(), ReadRequest{Channel: "all", Limit: MaxLimit}))(t).Notifications {
 		want = append(want, n.ID)
 	}
-	equal(t, ids, want)
-	equal(t, uint64(len(ids)), r.broker.Stats().LastSeq)
+	testkit.Equal(t, ids, want)
+	testkit.Equal(t, uint64(len(ids)), r.broker.Stats().LastSeq)
 }

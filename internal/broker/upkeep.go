@@ -11,11 +11,12 @@ import (
 	"github.com/hark/hark/internal/broker/journal"
 	"github.com/hark/hark/internal/broker/ledger"
 	"github.com/hark/hark/internal/broker/table"
+	"github.com/hark/hark/internal/nudge"
 )
 
 // upkeep is the state of snapshots, trimming and expiry.
 type upkeep struct {
-	needed nudge
+	needed nudge.Nudge
 	// turn is full while snapshots are taken or trimmed, or a backup runs. It guards the rest.
 	turn chan struct{}
 	// The last round of snapshots was at this point and time, and had this size.

@@ -18,9 +18,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hark/hark/internal/broker/deliver/mail/mailtest"
-	"github.com/hark/hark/internal/broker/deliver/mqtt/mqtttest"
 	"github.com/hark/hark/internal/testkit"
+	"github.com/hark/hark/internal/testkit/mailtest"
+	"github.com/hark/hark/internal/testkit/mqtttest"
 )
 
 var churnFor = flag.Duration("churn", 3*customerInterval, "let customers come and go for this `long`; from 15m, levels are judged")

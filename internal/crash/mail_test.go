@@ -7,7 +7,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/hark/hark/internal/broker/deliver/mail/mailtest"
+	"github.com/hark/hark/internal/testkit/mailtest"
 )
 
 // Either side dies at each step of a mail, also when the relay has kept it and not yet answered.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/hark/hark/internal/broker/deliver/mqtt/mqtttest"
 	"github.com/hark/hark/internal/testkit"
+	"github.com/hark/hark/internal/testkit/mqtttest"
 )
 
 // Messages go from a device through the bridge, a subscription and a channel back, while either broker dies.

@@ -18,8 +18,8 @@ import (
 	"time"
 
 	"github.com/hark/hark"
-	"github.com/hark/hark/internal/site/lossy"
 	"github.com/hark/hark/internal/testkit"
+	"github.com/hark/hark/internal/testkit/lossy"
 )
 
 var (

@@ -18,8 +18,8 @@ import (
 	"github.com/nats-io/nats.go"
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
-	"github.com/hark/hark/internal/broker/deliver/mail/mailtest"
 	"github.com/hark/hark/internal/testkit"
+	"github.com/hark/hark/internal/testkit/mailtest"
 )
 
 // The webhook is in the middle of a rotation between these.

@@ -25,22 +25,22 @@ import (
 // that may store 64 MiB. It returns the settings that lead there.
 func guardedNATS(t *testing.T, syncs bool) map[string]string {
 	folder := t.TempDir()
-	operator, system, account, user := must(nkeys.CreateOperator())(t), must(nkeys.CreateAccount())(t), must(nkeys.CreateAccount())(t), must(nkeys.CreateUser())(t)
-	public := func(pair nkeys.KeyPair) string { return must(pair.PublicKey())(t) }
+	operator, system, account, user := testkit.Must(nkeys.CreateOperator())(t), testkit.Must(nkeys.CreateAccount())(t), testkit.Must(nkeys.CreateAccount())(t), testkit.Must(nkeys.CreateUser())(t)
+	public := func(pair nkeys.KeyPair) string { return testkit.Must(pair.PublicKey())(t) }
 	accounts, limited := new(natsserver.MemAccResolver), jwt.NewAccountClaims(public(account))
 	limited.Limits.JetStreamLimits = jwt.JetStreamLimits{DiskStorage: 64 << 20, Streams: -1, Consumer: -1}
 	for _, claims := range []*jwt.AccountClaims{limited, jwt.NewAccountClaims(public(system))} {
-		check(t, accounts.Store(claims.Subject, must(claims.Encode(operator))(t)))
+		testkit.Check(t, accounts.Store(claims.Subject, testkit.Must(claims.Encode(operator))(t)))
 	}
 	credentials := filepath.Join(folder, "hark.creds")
-	check(t, os.WriteFile(credentials, must(jwt.FormatUserConfig(must(jwt.NewUserClaims(public(user)).Encode(account))(t), must(user.Seed())(t)))(t), 0o600))
+	testkit.Check(t, os.WriteFile(credentials, testkit.Must(jwt.FormatUserConfig(testkit.Must(jwt.NewUserClaims(public(user)).Encode(account))(t), testkit.Must(user.Seed())(t)))(t), 0o600))
 	certificate, pool := testkit.Certificate(t, folder)
 	s := natstest.StartWith(t, &natsserver.Options{
 		HTTPHost: "127.0.0.1", HTTPPort: natsserver.RANDOM_PORT,
 		SyncAlways: syncs, JetStreamMaxStore: 128 << 20, MaxPayload: 256 << 10,
 		TrustedKeys: []string{public(operator)}, SystemAccount: public(system), AccountResolver: accounts,
 		TLSVerify: true, TLSTimeout: patience.Seconds(), AuthTimeout: patience.Seconds(), TLSConfig: &tls.Config{
-			Certificates: []tls.Certificate{must(tls.LoadX509KeyPair(certificate, certificate))(t)}, ClientCAs: pool, ClientAuth: tls.RequireAndVerifyClientCert,
+			Certificates: []tls.Certificate{testkit.Must(tls.LoadX509KeyPair(certificate, certificate))(t)}, ClientCAs: pool, ClientAuth: tls.RequireAndVerifyClientCert,
 		},
 	})
 	return map[string]string{
@@ -80,9 +80,9 @@ func TestFindingsAboutNATS(t *testing.T) {
 		{false, 32 << 20, []string{always, "syncs only every 2m0s"}},
 		{true, 200 << 20, []string{always, "the account may store 64 MiB", "may store 128 MiB"}},
 	} {
-		j := must(journal.Open(t.Context(), configure(t, t.TempDir(), guardedNATS(t, c.syncs)).Broker.Storage, slog.New(slog.DiscardHandler)))(t)
+		j := testkit.Must(journal.Open(t.Context(), configure(t, t.TempDir(), guardedNATS(t, c.syncs)).Broker.Storage, slog.New(slog.DiscardHandler)))(t)
 		findings := j.Checkup(t.Context(), c.bytes)
-		check(t, j.Close())
+		testkit.Check(t, j.Close())
 		if !strings.Contains(fmt.Sprint(findings), "max_payload is 256 KiB") {
 			t.Errorf("no word of the payload in %v", findings)
 		}

@@ -10,24 +10,11 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/hark/hark/internal/testkit"
 )
 
 const patience = 20 * time.Second
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func must[T any](value T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		check(t, err)
-		return value
-	}
-}
 
 // A running server is known by what it logs.
 type running struct {
@@ -59,7 +46,7 @@ func (r *running) Write(line []byte) (int, error) {
 func configure(t *testing.T, dir string, flags map[string]string) *Config {
 	all := map[string]string{"listen": "localhost:0", "data": dir, "log-format": "json"}
 	maps.Copy(all, flags)
-	config := must(Load("", all, noEnvironment))(t)
+	config := testkit.Must(Load("", all, noEnvironment))(t)
 	config.LogTo(io.Discard)
 	return config
 }
@@ -81,7 +68,7 @@ func start(t *testing.T, dir string, flags map[string]string) *running {
 	case err := <-ended:
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { check(t, r.stop()) })
+	t.Cleanup(func() { testkit.Check(t, r.stop()) })
 	return r
 }
 
@@ -89,12 +76,12 @@ func start(t *testing.T, dir string, flags map[string]string) *running {
 func (r *running) expect(status int, route, secret, body string) string {
 	r.t.Helper()
 	method, path, _ := strings.Cut(route, " ")
-	request := must(http.NewRequest(method, r.url+path, strings.NewReader(body)))(r.t)
+	request := testkit.Must(http.NewRequest(method, r.url+path, strings.NewReader(body)))(r.t)
 	request.Header.Set("Authorization", "Bearer "+secret)
 	response, err := r.client.Do(request)
-	check(r.t, err)
-	defer func() { check(r.t, response.Body.Close()) }()
-	answer := string(must(io.ReadAll(response.Body))(r.t))
+	testkit.Check(r.t, err)
+	defer func() { testkit.Check(r.t, response.Body.Close()) }()
+	answer := string(testkit.Must(io.ReadAll(response.Body))(r.t))
 	if response.StatusCode != status {
 		r.t.Fatalf("%s: got %s %s, want %d", route, response.Status, answer, status)
 	}

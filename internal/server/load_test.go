@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/hark/hark/internal/testkit"
 )
 
 func noEnvironment(string) string { return "" }
@@ -14,7 +16,7 @@ func noEnvironment(string) string { return "" }
 func TestFlagsThenVariablesThenFile(t *testing.T) {
 	folder := t.TempDir()
 	file := filepath.Join(folder, "hark.toml")
-	check(t, os.WriteFile(file, []byte("\ufeff"+`listen = "localhost:1"
+	testkit.Check(t, os.WriteFile(file, []byte("\ufeff"+`listen = "localhost:1"
 data = "here"
 partitions = 3
 retention-age = "1.5d"
@@ -22,7 +24,7 @@ retention-size = "2 GB"
 functions = ["f(x) = exec('./f')"]
 `), 0o600))
 	environment := map[string]string{"HARK_CONFIG": file, "HARK_LISTEN": "localhost:2", "HARK_PARTITIONS": "4", "HARK_MAX_LAG": "1kib"}
-	c := must(Load("", map[string]string{"listen": "localhost:3"}, func(name string) string { return environment[name] }))(t)
+	c := testkit.Must(Load("", map[string]string{"listen": "localhost:3"}, func(name string) string { return environment[name] }))(t)
 	b := c.Broker
 	got := fmt.Sprintln(c.Listen, b.Partitions, b.Storage.Dir, b.RetentionAge, b.RetentionBytes, b.MaxLagBytes, b.SnapshotInterval, b.Functions, b.ExecDir)
 	want := fmt.Sprintln("localhost:3", 4, filepath.Join(folder, "here"), 36*time.Hour, 2_000_000_000, 1024, 5*time.Minute, "[f(x) = exec('./f')]", folder)
@@ -76,10 +78,10 @@ func FuzzFile(f *testing.F) {
 }
 
 func TestSampleAndManualAgreeWithTheSettings(t *testing.T) {
-	must(Load("../../deploy/hark.toml", nil, noEnvironment))(t)
+	testkit.Must(Load("../../deploy/hark.toml", nil, noEnvironment))(t)
 	manual := ""
-	for _, page := range must(filepath.Glob("../../docs/*.md"))(t) {
-		manual += string(must(os.ReadFile(page))(t))
+	for _, page := range testkit.Must(filepath.Glob("../../docs/*.md"))(t) {
+		manual += string(testkit.Must(os.ReadFile(page))(t))
 	}
 	for _, s := range Settings() {
 		row := "| `" + s.Name + "` | "

@@ -11,7 +11,8 @@ import (
 	"testing"
 
 	"github.com/hark/hark/internal/broker/deliver/mail"
-	"github.com/hark/hark/internal/broker/deliver/mail/mailtest"
+	"github.com/hark/hark/internal/testkit"
+	"github.com/hark/hark/internal/testkit/mailtest"
 )
 
 func wantText(t *testing.T, got string, wanted ...string) {
@@ -25,7 +26,7 @@ func wantText(t *testing.T, got string, wanted ...string) {
 
 func fileWith(t *testing.T, text string) string {
 	path := filepath.Join(t.TempDir(), "file")
-	check(t, os.WriteFile(path, []byte(text), 0o600))
+	testkit.Check(t, os.WriteFile(path, []byte(text), 0o600))
 	return path
 }
 
@@ -84,13 +85,13 @@ func TestLinksWorkFromABrowserWithoutTokens(t *testing.T) {
 	r.expect(200, "POST /v1/topics/listings/events", "", `{}`)
 	link := strings.Trim(relay.Await(1).Header.Get("List-Unsubscribe"), "<>")
 	visit := func(method, link string, header http.Header, status int, want string) {
-		request := must(http.NewRequest(method, link, nil))(t)
+		request := testkit.Must(http.NewRequest(method, link, nil))(t)
 		request.Header = header
 		request.Header.Set("Accept", "text/html")
 		response, err := r.client.Do(request)
-		check(t, err)
-		defer func() { check(t, response.Body.Close()) }()
-		wantText(t, fmt.Sprint(response.StatusCode, " ", string(must(io.ReadAll(response.Body))(t))), fmt.Sprint(status, " <!doctype"), want)
+		testkit.Check(t, err)
+		defer func() { testkit.Check(t, response.Body.Close()) }()
+		wantText(t, fmt.Sprint(response.StatusCode, " ", string(testkit.Must(io.ReadAll(response.Body))(t))), fmt.Sprint(status, " <!doctype"), want)
 	}
 	visit("GET", link+"&utm_source=mail", http.Header{"Sec-Fetch-Site": {"cross-site"}}, 200, "<button")
 	visit("POST", link[:len(link)-2], http.Header{}, 404, "no longer works")
@@ -107,7 +108,7 @@ func TestPlainTextOnlyOnLoopbackOrOnRequest(t *testing.T) {
 		"smtp://localhost:1025":           {Address: "127.0.0.1:1025", Security: mail.Plain},
 		"smtp://me:secret@localhost:1025": {Address: "127.0.0.1:1025", Security: mail.StartTLSIfOffered, User: "me", Password: "secret"},
 	} {
-		got := must(configure(t, "unused", map[string]string{"smtp": url, "mail-rate": "30/m"}).mail.relay())(t)
+		got := testkit.Must(configure(t, "unused", map[string]string{"smtp": url, "mail-rate": "30/m"}).mail.relay())(t)
 		if want.TLS, want.Rate, want.Connections = got.TLS, 0.5, 4; got != want {
 			t.Errorf("%s: got %+v", url, got)
 		}

@@ -1,14 +1,7 @@
 package server
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
-	"crypto/x509"
-	"crypto/x509/pkix"
-	"encoding/pem"
 	"fmt"
-	"net"
 	"os/exec"
 	"regexp"
 	"slices"
@@ -16,10 +9,10 @@ import (
 	"testing"
 	"time"
 
-	natsserver "github.com/nats-io/nats-server/v2/server"
-
-	"github.com/hark/hark/internal/broker/deliver/mail/mailtest"
-	"github.com/hark/hark/internal/broker/deliver/mqtt/mqtttest"
+	"github.com/hark/hark/internal/testkit"
+	"github.com/hark/hark/internal/testkit/mailtest"
+	"github.com/hark/hark/internal/testkit/mqtttest"
+	"github.com/hark/hark/internal/testkit/natstest"
 )
 
 func TestMQTTThereAndBack(t *testing.T) {
@@ -42,14 +35,9 @@ func TestMQTTThereAndBack(t *testing.T) {
 }
 
 func TestMQTTWithTLSAndALogin(t *testing.T) {
-	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))(t)
-	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: "test"}, NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
-	}
-	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))(t)})
-	both := fileWith(t, string(certificate)+string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(key))(t)})))
+	both, _ := testkit.Certificate(t, t.TempDir())
 	passwords := fileWith(t, "")
-	check(t, exec.Command(mqtttest.Program(t, "mosquitto_passwd"), "-b", passwords, "hark", "right").Run())
+	testkit.Check(t, exec.Command(mqtttest.Program(t, "mosquitto_passwd"), "-b", passwords, "hark", "right").Run())
 	m := mqtttest.New(t, "cafile "+both, "certfile "+both, "keyfile "+both, "require_certificate true", "password_file "+passwords)
 	for password, filters := range map[string]string{"right": "2", "wrong": "0"} {
 		r := start(t, t.TempDir(), map[string]string{
@@ -86,15 +74,7 @@ func awaitAny(t *testing.T, route, text string, servers ...*running) int {
 func TestAnotherNodeTakesOverTheBridge(t *testing.T) {
 	t.Parallel()
 	m := mqtttest.New(t)
-	store := must(natsserver.NewServer(&natsserver.Options{Host: "127.0.0.1", Port: -1, JetStream: true, StoreDir: t.TempDir(), NoSigs: true}))(t)
-	store.Start()
-	t.Cleanup(func() {
-		store.Shutdown()
-		store.WaitForShutdown()
-	})
-	if !store.ReadyForConnections(patience) {
-		t.Fatal("NATS does not start")
-	}
+	store := natstest.Start(t)
 	flags := map[string]string{"nats": store.ClientURL(), "mqtt": "mqtt://" + m.Address, "mqtt-topic": "#"}
 	nodes := []*running{start(t, t.TempDir(), flags), start(t, t.TempDir(), flags)}
 	leader := awaitAny(t, "GET /metrics", "\nhark_mqtt_filters 1\n", nodes...)
@@ -102,7 +82,7 @@ func TestAnotherNodeTakesOverTheBridge(t *testing.T) {
 	var want []string
 	for n := range 40 {
 		if n == 20 {
-			check(t, nodes[leader].stop())
+			testkit.Check(t, nodes[leader].stop())
 		}
 		want = append(want, fmt.Sprintf(`{"n":%d}`, n))
 		device.Publish("a", want[n])
@@ -129,7 +109,7 @@ func TestChannelsThatWerePutBeforeTheirSettings(t *testing.T) {
 		r.expect(200, "PUT /v1/subscriptions/"+flag, "", `{"query":"FROM flats"}`)
 	}
 	r.expect(200, "POST /v1/topics/flats/events", "", `{"title":"Loft"}`)
-	check(t, r.stop())
+	testkit.Check(t, r.stop())
 	start(t, dir, map[string]string{"smtp": "smtp://" + relay.Address, "mail-from": "alerts@hark.test", "mqtt": "mqtt://" + m.Address})
 	wantText(t, relay.Await(1).Subject, "Loft")
 	wantText(t, string(listener.Await(1)[0].Payload), "Loft")

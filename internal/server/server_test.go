@@ -47,7 +47,7 @@ func TestPublicListenerNeedsTokens(t *testing.T) {
 	}
 	// The hint is never taken for proof.
 	config := configure(t, t.TempDir(), map[string]string{"nats-listen": unowned})
-	check(t, os.WriteFile(config.hintPath(), nil, 0o600))
+	testkit.Check(t, os.WriteFile(config.hintPath(), nil, 0o600))
 	if err := Run(t.Context(), config); err == nil || !strings.Contains(err.Error(), "has no tokens") {
 		t.Errorf("with the hint: %v", err)
 	}
@@ -57,27 +57,27 @@ func TestConfiguredToken(t *testing.T) {
 	t.Parallel()
 	dir, file := t.TempDir(), filepath.Join(t.TempDir(), "admin.token")
 	s := start(t, dir, map[string]string{"admin-token-file": file})
-	first := strings.TrimSpace(string(must(os.ReadFile(file))(t)))
+	first := strings.TrimSpace(string(testkit.Must(os.ReadFile(file))(t)))
 	s.expect(401, "GET /v1/tokens", "", "")
 	var tokens api.Page[api.Token]
-	check(t, json.Unmarshal([]byte(s.expect(200, "GET /v1/tokens", first, "")), &tokens))
+	testkit.Check(t, json.Unmarshal([]byte(s.expect(200, "GET /v1/tokens", first, "")), &tokens))
 	s.expect(409, "DELETE /v1/tokens/"+tokens.Items[0].ID, first, "")
-	check(t, s.stop())
+	testkit.Check(t, s.stop())
 
 	for _, flags := range []map[string]string{{"admin-token-file": file}, nil} {
 		s = start(t, dir, flags)
 		s.expect(401, "GET /v1/tokens", "", "")
 		s.expect(200, "GET /v1/tokens", first, "")
-		check(t, s.stop())
+		testkit.Check(t, s.stop())
 	}
 
 	const second = "a-second-secret-of-some-length"
 	s = start(t, dir, map[string]string{"admin-token": second})
 	s.expect(401, "GET /v1/tokens", first, "")
 	s.expect(200, "GET /v1/tokens", second, "")
-	check(t, s.stop())
+	testkit.Check(t, s.stop())
 
-	check(t, os.WriteFile(file, []byte("\n"), 0o600))
+	testkit.Check(t, os.WriteFile(file, []byte("\n"), 0o600))
 	if err := Run(t.Context(), configure(t, dir, map[string]string{"admin-token-file": file})); err == nil || !strings.Contains(err.Error(), "at least 20") {
 		t.Errorf("an empty file: %v", err)
 	}
@@ -86,7 +86,7 @@ func TestConfiguredToken(t *testing.T) {
 func TestProbesWhileStarting(t *testing.T) {
 	t.Parallel()
 	f := newFront(configure(t, "unused", map[string]string{"max-connections": "1"}))
-	check(t, f.listen(nil))
+	testkit.Check(t, f.listen(nil))
 	defer f.close()
 	// Each request needs the one place that the last has left.
 	s := &running{t: t, url: f.url, client: &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: patience}}
@@ -102,26 +102,26 @@ func TestStopFinishesRequestsAndEndsStreams(t *testing.T) {
 	dir := t.TempDir()
 	s := start(t, dir, map[string]string{"stop-timeout": "1h"})
 	s.expect(200, "PUT /v1/subscriptions/a", "", `{"query": "n > 0"}`)
-	request := must(http.NewRequest(http.MethodGet, s.url+"/v1/channels/a/notifications", nil))(t)
+	request := testkit.Must(http.NewRequest(http.MethodGet, s.url+"/v1/channels/a/notifications", nil))(t)
 	request.Header.Set("Accept", "text/event-stream")
 	stream, err := s.client.Do(request)
-	check(t, err)
-	defer func() { check(t, stream.Body.Close()) }()
+	testkit.Check(t, err)
+	defer func() { testkit.Check(t, stream.Body.Close()) }()
 
 	// The server asks for the body once the request is under way.
-	upload := must(net.Dial("tcp", strings.TrimPrefix(s.url, "http://")))(t)
-	defer func() { check(t, upload.Close()) }()
-	must(fmt.Fprint(upload, "POST /v1/topics/t/events HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\nContent-Length: 7\r\n\r\n"))(t)
-	must(upload.Read(make([]byte, 100)))(t)
+	upload := testkit.Must(net.Dial("tcp", strings.TrimPrefix(s.url, "http://")))(t)
+	defer func() { testkit.Check(t, upload.Close()) }()
+	testkit.Must(fmt.Fprint(upload, "POST /v1/topics/t/events HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\nContent-Length: 7\r\n\r\n"))(t)
+	testkit.Must(upload.Read(make([]byte, 100)))(t)
 
 	stopped := make(chan error)
 	go func() { stopped <- s.stop() }()
-	must(io.ReadAll(stream.Body))(t)
-	must(fmt.Fprint(upload, `{"n":1}`))(t)
-	if answer := must(io.ReadAll(upload))(t); !bytes.Contains(answer, []byte(`"accepted":1`)) {
+	testkit.Must(io.ReadAll(stream.Body))(t)
+	testkit.Must(fmt.Fprint(upload, `{"n":1}`))(t)
+	if answer := testkit.Must(io.ReadAll(upload))(t); !bytes.Contains(answer, []byte(`"accepted":1`)) {
 		t.Errorf("got %s", answer)
 	}
-	check(t, <-stopped)
+	testkit.Check(t, <-stopped)
 	if feed := start(t, dir, nil).expect(200, "GET /v1/channels/a/notifications", "", ""); !strings.Contains(feed, `{"n":1}`) {
 		t.Errorf("after a restart: %s", feed)
 	}
@@ -158,7 +158,7 @@ func TestRunningWithoutNATSIsWarnedOf(t *testing.T) {
 	}
 	with := start(t, dir, map[string]string{"nats-listen": "localhost:0"})
 	put(with, false)
-	check(t, with.stop())
+	testkit.Check(t, with.stop())
 	without := start(t, dir, nil)
 	if put(without, true); len(without.warnings) != 2 {
 		t.Errorf("at the start: %q", without.warnings)
@@ -177,11 +177,11 @@ func TestTLS(t *testing.T) {
 	if _, err := nats.Connect(s.nats, nats.Token(secret)); !errors.As(err, new(*tls.CertificateVerificationError)) {
 		t.Errorf("a client that does not know the certificate: %v", err)
 	}
-	client := must(nats.Connect(s.nats, nats.Token(secret), nats.RootCAs(path)))(t)
+	client := testkit.Must(nats.Connect(s.nats, nats.Token(secret), nats.RootCAs(path)))(t)
 	defer client.Close()
-	out := must(client.SubscribeSync("hark.out.default.a"))(t)
-	must(client.Request("hark.pub.t", []byte(`{"n":1}`), patience))(t)
-	must(out.NextMsg(patience))(t)
+	out := testkit.Must(client.SubscribeSync("hark.out.default.a"))(t)
+	testkit.Must(client.Request("hark.pub.t", []byte(`{"n":1}`), patience))(t)
+	testkit.Must(out.NextMsg(patience))(t)
 	if metrics := s.expect(200, "GET /metrics", secret, ""); !strings.Contains(metrics, `hark_nats_messages_total{answered="true",code="200"} 1`) {
 		t.Errorf("the metrics lack the request:\n%s", metrics)
 	}
@@ -191,9 +191,9 @@ func TestCertificateIsRenewed(t *testing.T) {
 	folder, now := t.TempDir(), time.Now()
 	path, _ := testkit.Certificate(t, folder)
 	source := &certificate{config: configure(t, "unused", map[string]string{"tls-cert": path, "tls-key": path})}
-	check(t, source.load(now))
+	testkit.Check(t, source.load(now))
 	first := source.at(now).Leaf
-	check(t, os.WriteFile(path, []byte("half written"), 0o600))
+	testkit.Check(t, os.WriteFile(path, []byte("half written"), 0o600))
 	if !source.at(now.Add(certificateLife)).Leaf.Equal(first) {
 		t.Error("a bad file replaced the certificate")
 	}

@@ -10,19 +10,20 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hark/hark/internal/testkit"
 	"github.com/hark/hark/internal/testkit/natstest"
 )
 
 func freeUDPAddress(t *testing.T) string {
-	socket := must(net.ListenPacket("udp", "127.0.0.1:0"))(t)
-	check(t, socket.Close())
+	socket := testkit.Must(net.ListenPacket("udp", "127.0.0.1:0"))(t)
+	testkit.Check(t, socket.Close())
 	return socket.LocalAddr().String()
 }
 
 func TestMistakesInSiteSettings(t *testing.T) {
 	t.Parallel()
-	taken := must(net.ListenPacket("udp", "127.0.0.1:0"))(t)
-	defer func() { check(t, taken.Close()) }()
+	taken := testkit.Must(net.ListenPacket("udp", "127.0.0.1:0"))(t)
+	defer func() { testkit.Check(t, taken.Close()) }()
 	whole := map[string]string{"listen": "localhost:0", "data": t.TempDir(), "site": "east", "link-listen": "127.0.0.1:0", "link-key": fileWith(t, strings.Repeat("k", 32))}
 	for want, changes := range map[string]map[string]string{
 		"need site":                 {"site": ""},
@@ -88,7 +89,7 @@ func TestAnotherNodeTakesOverTheLinks(t *testing.T) {
 	var want []string
 	for n := range 20 {
 		if n == 10 {
-			check(t, nodes[leader].stop())
+			testkit.Check(t, nodes[leader].stop())
 		}
 		want = append(want, fmt.Sprintf(`"n":%d}`, n))
 		other.expect(200, "POST /v1/topics/a/events", "", `{"to":"single",`+want[n])

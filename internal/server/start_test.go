@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/hark/hark/internal/broker"
+	"github.com/hark/hark/internal/testkit"
 	"github.com/hark/hark/internal/testkit/natstest"
 )
 
@@ -24,19 +25,19 @@ func (w tripwire) Write(line []byte) (int, error) {
 func TestStartOutlivesTheSnapshotThatItWasReading(t *testing.T) {
 	t.Parallel()
 	flags := map[string]string{"nats": natstest.Start(t).ClientURL()}
-	first := must(broker.Open(t.Context(), configure(t, t.TempDir(), flags).Broker))(t)
-	defer func() { check(t, first.Close()) }()
+	first := testkit.Must(broker.Open(t.Context(), configure(t, t.TempDir(), flags).Broker))(t)
+	defer func() { testkit.Check(t, first.Close()) }()
 	publishAndSnapshot := func() {
-		must(first.Trusted(broker.DefaultOwner).Publish(t.Context(), []broker.Event{{Topic: "a", Data: []byte("{}")}}, broker.PublishOptions{}))(t)
-		check(t, first.Sync(t.Context()))
-		check(t, first.Snapshot(t.Context()))
+		testkit.Must(first.Trusted(broker.DefaultOwner).Publish(t.Context(), []broker.Event{{Topic: "a", Data: []byte("{}")}}, broker.PublishOptions{}))(t)
+		testkit.Check(t, first.Sync(t.Context()))
+		testkit.Check(t, first.Snapshot(t.Context()))
 	}
 	publishAndSnapshot()
 	// To a node that has read the list of chunks, this is how a snapshot is replaced.
-	connection := must(nats.Connect(flags["nats"]))(t)
+	connection := testkit.Must(nats.Connect(flags["nats"]))(t)
 	defer connection.Close()
-	snapshots := must(must(jetstream.New(connection))(t).Stream(t.Context(), "HARK_SNAPSHOTS"))(t)
-	check(t, snapshots.Purge(t.Context(), jetstream.WithPurgeSubject("hark.snapshot.chunk.>")))
+	snapshots := testkit.Must(testkit.Must(jetstream.New(connection))(t).Stream(t.Context(), "HARK_SNAPSHOTS"))(t)
+	testkit.Check(t, snapshots.Purge(t.Context(), jetstream.WithPurgeSubject("hark.snapshot.chunk.>")))
 
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
@@ -51,7 +52,7 @@ func TestStartOutlivesTheSnapshotThatItWasReading(t *testing.T) {
 			stop()
 		}
 	}))
-	if check(t, Run(ctx, config)); !overtaken {
+	if testkit.Check(t, Run(ctx, config)); !overtaken {
 		t.Error("the first try did not fail")
 	}
 }

@@ -15,8 +15,8 @@ import (
 
 	"github.com/hark/hark/internal/broker"
 	"github.com/hark/hark/internal/site/gossip"
-	"github.com/hark/hark/internal/site/lossy"
 	"github.com/hark/hark/internal/testkit"
+	"github.com/hark/hark/internal/testkit/lossy"
 )
 
 // patience bounds every wait. It is no speed target.

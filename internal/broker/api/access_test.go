@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/hark/hark/internal/broker"
+	"github.com/hark/hark/internal/testkit"
 )
 
 func TestWithoutTokensOtherSitesAreRefused(t *testing.T) {
@@ -22,14 +23,14 @@ func TestWithoutTokensOtherSitesAreRefused(t *testing.T) {
 		r.do(403, events, `{}`, header)
 		r.do(403, "GET /v1/watch?query=a=1", "", header)
 	}
-	equal(t, r.stored(0), []string{})
+	testkit.Equal(t, r.stored(0), []string{})
 	for _, header := range []string{"Host: localhost", "Host: LOCALHOST.:7070", "Host: [::1]:7070", "Host: hark.test", "Origin: " + r.server.URL, "Sec-Fetch-Site: same-origin"} {
 		r.do(200, events, `{}`, header)
 	}
 	r.do(200, "GET /", "", "Sec-Fetch-Site: cross-site")
 
 	admin, _ := r.with(`{"role":"admin"}`)
-	equal(t, admin.do(200, events, `{}`, "Host: example.com", "Origin: https://example.org").header.Get("Access-Control-Allow-Origin"), "")
+	testkit.Equal(t, admin.do(200, events, `{}`, "Host: example.com", "Origin: https://example.org").header.Get("Access-Control-Allow-Origin"), "")
 	r.do(401, events, `{}`, "Cookie: token="+admin.token)
 	r.do(400, events+"?access_token="+admin.token, `{}`)
 }
@@ -58,7 +59,7 @@ func TestEveryRouteOfTheDocument(t *testing.T) {
 	for path, methods := range document.Paths {
 		path = regexp.MustCompile(`{\w+}`).ReplaceAllString(path, "1")
 		allowed := nobody.do(405, "PATCH "+path, "").header.Get("Allow")
-		equal(t, len(strings.Fields(strings.Replace(allowed, ", HEAD", "", 1))), len(methods))
+		testkit.Equal(t, len(strings.Fields(strings.Replace(allowed, ", HEAD", "", 1))), len(methods))
 		if strings.HasSuffix(path, "/why") {
 			path += "?seq=1"
 		}
@@ -75,7 +76,7 @@ func TestEveryRouteOfTheDocument(t *testing.T) {
 				public = append(public, path)
 				continue
 			}
-			equal(t, nobody.do(401, line, "").header.Get("WWW-Authenticate"), `Bearer realm="hark"`)
+			testkit.Equal(t, nobody.do(401, line, "").header.Get("WWW-Authenticate"), `Bearer realm="hark"`)
 			nobody.do(401, line, "", "Authorization: Bearer hark_wrong")
 			for role, client := range map[string]rig{"publisher": publisher, "subscriber": subscriber} {
 				if operation.Description == "Role: any." {
@@ -86,8 +87,8 @@ func TestEveryRouteOfTheDocument(t *testing.T) {
 			}
 		}
 	}
-	equal(t, operations, len(new(server).routes()))
-	equal(t, len(public), len([]string{"/", "/openapi.json", "/healthz", "/readyz"}))
+	testkit.Equal(t, operations, len(new(server).routes()))
+	testkit.Equal(t, len(public), len([]string{"/", "/openapi.json", "/healthz", "/readyz"}))
 	nobody.do(404, "GET /v2", "")
 }
 
@@ -109,7 +110,7 @@ func TestOwnersTopicsAndQuotas(t *testing.T) {
 	ann.do(403, "POST /v1/backtest", `{"query":"FROM secrets"}`)
 	ann.do(403, "GET /v1/watch?query=FROM+secrets", "")
 	ann.do(403, bulk, "TERM low = falling(1, 2)")
-	equal(t, ann.stored(0), []string{`{"a":1}`})
+	testkit.Equal(t, ann.stored(0), []string{`{"a":1}`})
 	ann.do(200, "GET /v1/me", "").is(`{"role":"subscriber","owner":"ann","topics":["listings"],"quota":{"subscriptions":1},"usage":{"subscriptions":1,…"tokens":true,…`)
 	admin.do(200, "GET /v1/subscriptions?owner=ann&format=jsonl", "").is(`{"settings":…{"id":"all","query":"a > 0","topics":["listings"]}`)
 	admin.do(200, "GET /v1/owners", "").is(`{"items":[{"name":"ann",…{"name":"default",…`)
@@ -160,7 +161,7 @@ func TestPublicMetricsWithAnotherCollector(t *testing.T) {
 	extra := prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "extra", Help: "Extra."}, func() float64 { return 7 })
 	r := newRig(t, broker.Config{}, Options{PublicMetrics: true, Collectors: []prometheus.Collector{extra}})
 	r.with(`{"role":"admin"}`)
-	equal(t, r.metric("extra "), 7)
+	testkit.Equal(t, r.metric("extra "), 7)
 }
 
 func TestNothingDoesNotPassForEverything(t *testing.T) {
@@ -187,10 +188,10 @@ func TestAnExportKeepsTopicsAndSettings(t *testing.T) {
 	admin.do(200, bulk+"?owner=ann", exported).is(`{"created":0,"replaced":0,"unchanged":3,…`)
 	other := plainRig(t)
 	other.do(200, bulk, exported).is(`{"created":2,"replaced":1,…`)
-	equal(t, other.do(200, export, "").body, exported)
+	testkit.Equal(t, other.do(200, export, "").body, exported)
 	other.do(200, "POST /v1/topics/secrets/events", `{"x":1}`)
 	other.do(200, events, `{"x":1}`)
-	equal(t, convert(decode[Feed](other.do(200, "GET /v1/channels/p/notifications", "")).Notifications, func(n Notification) uint64 { return n.Seq }), []uint64{2})
+	testkit.Equal(t, convert(decode[Feed](other.do(200, "GET /v1/channels/p/notifications", "")).Notifications, func(n Notification) uint64 { return n.Seq }), []uint64{2})
 }
 
 func TestAnEmptyBatchIsCheckedLikeAnyOther(t *testing.T) {
@@ -203,5 +204,5 @@ func TestAnEmptyBatchIsCheckedLikeAnyOther(t *testing.T) {
 	r.do(422, events, `{}`, "Idempotency-Key: empty")
 	r.do(200, events, `{}`)
 	r.do(200, events, `[]`, "Idempotency-Key: empty").is(`{"accepted":0,"last_seq":1}`)
-	equal(t, admin.stored(0), []string{`{}`, `{}`})
+	testkit.Equal(t, admin.stored(0), []string{`{}`, `{}`})
 }

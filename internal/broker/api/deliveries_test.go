@@ -17,6 +17,7 @@ import (
 	"github.com/hark/hark/internal/broker"
 	"github.com/hark/hark/internal/broker/deliver"
 	"github.com/hark/hark/internal/broker/deliver/webhook"
+	"github.com/hark/hark/internal/testkit"
 )
 
 // A pushingRig sends webhooks to a receiver that answers with a status.
@@ -82,7 +83,7 @@ func TestAPushIsAccountedFor(t *testing.T) {
 	r.do(200, "GET /v1/deliveries", "").
 		is(`{"matched":3,"sent":1,"waiting":1,"dead":1,"failing_channels":1,"failing":[{"owner":"default","channel":"c","kind":"webhook","since":"…","attempts":4,"error":"…","stopped":true,"waiting":1}]}`)
 	r.do(200, "GET /v1/deliveries?owner=ann", "").is(`{"matched":0,"sent":0,"waiting":0,"dead":0,"failing_channels":0,"failing":[]}`)
-	equal(t, convert([]string{"matched_total{", "sent_total{", "waiting{", "dead{"}, func(name string) float64 { return r.metric("hark_delivery_" + name) }), []float64{3, 1, 1, 1})
+	testkit.Equal(t, convert([]string{"matched_total{", "sent_total{", "waiting{", "dead{"}, func(name string) float64 { return r.metric("hark_delivery_" + name) }), []float64{3, 1, 1, 1})
 
 	r.status.Store(204)
 	r.do(200, "PUT /v1/channels/c", r.hook).is(`…"outcome":"unchanged"}`)
@@ -106,7 +107,7 @@ func TestAWebhookKeepsItsSecretThroughAnExport(t *testing.T) {
 	exported := r.do(200, "GET /v1/subscriptions?format=jsonl", "").is(`…"secret":"` + second + `","batch":5}…`).body
 	r.do(200, bulk, exported).is(`{"created":0,"replaced":0,…`)
 	other.do(200, bulk, exported).is(`{"created":1,…`)
-	equal(t, other.do(200, "GET /v1/subscriptions?format=jsonl", "").body, exported)
+	testkit.Equal(t, other.do(200, "GET /v1/subscriptions?format=jsonl", "").body, exported)
 
 	r.do(400, bulk, "\n"+`{"declare_channel":{"id":"d","webhook":{"url":"ftp://127.0.0.1"}}}`).is(`…"line":2…`)
 	r.do(200, "PUT /v1/channels/m", `{"email":{"to":"a@example.com","status":"confirmed"}}`).is(`…"email":{"to":"a@example.com"},…without --smtp…`)

@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/hark/hark/internal/broker"
+	"github.com/hark/hark/internal/testkit"
 )
 
 const feed = "/v1/channels/all/notifications"
@@ -24,18 +25,18 @@ func TestPagesAndStreamsGiveTheSameFeed(t *testing.T) {
 		fmt.Fprintf(&body, "{\"n\":%d,\"text\":\"\\n\\nevent: gap\\ndata: <script>\"}\n", i)
 	}
 	r.do(200, events, body.String())
-	check(t, r.broker.Sync(t.Context()))
+	testkit.Check(t, r.broker.Sync(t.Context()))
 	stream, seen := r.listen(feed), uint64(0)
 	for cursor, more := "", true; more; {
 		page := decode[Feed](r.do(200, "GET "+feed+"?limit=1000&after="+cursor, ""))
 		for _, n := range page.Notifications {
 			seen++
-			equal(t, n.Seq, seen)
-			equal(t, stream.block(), fmt.Sprintf("id: %s\ndata: %s", n.ID, must(json.Marshal(n, asSpelled))(t)))
+			testkit.Equal(t, n.Seq, seen)
+			testkit.Equal(t, stream.block(), fmt.Sprintf("id: %s\ndata: %s", n.ID, testkit.Must(json.Marshal(n, asSpelled))(t)))
 		}
 		cursor, more = page.Cursor, len(page.Notifications) > 0
 	}
-	equal(t, seen, count)
+	testkit.Equal(t, seen, count)
 
 	r.do(400, "GET "+feed+"?limit=10001", "")
 	r.do(400, "GET "+feed+"?after=x", "", "Accept: "+typeStream)
@@ -59,7 +60,7 @@ func TestAStreamGoesOnLiveAndResumes(t *testing.T) {
 	r.do(200, events, `{"n":1}`)
 	stream := r.listen(feed + "?after=end")
 	start := stream.next("id: …")
-	equal(t, stream.block(), ":")
+	testkit.Equal(t, stream.block(), ":")
 	r.do(200, events, `{"n":2}{"n":3}`)
 	second := stream.next(`id: …"event":{"n":2}}`)
 	r.listen(feed+"?after=end", "Last-Event-ID: "+start).next(`…{"n":2}}`)
@@ -125,13 +126,13 @@ func TestACursorFromAfterTheBackupIsToldOfTheGap(t *testing.T) {
 	r.do(200, events, `{"n":1}`)
 	backup := r.do(200, "GET /v1/backup", "").body
 	r.do(200, events, `{"n":2}`)
-	check(t, r.broker.Sync(t.Context()))
+	testkit.Check(t, r.broker.Sync(t.Context()))
 	page := decode[Feed](r.do(200, "GET "+feed, ""))
 
 	config := broker.Config{Storage: broker.Storage{Dir: t.TempDir()}}
-	check(t, broker.Restore(t.Context(), config, strings.NewReader(backup)))
+	testkit.Check(t, broker.Restore(t.Context(), config, strings.NewReader(backup)))
 	r = newRig(t, config, Options{})
-	equal(t, decode[Feed](r.do(200, "GET "+feed, "")).Notifications, page.Notifications[:1])
+	testkit.Equal(t, decode[Feed](r.do(200, "GET "+feed, "")).Notifications, page.Notifications[:1])
 	r.do(200, "GET "+feed+"?after="+page.Cursor, "").is(`{"notifications":[],"cursor":"…","gap":true}`)
 	stream := r.listen(feed, "Last-Event-ID: "+page.Cursor)
 	stream.next("id: …\nevent: gap\ndata: {\"after\":\"" + page.Cursor + `"}`)
@@ -142,8 +143,8 @@ func TestACursorFromAfterTheBackupIsToldOfTheGap(t *testing.T) {
 func TestTooManyWatchesSayWhenToTryAgain(t *testing.T) {
 	r := newRig(t, broker.Config{MaxWatches: 1}, Options{})
 	first := r.listen("/v1/watch?query=a=1")
-	equal(t, r.do(429, "GET /v1/watch?query=a=1", "").header.Get("Retry-After"), "1")
-	check(t, first.Close())
+	testkit.Equal(t, r.do(429, "GET /v1/watch?query=a=1", "").header.Get("Retry-After"), "1")
+	testkit.Check(t, first.Close())
 	await(t, func() bool { return r.metric("hark_watches ")+r.metric("hark_http_streams ") == 0 })
 }
 
@@ -154,6 +155,6 @@ func TestAResultOnSeveralLinesStaysOneEvent(t *testing.T) {
 	r.do(200, events, "{\r\n\"x\": 1\n\n}")
 	_, data, _ := strings.Cut(r.listen(feed).nextBlock(), "\ndata: ")
 	var n Notification
-	check(t, json.Unmarshal([]byte(data), &n))
-	equal(t, strings.ReplaceAll(string(n.Bindings)+string(n.Event), " ", ""), `{"result":{"twice":[2]}}{"x":1}`)
+	testkit.Check(t, json.Unmarshal([]byte(data), &n))
+	testkit.Equal(t, strings.ReplaceAll(string(n.Bindings)+string(n.Event), " ", ""), `{"result":{"twice":[2]}}{"x":1}`)
 }

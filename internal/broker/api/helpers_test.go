@@ -16,9 +16,9 @@ import (
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
-	"github.com/google/go-cmp/cmp"
 
 	"github.com/hark/hark/internal/broker"
+	"github.com/hark/hark/internal/testkit"
 )
 
 // A rig is a client of a real broker on loopback. It checks every answer against the OpenAPI document.
@@ -39,11 +39,11 @@ func newRig(t testing.TB, config broker.Config, options Options) rig {
 	}
 	config.Logger = slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelError}))
 	options.Logger = config.Logger
-	r := rig{t: t, broker: must(broker.Open(t.Context(), config))(t), operations: make(map[string]*huma.Operation)}
+	r := rig{t: t, broker: testkit.Must(broker.Open(t.Context(), config))(t), operations: make(map[string]*huma.Operation)}
 	r.server = httptest.NewServer(New(r.broker, options))
 	t.Cleanup(func() {
 		r.server.Close()
-		check(t, r.broker.Close())
+		testkit.Check(t, r.broker.Close())
 	})
 	document := describe(new(server).routes(), "")
 	r.schemas = document.Components.Schemas
@@ -59,28 +59,6 @@ func newRig(t testing.TB, config broker.Config, options Options) rig {
 
 func plainRig(t testing.TB) rig { return newRig(t, broker.Config{}, Options{}) }
 
-func must[T any](value T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		check(t, err)
-		return value
-	}
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T any](t testing.TB, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Fatalf("(-want +got):\n%s", diff)
-	}
-}
-
 // like compares with a text in which … stands for anything.
 func like(t testing.TB, got, want string) {
 	t.Helper()
@@ -94,7 +72,7 @@ func (r rig) request(line, body string, headers ...string) *http.Request {
 	method, path, _ := strings.Cut(line, " ")
 	ctx, cancel := context.WithTimeout(r.t.Context(), 2*time.Minute)
 	r.t.Cleanup(cancel)
-	request := must(http.NewRequestWithContext(ctx, method, r.server.URL+path, strings.NewReader(body)))(r.t)
+	request := testkit.Must(http.NewRequestWithContext(ctx, method, r.server.URL+path, strings.NewReader(body)))(r.t)
 	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	if r.token != "" {
 		request.Header.Set("Authorization", "Bearer "+r.token)
@@ -118,9 +96,9 @@ func (r rig) do(status int, line, body string, headers ...string) reply {
 	r.t.Helper()
 	request := r.request(line, body, headers...)
 	response, err := r.server.Client().Do(request)
-	check(r.t, err)
-	data := must(io.ReadAll(response.Body))(r.t)
-	check(r.t, response.Body.Close())
+	testkit.Check(r.t, err)
+	data := testkit.Must(io.ReadAll(response.Body))(r.t)
+	testkit.Check(r.t, response.Body.Close())
 	if response.StatusCode != status {
 		r.t.Fatalf("%s: got %d %.500s, want %d", line, response.StatusCode, data, status)
 	}
@@ -149,7 +127,7 @@ func (r rig) checkDocumented(request *http.Request, response *http.Response, dat
 	}
 	for line := range strings.Lines(string(data)) {
 		var value any
-		check(r.t, json.Unmarshal([]byte(line), &value))
+		testkit.Check(r.t, json.Unmarshal([]byte(line), &value))
 		var result huma.ValidateResult
 		huma.Validate(r.schemas, documented.Content[mediaType].Schema, huma.NewPathBuffer(nil, 0), huma.ModeReadFromServer, value, &result)
 		if result.Errors != nil {
@@ -166,7 +144,7 @@ func (r reply) is(want string) reply {
 
 func decode[T any](r reply) (value T) {
 	r.t.Helper()
-	check(r.t, json.Unmarshal([]byte(r.body), &value))
+	testkit.Check(r.t, json.Unmarshal([]byte(r.body), &value))
 	return value
 }
 
@@ -202,8 +180,8 @@ type listener struct {
 func (r rig) listen(path string, headers ...string) listener {
 	r.t.Helper()
 	response, err := r.server.Client().Do(r.request("GET "+path, "", append(headers, "Accept: "+typeStream)...)) //nolint:bodyclose // The request's context ends with the test.
-	check(r.t, err)
-	equal(r.t, response.Status+" "+response.Header.Get("Content-Type"), "200 OK "+typeStream)
+	testkit.Check(r.t, err)
+	testkit.Equal(r.t, response.Status+" "+response.Header.Get("Content-Type"), "200 OK "+typeStream)
 	return listener{r.t, bufio.NewReader(response.Body), response.Body}
 }
 
@@ -215,7 +193,7 @@ func (l listener) block() (block string) {
 		if line == "\n" || errors.Is(err, io.EOF) {
 			return strings.TrimSpace(block + line)
 		}
-		check(l.t, err)
+		testkit.Check(l.t, err)
 		block += line
 	}
 }
@@ -244,7 +222,7 @@ func (r rig) metric(prefix string) (sum float64) {
 	r.t.Helper()
 	for line := range strings.Lines(r.do(200, "GET /metrics", "").body) {
 		if fields := strings.Fields(line); strings.HasPrefix(line, prefix) {
-			sum += must(strconv.ParseFloat(fields[len(fields)-1], 64))(r.t)
+			sum += testkit.Must(strconv.ParseFloat(fields[len(fields)-1], 64))(r.t)
 		}
 	}
 	return sum

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/hark/hark/internal/testkit"
 )
 
 // TestTheManual runs each console block of docs/api.md, in order and against one server.
@@ -16,7 +18,7 @@ func TestTheManual(t *testing.T) {
 		}
 	}
 	r := plainRig(t)
-	manual := strings.ReplaceAll(string(must(os.ReadFile("../../../docs/api.md"))(t)), "localhost:7070", r.server.Listener.Addr().String())
+	manual := strings.ReplaceAll(string(testkit.Must(os.ReadFile("../../../docs/api.md"))(t)), "localhost:7070", r.server.Listener.Addr().String())
 	const separator = "<next>\n"
 	var script strings.Builder
 	var wanted []string
@@ -39,8 +41,8 @@ func TestTheManual(t *testing.T) {
 	}
 	shell := exec.CommandContext(t.Context(), "bash", "-c", script.String())
 	shell.Dir, shell.Env = t.TempDir(), append(os.Environ(), "no_proxy=*")
-	printed := strings.Split(string(must(shell.Output())(t)), separator)[1:]
-	equal(t, len(printed), strings.Count(manual, "\n$ "))
+	printed := strings.Split(string(testkit.Must(shell.Output())(t)), separator)[1:]
+	testkit.Equal(t, len(printed), strings.Count(manual, "\n$ "))
 	for i, want := range wanted {
 		like(t, printed[i], strings.TrimSpace(want))
 	}

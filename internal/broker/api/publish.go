@@ -3,14 +3,9 @@ package api
 import (
 	"bytes"
 	"errors"
-	"io"
-	"net/http"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/hark/hark/internal/broker"
-	"github.com/hark/hark/internal/event"
 	"github.com/hark/hark/internal/input"
 )
 
@@ -37,16 +32,6 @@ var publishParameters = []parameter{
 // asParameters rewords advice that names a flag of the command line.
 var asParameters = strings.NewReplacer("--time-format", "?time_format", "--date-order", "?date_order",
 	"--date-columns", "?date_columns", "--decimal", "?decimal", "--delimiter", "?delimiter", "--encoding", "?encoding", "--input", "?input", "--time", "?time")
-
-// A batch is the events of one request.
-type batch struct {
-	topic    string
-	events   []broker.Event
-	lines    []int
-	warnings []Remark
-	// source is set for a table.
-	source [][]byte
-}
 
 func publish(c *call) error {
 	b := batch{topic: c.request.PathValue("topic")}
@@ -76,13 +61,8 @@ func publish(c *call) error {
 		}
 	}
 	receipt, err := c.session.Publish(c.context(), b.events, broker.PublishOptions{IdempotencyKey: c.request.Header.Get("Idempotency-Key"), Source: b.source, Quiet: times != nil})
-	if item, ok := errors.AsType[*broker.ItemError](err); ok {
-		if errors.Is(err, broker.ErrForbidden) {
-			return item.Err
-		}
-		return c.problemOf(item.Err).onLine(b.lines[item.Index])
-	} else if err != nil {
-		return err
+	if err != nil {
+		return b.place(err)
 	}
 	if receipt.Repeated {
 		c.writer.Header().Set("Idempotent-Replayed", "true")
@@ -143,20 +123,6 @@ func (c *call) readEvents(b *batch, options input.Options) error {
 	return c.readRecords(b, body, options)
 }
 
-// isLoneEvent spots the commonest body, for which a Reader's buffers would cost more than all else.
-// It says no to whatever a Reader might change, such as GeoJSON, however its keys are escaped.
-func isLoneEvent(body []byte) bool {
-	body = bytes.TrimSuffix(body, []byte("\n"))
-	return len(body) > 0 && body[0] == '{' && bytes.IndexByte(body, '\n') < 0 && bytes.IndexByte(body, '\r') < 0 &&
-		!bytes.Contains(body, []byte(`"Feature`)) && !bytes.Contains(body, []byte(`"features"`)) && !bytes.Contains(body, []byte(`\u00`)) &&
-		event.Validate(body) == nil
-}
-
-// isEmptyList takes a body without events, and tells an array or a collection from a slip that passed for a table's header.
-func isEmptyList(body []byte) bool {
-	return jsontext.Value(body).IsValid() && bytes.IndexAny(bytes.TrimSpace(body), "[{") == 0
-}
-
 func namesTable(contentType string) bool {
 	switch mediaTypeOf(contentType) {
 	case "text/csv", "application/csv", "text/tsv", "text/tab-separated-values":
@@ -165,51 +131,10 @@ func namesTable(contentType string) bool {
 	return false
 }
 
-func (b *batch) add(data []byte, line int) {
-	b.events, b.lines = append(b.events, broker.Event{Topic: b.topic, Data: data}), append(b.lines, line)
-}
-
-func (b *batch) warn(line int, message string) {
-	if len(b.warnings) < maxRemarks {
-		b.warnings = append(b.warnings, Remark{Message: asParameters.Replace(message), Line: line})
-	}
-}
-
 func (c *call) readRecords(b *batch, body []byte, options input.Options) error {
-	options.Warn = b.warn
 	options.Aliases = func([]string) input.FieldSet {
 		b.source = [][]byte{[]byte(c.query.Encode()), body}
 		return c.broker.FieldsInUse(c.context())
 	}
-	reader := input.NewReader(bytes.NewReader(body), options)
-	isGuess := options.Format == input.Auto && options.Delimiter == 0
-	var block []byte
-	for total := 0; ; {
-		record, err := reader.Next()
-		if isGuess && reader.Columns() == 1 && !errors.Is(err, io.EOF) && !namesTable(c.request.Header.Get("Content-Type")) {
-			return invalid("the body is neither JSON nor a table of several columns (YAML and XML are not read); for a table of one column, add ?input=csv or Content-Type: text/csv")
-		}
-		if bad, ok := errors.AsType[*input.LineError](err); ok {
-			return invalid("%s", asParameters.Replace(bad.Cause)).onLine(bad.Line)
-		}
-		switch total += len(record.Data); {
-		case errors.Is(err, io.EOF) && len(b.events) == 0 && !isEmptyList(body):
-			return invalid(`the body holds no event; send JSON objects such as {"rent": 950}, or a table with a header and rows (with curl, by --data-binary)`)
-		case errors.Is(err, io.EOF):
-			return nil
-		case err != nil:
-			return invalid("%s", asParameters.Replace(err.Error()))
-		case len(b.events) == broker.MaxEvents || total > broker.MaxRequestBytes:
-			return refuse(http.StatusRequestEntityTooLarge, "one request can store at most %d events, of %d MiB as JSON", broker.MaxEvents, broker.MaxRequestBytes>>20)
-		}
-		if len(record.Data) > cap(block)-len(block) {
-			size := max(len(record.Data), min(len(body), 1<<20))
-			if err := c.hold(size); err != nil {
-				return err
-			}
-			block = make([]byte, 0, size)
-		}
-		block = append(block, record.Data...)
-		b.add(block[len(block)-len(record.Data):], record.Line)
-	}
+	return b.read(body, options, namesTable(c.request.Header.Get("Content-Type")), c.hold)
 }

@@ -12,13 +12,14 @@ import (
 
 	"github.com/hark/hark/internal/broker"
 	"github.com/hark/hark/internal/input"
+	"github.com/hark/hark/internal/testkit"
 )
 
 func zipped(t testing.TB, text string) string {
 	var buffer bytes.Buffer
-	writer := must(gzip.NewWriterLevel(&buffer, gzip.BestSpeed))(t)
-	must(io.WriteString(writer, text))(t)
-	check(t, writer.Close())
+	writer := testkit.Must(gzip.NewWriterLevel(&buffer, gzip.BestSpeed))(t)
+	testkit.Must(io.WriteString(writer, text))(t)
+	testkit.Check(t, writer.Close())
 	return buffer.String()
 }
 
@@ -30,13 +31,13 @@ func TestEveryFormatGivesTheSameEvents(t *testing.T) {
 		"rent,note\n950,\n1200.5,\n", "sep=;\nrent;note\n950;\n1200,5;\n", zipped(t, lines), zipped(t, "rent,note\n950,\n1200.5,"),
 	} {
 		r.do(200, events, body).is(fmt.Sprintf(`{"accepted":2,"last_seq":%d…}`, 2*i+2))
-		equal(t, r.stored(uint64(2*i)), strings.Fields(lines))
+		testkit.Equal(t, r.stored(uint64(2*i)), strings.Fields(lines))
 	}
 	r.do(200, events, zipped(t, zipped(t, lines)), "Content-Encoding: gzip").is(`{"accepted":2,"last_seq":20}`)
 	r.do(200, events, `[]`).is(`{"accepted":0,"last_seq":20}`)
 	r.do(200, events+"?decimal=comma&delimiter=%3B", "rent;x\n1,234;\n")
 	r.do(200, events, `{"n": 1.50, "text": "\u00e9<b>"}`)
-	equal(t, r.stored(20), []string{`{"rent":1.234}`, `{"n":1.50,"text":"\u00e9<b>"}`})
+	testkit.Equal(t, r.stored(20), []string{`{"rent":1.234}`, `{"n":1.50,"text":"\u00e9<b>"}`})
 }
 
 func TestABadBodyStoresNothing(t *testing.T) {
@@ -63,29 +64,29 @@ func TestABadBodyStoresNothing(t *testing.T) {
 	r.do(415, events, `{}`, "Content-Encoding: br")
 	r.do(413, events, zipped(t, strings.Repeat("\n", MaxEventsBytes+1))).is(`…64 MiB…`)
 	r.do(413, "PUT /v1/subscriptions/a", zipped(t, strings.Repeat(" ", MaxJSONBytes+1))).is(`…8 MiB…`)
-	equal(t, r.stored(0), []string{})
+	testkit.Equal(t, r.stored(0), []string{})
 }
 
 func TestABodyThatIsTooLongOrStallsIsRefused(t *testing.T) {
 	r := newRig(t, broker.Config{}, Options{StallTimeout: 200 * time.Millisecond})
 	for length, want := range map[int]string{100: `HTTP/1.1 408 …"timeout"…`, MaxEventsBytes + 1: `HTTP/1.1 413 …"too_large"…`} {
-		connection := must(net.Dial("tcp", r.server.Listener.Addr().String()))(t)
+		connection := testkit.Must(net.Dial("tcp", r.server.Listener.Addr().String()))(t)
 		fmt.Fprintf(connection, "%s HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n{\"a\":1}\n", events, length)
 		answer, _ := io.ReadAll(connection) // The server may reset a connection that it has not read out.
 		like(t, string(answer), want)
-		check(t, connection.Close())
+		testkit.Check(t, connection.Close())
 	}
-	equal(t, r.stored(0), []string{})
+	testkit.Equal(t, r.stored(0), []string{})
 }
 
 func TestIdempotencyKey(t *testing.T) {
 	r := plainRig(t)
 	const key, receipt = "Idempotency-Key: k", `{"accepted":1,"last_seq":1}`
-	equal(t, r.do(200, events, `{"a":1}`, key).is(receipt).header.Get("Idempotent-Replayed"), "")
-	equal(t, r.do(200, events, `{"a":1}`, key).is(receipt).header.Get("Idempotent-Replayed"), "true")
+	testkit.Equal(t, r.do(200, events, `{"a":1}`, key).is(receipt).header.Get("Idempotent-Replayed"), "")
+	testkit.Equal(t, r.do(200, events, `{"a":1}`, key).is(receipt).header.Get("Idempotent-Replayed"), "true")
 	r.do(422, events, `{"a":2}`, key)
 	r.do(200, events+"?owner=other", `{"a":2}`, key)
-	equal(t, r.stored(0), []string{`{"a":1}`, `{"a":2}`})
+	testkit.Equal(t, r.stored(0), []string{`{"a":1}`, `{"a":2}`})
 }
 
 func TestOnlyBacktestsSeeABackfill(t *testing.T) {
@@ -111,7 +112,7 @@ func TestCloudEvents(t *testing.T) {
 	r.do(200, events, "["+envelope+","+envelope+"]", "Content-Type: application/cloudevents-batch+json")
 	r.do(200, events, "{\n\"rent\": 950}", binary("Content-Type: application/json")...)
 	r.do(200, events, `{"rent":950}`, binary()...)
-	equal(t, r.stored(0), []string{envelope, envelope, envelope, envelope, envelope})
+	testkit.Equal(t, r.stored(0), []string{envelope, envelope, envelope, envelope, envelope})
 
 	r.do(200, events, "a\n\"b\"", binary("Content-Type: text/plain")...)
 	r.do(200, events, "\xff\x00", binary("Content-Type: image/png")...)
@@ -123,7 +124,7 @@ func TestCloudEvents(t *testing.T) {
 	r.do(400, events, `{}`, binary("ce-specversion: 0.3")...)
 	r.do(400, events, `{}`, binary("ce-data: x")...)
 	r.do(415, events, `x`, "Content-Type: application/cloudevents+avro")
-	equal(t, r.stored(8), []string{})
+	testkit.Equal(t, r.stored(8), []string{})
 }
 
 func FuzzLoneEventIsWhatAReaderGives(f *testing.F) {
@@ -139,7 +140,7 @@ func FuzzLoneEventIsWhatAReaderGives(f *testing.F) {
 			return
 		}
 		var b batch
-		check(t, (&call{server: new(server)}).readRecords(&b, body, input.Options{Complete: true}))
-		equal(t, b.events, []broker.Event{{Data: bytes.TrimSpace(body)}})
+		testkit.Check(t, b.read(body, input.Options{Complete: true}, true, holdAny))
+		testkit.Equal(t, b.events, []broker.Event{{Data: bytes.TrimSpace(body)}})
 	})
 }

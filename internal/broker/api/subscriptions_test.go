@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"github.com/hark/hark/internal/testkit"
 )
 
 const bulk = "POST /v1/subscriptions"
@@ -105,13 +107,13 @@ func TestAnExportAppliesToAnEmptyServer(t *testing.T) {
 	r.do(200, bulk, "SUBSCRIBE z double(x).twice = 2")
 	r.do(200, bulk, `{"id":"b","pattern":{"x":[1]},"paused":true,"channel":"z","expires":"2999-01-01T00:00:00Z"}`)
 	exported := r.do(200, "GET /v1/subscriptions", "", "Accept: "+typeJSONLines).body
-	equal(t, strings.Count(exported, "\n"), 8)
+	testkit.Equal(t, strings.Count(exported, "\n"), 8)
 
 	other := plainRig(t)
 	other.do(200, bulk, exported).is(`{"created":7,…`)
 	other.do(200, bulk+"?prune", exported).is(`{"created":0,"replaced":0,"unchanged":8,"deleted":0,"changes":[],"warnings":[…without --smtp…]}`)
-	equal(t, other.do(200, "GET /v1/subscriptions?format=jsonl", "").body, exported)
-	equal(t, other.do(200, "GET /v1/subscriptions", "").body, r.do(200, "GET /v1/subscriptions", "").body)
+	testkit.Equal(t, other.do(200, "GET /v1/subscriptions?format=jsonl", "").body, exported)
+	testkit.Equal(t, other.do(200, "GET /v1/subscriptions", "").body, r.do(200, "GET /v1/subscriptions", "").body)
 }
 
 func TestDryRunsCallFunctionsOnlyWhenAsked(t *testing.T) {
@@ -131,7 +133,7 @@ func TestDryRunsCallFunctionsOnlyWhenAsked(t *testing.T) {
 	for _, run := range runs {
 		r.do(200, "POST /v1/"+run[0], run[1]).is(run[2])
 	}
-	equal(t, calls.Load(), 0)
+	testkit.Equal(t, calls.Load(), 0)
 	for _, run := range runs {
 		r.do(200, "POST /v1/"+run[0]+"?calls=true", run[1]).is(run[3])
 	}
@@ -151,7 +153,7 @@ func TestTermsTopAndWhy(t *testing.T) {
 	r.do(200, "GET /v1/settings", "").is(`{"min_degree":0.4}`)
 	r.subscribe("best", "FROM listings WHERE x IS low TOP 1 BY 5 - x PER 100 EVENTS")
 	r.do(200, events, `{"x":5}{"x":6}{"x":9}{"x":20}`)
-	check(t, r.broker.Sync(t.Context()))
+	testkit.Check(t, r.broker.Sync(t.Context()))
 	r.do(200, "GET /v1/subscriptions/best/top", "").is(`{"members":[{"subscription":"best","seq":1,…"degree":0.5,"score":0,"rank":1,"event":{"x":5}}]}`)
 	r.do(200, "GET /v1/channels/best/notifications", "").is(`…"degree":0.5,"score":0,"rank":1,…`)
 	for i, reason := range []string{"delivered", "rank", "degree", "test"} {
@@ -176,7 +178,7 @@ func FuzzSource(f *testing.F) {
 			return
 		}
 		for kind, count := range map[string]int{kindTerm: len(s.Terms), kindFunction: len(s.Functions), kindChannel: len(s.Channels), kindSubscription: len(s.Subscriptions)} {
-			equal(t, len(s.origins[kind]), count)
+			testkit.Equal(t, len(s.origins[kind]), count)
 			for _, from := range s.origins[kind] {
 				if line := s.place(from, Remark{Line: 1, Column: 1}).Line; line < from.line || line > strings.Count(text, "\n")+1 {
 					t.Fatalf("%s is placed on line %d", from.id, line)
@@ -196,8 +198,8 @@ func TestFunctionMetricsAddUp(t *testing.T) {
 		fmt.Fprintf(&body, `{"x":%d}`, i)
 	}
 	r.do(200, events, body.String())
-	check(t, r.broker.Sync(t.Context()))
+	testkit.Check(t, r.broker.Sync(t.Context()))
 	count := func(name string) float64 { return r.metric("hark_partition_function_" + name) }
-	equal(t, []float64{count("failures"), count("refusals")}, []float64{count("calls"), 300 - count("calls")})
-	equal(t, count("refusals") > 0, true)
+	testkit.Equal(t, []float64{count("failures"), count("refusals")}, []float64{count("calls"), 300 - count("calls")})
+	testkit.Equal(t, count("refusals") > 0, true)
 }

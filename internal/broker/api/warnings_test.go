@@ -4,6 +4,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/hark/hark/internal/testkit"
 )
 
 func messages(r reply) string {
@@ -17,7 +19,7 @@ func TestWarningsOfWhatEventsNeverHad(t *testing.T) {
 	dryRun := func(query string) reply {
 		return r.do(200, "POST /v1/subscriptions?dry_run=true", "SUBSCRIBE s "+query)
 	}
-	equal(t, messages(dryRun("FROM lisings WHERE rnet <= 1000")), "")
+	testkit.Equal(t, messages(dryRun("FROM lisings WHERE rnet <= 1000")), "")
 	r.do(200, events, `{"rent":950,"city":"Lyon","Size":3}`)
 	r.do(200, "POST /v1/topics/other/events", `{"floor":1}`)
 	for query, want := range map[string]string{
@@ -41,13 +43,13 @@ func TestDryRunsSayWhatTheyLeftOut(t *testing.T) {
 	r := plainRig(t)
 	r.do(200, "POST /v1/topics/listings/events?quiet=true&time=at", `{"at":"1600-01-01","x":1}{"at":"2000-01-01","x":1}`)
 	result := decode[Backtest](r.do(200, "POST /v1/backtest", `{"query":"x = 1","samples":0}`))
-	equal(t, []float64{float64(len(result.Samples)), result.PerDay}, []float64{0, 2.0 / 146097})
+	testkit.Equal(t, []float64{float64(len(result.Samples)), result.PerDay}, []float64{0, 2.0 / 146097})
 	r.do(400, "POST /v1/backtest", `{"query":"x = 1","samples":-1}`)
 
 	r.do(200, "POST /v1/subscriptions", "FUNCTION f(x) = http('"+r.server.URL+"/healthz'); SUBSCRIBE calling FROM listings WHERE f(x)")
 	like(t, messages(r.do(200, "POST /v1/backtest", `{"query":"f(x)"}`)), "the function f (used by this query) is not called without calls=true…")
 	like(t, messages(r.do(200, "POST /v1/match", `{"topic":"listings","event":{"x":1}}`)), "the function f (used by calling) is not called…")
-	equal(t, messages(r.do(200, "POST /v1/match", `{"topic":"other","event":{"x":1}}`)), "")
+	testkit.Equal(t, messages(r.do(200, "POST /v1/match", `{"topic":"other","event":{"x":1}}`)), "")
 
 	admin, _ := r.with(`{"role":"admin"}`)
 	ann, _ := admin.with(`{"role":"subscriber","owner":"ann","topics":["homes.*","cars"]}`)
@@ -70,10 +72,10 @@ func TestHeadersMatchInAnyCase(t *testing.T) {
 	r.do(200, events, "Rent,rent\n5,2000\n")
 	r.do(200, "POST /v1/subscriptions?owner=eve", "SUBSCRIBE odd WHERE rEnt = 1 OR reNt = 1 OR renT = 1 OR rENt = 1 OR rENT = 1")
 	r.do(200, events, table)
-	equal(t, r.stored(0), []string{
+	testkit.Equal(t, r.stored(0), []string{
 		`{"Rent":5,"code":"a"}`, `{"Rent":5,"rent":5,"code":"a"}`, `{"Rent":5,"rent":2000}`, `{"Rent":5,"rent":5,"renT":5,"reNt":5,"rEnt":5,"code":"a"}`,
 	})
-	check(t, r.broker.Sync(t.Context()))
+	testkit.Check(t, r.broker.Sync(t.Context()))
 	r.do(200, "GET /v1/channels/cheap/notifications", "").is(`…"seq":2,…"seq":4,…`)
 }
 
@@ -85,5 +87,5 @@ func TestOneColumnMustBeAskedFor(t *testing.T) {
 	}
 	r.do(200, events+"?input=csv", "rent\n1\n")
 	r.do(200, events, "rent\n2\n", "Content-Type: text/csv; charset=utf-8")
-	equal(t, r.stored(0), []string{`{"rent":1}`, `{"rent":2}`})
+	testkit.Equal(t, r.stored(0), []string{`{"rent":1}`, `{"rent":2}`})
 }

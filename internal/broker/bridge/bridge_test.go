@@ -11,28 +11,14 @@ import (
 	"time"
 
 	"github.com/eclipse/paho.golang/paho"
-	"github.com/google/go-cmp/cmp"
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/hark/hark/internal/broker"
 	"github.com/hark/hark/internal/broker/deliver"
 	"github.com/hark/hark/internal/broker/deliver/mqtt"
-	"github.com/hark/hark/internal/broker/deliver/mqtt/mqtttest"
+	"github.com/hark/hark/internal/testkit"
+	"github.com/hark/hark/internal/testkit/mqtttest"
 )
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T any](t testing.TB, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Fatalf("(-want +got):\n%s", diff)
-	}
-}
 
 func await(t testing.TB, done func() bool) {
 	t.Helper()
@@ -45,9 +31,9 @@ func await(t testing.TB, done func() bool) {
 
 func valueOf(t testing.TB, collector prometheus.Collector) float64 {
 	registry := prometheus.NewRegistry()
-	check(t, registry.Register(collector))
+	testkit.Check(t, registry.Register(collector))
 	families, err := registry.Gather()
-	check(t, err)
+	testkit.Check(t, err)
 	metric := families[0].GetMetric()[0]
 	return metric.GetCounter().GetValue() + metric.GetGauge().GetValue()
 }
@@ -70,13 +56,13 @@ func newRig(t testing.TB, config broker.Config) *rig {
 	config.Storage.Dir = t.TempDir()
 	var err error
 	r.log, err = os.Create(filepath.Join(t.TempDir(), "log"))
-	check(t, err)
-	t.Cleanup(func() { check(t, r.log.Close()) })
+	testkit.Check(t, err)
+	t.Cleanup(func() { testkit.Check(t, r.log.Close()) })
 	config.Logger = slog.New(slog.NewTextHandler(r.log, nil))
 	r.options = Options{Expiry: time.Hour, Options: mqtt.Options{Server: mqtt.Server{Address: r.remote.Address}, ClientID: "hark1", Prefix: "hark/out", Logger: config.Logger}}
 	r.broker, err = broker.Open(context.Background(), config)
-	check(t, err)
-	t.Cleanup(func() { check(t, r.broker.Close()) })
+	testkit.Check(t, err)
+	t.Cleanup(func() { testkit.Check(t, r.broker.Close()) })
 	return r
 }
 
@@ -96,15 +82,15 @@ func (r *rig) expect(want ...string) {
 		r.seen++
 		await(r.t, func() bool { return r.broker.Stats().LastSeq >= r.seen })
 		e, err := r.broker.Trusted(broker.DefaultOwner).Event(r.t.Context(), r.seen)
-		check(r.t, err)
+		testkit.Check(r.t, err)
 		got = append(got, e.Topic+" "+string(e.Data))
 	}
-	equal(r.t, got, want)
+	testkit.Equal(r.t, got, want)
 }
 
 func (r *rig) logged(text string) int {
 	data, err := os.ReadFile(r.log.Name())
-	check(r.t, err)
+	testkit.Check(r.t, err)
 	return strings.Count(string(data), text)
 }
 
@@ -120,7 +106,7 @@ func TestWhatIsStoredAndWhatIsCounted(t *testing.T) {
 	otherNode := mqtt.New(r.options.Options)
 	defer otherNode.Close()
 	channel := broker.Channel{Push: broker.Push{Settings: `{"topic":"alerts","granted":true}`}}
-	check(t, otherNode.Send(t.Context(), &deliver.Batch{Channel: channel, Notifications: []broker.Notification{{Event: broker.Event{Data: []byte(`{}`)}}}}))
+	testkit.Check(t, otherNode.Send(t.Context(), &deliver.Batch{Channel: channel, Notifications: []broker.Notification{{Event: broker.Event{Data: []byte(`{}`)}}}}))
 	r.device.Publish("/living room/v1.2", "{\n \"celsius\": 21.50}")
 	r.expect(`_.living_room.v1_2 { "celsius": 21.50}`)
 	for qos := range byte(3) {
@@ -129,7 +115,7 @@ func TestWhatIsStoredAndWhatIsCounted(t *testing.T) {
 	}
 	br.Stop()
 	for outcome, want := range map[string]float64{stored: 4, notJSON: 6, tooLarge: 1, badTopic: 1, ownOutput: 2} {
-		equal(t, valueOf(t, br.metrics.messages.WithLabelValues(outcome)), want)
+		testkit.Equal(t, valueOf(t, br.metrics.messages.WithLabelValues(outcome)), want)
 	}
 	if lines := r.logged("is not stored"); lines == 0 || lines > 3 {
 		t.Errorf("%d lines report them", lines)
@@ -139,7 +125,7 @@ func TestWhatIsStoredAndWhatIsCounted(t *testing.T) {
 	br = r.start("#")
 	r.device.Publish("last", `{}`)
 	r.expect("last {}")
-	equal(t, valueOf(t, br.metrics.messages.WithLabelValues(notJSON)), 0)
+	testkit.Equal(t, valueOf(t, br.metrics.messages.WithLabelValues(notJSON)), 0)
 }
 
 func TestNamedLevelsBecomeFields(t *testing.T) {
@@ -159,7 +145,7 @@ func TestNamedLevelsBecomeFields(t *testing.T) {
 		r.expect(c[2])
 	}
 	br.Stop()
-	equal(t, valueOf(t, br.metrics.messages.WithLabelValues(notJSON)), 25)
+	testkit.Equal(t, valueOf(t, br.metrics.messages.WithLabelValues(notJSON)), 25)
 }
 
 func TestRetainedMessages(t *testing.T) {
@@ -205,7 +191,7 @@ func TestTheSessionOutlivesHarkAndFollowsItsFilters(t *testing.T) {
 	r.device.Publish("a/2", `{}`)
 	r.expect("a.1 {}", "a.2 {}")
 
-	equal(t, r.logged("no longer has hark's session"), 0)
+	testkit.Equal(t, r.logged("no longer has hark's session"), 0)
 	r.remote.Kill()
 	await(t, func() bool { return valueOf(t, br.metrics.filters) == 0 })
 	r.remote.Start()
@@ -213,7 +199,7 @@ func TestTheSessionOutlivesHarkAndFollowsItsFilters(t *testing.T) {
 	r.device.Connect()
 	r.device.Publish("a/3", `{}`)
 	r.expect("a.3 {}")
-	equal(t, []int{r.logged("no longer has hark's session"), int(valueOf(t, br.metrics.lostSessions))}, []int{1, 1})
+	testkit.Equal(t, []int{r.logged("no longer has hark's session"), int(valueOf(t, br.metrics.lostSessions))}, []int{1, 1})
 }
 
 func TestABusyLogLosesNothing(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hark/hark/internal/testkit"
 	"github.com/hark/hark/internal/topic"
 )
 
@@ -12,7 +13,7 @@ func TestOddLevels(t *testing.T) {
 	for given, want := range map[string]string{
 		"sensors/boiler": "sensors.boiler", "/a//b/": "_.a._.b._", "v1.2/living room": "v1_2.living_room", "a/*/>": "a._._", "$SYS/küche": "$SYS.küche",
 	} {
-		equal(t, topicOf(given), want)
+		testkit.Equal(t, topicOf(given), want)
 	}
 }
 
@@ -20,10 +21,10 @@ func FuzzTopics(f *testing.F) {
 	f.Add("a/+/#", "$share/g/a.b//\xff")
 	f.Fuzz(func(t *testing.T, a, b string) {
 		if mapped := topicOf(a); len(mapped) <= topic.MaxBytes {
-			check(t, topic.Check(mapped))
-			equal(t, strings.Count(mapped, "."), strings.Count(a, "/"))
+			testkit.Check(t, topic.Check(mapped))
+			testkit.Equal(t, strings.Count(mapped, "."), strings.Count(a, "/"))
 		}
-		equal(t, CheckFilters([]string{a, b}) == nil, CheckFilters([]string{b, a}) == nil)
+		testkit.Equal(t, CheckFilters([]string{a, b}) == nil, CheckFilters([]string{b, a}) == nil)
 	})
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hark/hark/internal/broker"
 	"github.com/hark/hark/internal/broker/deliver/progress"
+	"github.com/hark/hark/internal/testkit"
 )
 
 var (
@@ -27,23 +28,23 @@ func TestABatchStaysTheSameThroughRetriesAndRestarts(t *testing.T) {
 	id := r.answer("1", errDown)
 	r.publish("a", 4)
 	r.reach("a", "retrying 5 0 5 0")
-	equal(t, r.answer("1", errDown), id)
+	testkit.Equal(t, r.answer("1", errDown), id)
 	r.next("1")
 	r.restart()
 	report := r.reach("a", "retrying 5 0 5 0")
-	equal(t, fmt.Sprint(report.Failures, len(report.Attempts), report.Error), "2 2down")
-	equal(t, r.answer("1", nil), id)
+	testkit.Equal(t, fmt.Sprint(report.Failures, len(report.Attempts), report.Error), "2 2down")
+	testkit.Equal(t, r.answer("1", nil), id)
 	if r.answer("2 3 4", nil) == id {
 		t.Error("two batches have one id")
 	}
 	last := r.next("5")
-	equal(t, r.fates("a"), "sent sent sent sent waiting")
+	testkit.Equal(t, r.fates("a"), "sent sent sent sent waiting")
 	last.answer <- nil
 	r.reach("a", "idle 5 5 0 0")
 	r.restart()
 	r.publish("a", 1)
 	r.answer("6", nil)
-	equal(t, len(r.reach("a", "idle 6 6 0 0").Attempts), 6)
+	testkit.Equal(t, len(r.reach("a", "idle 6 6 0 0").Attempts), 6)
 }
 
 func TestWhereAPushStarts(t *testing.T) {
@@ -57,15 +58,15 @@ func TestWhereAPushStarts(t *testing.T) {
 	id := r.answer("2", errDown)
 	r.publish("a", 1)
 	r.reach("a", "retrying 2 0 2 0")
-	equal(t, r.fates("a"), "before_push waiting waiting")
+	testkit.Equal(t, r.fates("a"), "before_push waiting waiting")
 
 	r.put("a", broker.Push{Kind: broker.Webhook, Settings: `{"other":1}`}, false)
 	old := r.next("2")
-	equal(t, old.ID, id)
+	testkit.Equal(t, old.ID, id)
 	r.put("a", broker.Push{Kind: broker.Email, Settings: "{}"}, false)
 	r.reach("a", "held 2 0 2 0")
 	old.answer <- errLeave // The address before has no say over the next.
-	eventually(t, "the attempt to end", func() bool { return len(r.report("a").Attempts) == 2 })
+	testkit.Eventually(t, "the attempt to end", func() bool { return len(r.report("a").Attempts) == 2 })
 	r.reach("a", "held 2 0 2 0")
 	r.put("a", broker.Push{Kind: broker.MQTT, Settings: "{}"}, false)
 	r.next("2 3")
@@ -76,8 +77,8 @@ func TestWhereAPushStarts(t *testing.T) {
 	r.publish("a", 1)
 	r.answer("5", nil)
 	r.reach("a", "idle 1 1 0 0")
-	equal(t, must(r.service.Totals(t.Context(), r.Session, true))(t).Counts, progress.Counts{Matched: 3, Sent: 1, Dead: 2})
-	equal(t, must(r.service.Totals(t.Context(), r.Session, false))(t).Counts, progress.Counts{Matched: 1, Sent: 1})
+	testkit.Equal(t, testkit.Must(r.service.Totals(t.Context(), r.Session, true))(t).Counts, progress.Counts{Matched: 3, Sent: 1, Dead: 2})
+	testkit.Equal(t, testkit.Must(r.service.Totals(t.Context(), r.Session, false))(t).Counts, progress.Counts{Matched: 1, Sent: 1})
 }
 
 func TestAStopAndAWaitLastThroughARestart(t *testing.T) {
@@ -97,11 +98,11 @@ func TestAStopAndAWaitLastThroughARestart(t *testing.T) {
 	if wait := time.Until(r.report("b").RetryAt); wait < 50*time.Minute || wait > time.Hour+time.Second {
 		t.Errorf("the retry is in %v", wait)
 	}
-	totals := must(r.service.Totals(t.Context(), r.Session, true))(t)
-	equal(t, fmt.Sprint(totals.Failing, totals.Worst[0].Channel, totals.Worst[0].Waiting, totals.Worst[1].Channel), "2a2b")
-	equal(t, must(r.service.Totals(t.Context(), r.broker.Trusted("other"), false))(t), Totals{})
+	totals := testkit.Must(r.service.Totals(t.Context(), r.Session, true))(t)
+	testkit.Equal(t, fmt.Sprint(totals.Failing, totals.Worst[0].Channel, totals.Worst[0].Waiting, totals.Worst[1].Channel), "2a2b")
+	testkit.Equal(t, testkit.Must(r.service.Totals(t.Context(), r.broker.Trusted("other"), false))(t), Totals{})
 
-	equal(t, r.replay("b", Replay{}), Replayed{Waiting: 1})
+	testkit.Equal(t, r.replay("b", Replay{}), Replayed{Waiting: 1})
 	r.answer("2", nil)
 	r.replay("a", Replay{})
 	r.answer("1", nil)
@@ -118,30 +119,30 @@ func TestDeadLettersAndReplays(t *testing.T) {
 	r.answer("7", errForGood)
 	r.reach("a", "idle 7 3 0 4")
 	r.restart()
-	feed := must(r.Read(t.Context(), broker.ReadRequest{Channel: "a"}))(t).Notifications
-	page := must(r.service.Report(t.Context(), r.Session, "a", 0, 1))(t)
-	equal(t, page.Letters, []Letter{{1, first, page.Letters[0].Time, 550, "no such [2Jaddress", feed[:3]}})
-	equal(t, must(r.service.Report(t.Context(), r.Session, "a", page.Next, 1))(t).Letters[0].Notifications, feed[6:])
-	equal(t, r.fates("a"), "dead dead dead sent sent sent dead")
+	feed := testkit.Must(r.Read(t.Context(), broker.ReadRequest{Channel: "a"}))(t).Notifications
+	page := testkit.Must(r.service.Report(t.Context(), r.Session, "a", 0, 1))(t)
+	testkit.Equal(t, page.Letters, []Letter{{1, first, page.Letters[0].Time, 550, "no such [2Jaddress", feed[:3]}})
+	testkit.Equal(t, testkit.Must(r.service.Report(t.Context(), r.Session, "a", page.Next, 1))(t).Letters[0].Notifications, feed[6:])
+	testkit.Equal(t, r.fates("a"), "dead dead dead sent sent sent dead")
 
-	equal(t, r.replay("a", Replay{Dead: true}), Replayed{Notifications: 4, Waiting: 4})
+	testkit.Equal(t, r.replay("a", Replay{Dead: true}), Replayed{Notifications: 4, Waiting: 4})
 	r.publish("a", 1)
-	equal(t, len(r.reach("a", "sending 8 3 5 0").Letters), 0)
-	equal(t, r.fates("a"), "waiting waiting waiting sent sent sent waiting waiting")
-	equal(t, r.answer("1 2 3", nil), first)
+	testkit.Equal(t, len(r.reach("a", "sending 8 3 5 0").Letters), 0)
+	testkit.Equal(t, r.fates("a"), "waiting waiting waiting sent sent sent waiting waiting")
+	testkit.Equal(t, r.answer("1 2 3", nil), first)
 	r.answer("7", errForGood)
 	under := r.next("8")
 	r.reach("a", "retrying 8 6 1 1")
 
-	equal(t, r.replay("a", Replay{After: &feed[2].ID}), Replayed{Notifications: 4, Waiting: 5})
+	testkit.Equal(t, r.replay("a", Replay{After: &feed[2].ID}), Replayed{Notifications: 4, Waiting: 5})
 	under.answer <- nil
 	if r.answer("4 5 6", nil) == sent {
 		t.Error("a receiver would take the replay for a repeat")
 	}
 	r.answer("7 8", nil)
-	equal(t, len(r.reach("a", "idle 11 11 0 0").Letters), 0)
-	equal(t, r.replay("a", Replay{After: new(must(r.End("a"))(t))}), Replayed{})
-	equal(t, r.replay("a", Replay{After: new("")}), Replayed{Notifications: 8, Waiting: 8})
+	testkit.Equal(t, len(r.reach("a", "idle 11 11 0 0").Letters), 0)
+	testkit.Equal(t, r.replay("a", Replay{After: new(testkit.Must(r.End("a"))(t))}), Replayed{})
+	testkit.Equal(t, r.replay("a", Replay{After: new("")}), Replayed{Notifications: 8, Waiting: 8})
 	r.next("1 2 3")
 }
 
@@ -153,7 +154,7 @@ func TestALongOutageBuriesTheWholeQueue(t *testing.T) {
 	for _, batch := range []string{"1 2 3", "1 2 3", "1 2 3", "4 5 6", "7"} {
 		r.answer(batch, errDown)
 	}
-	equal(t, len(r.reach("a", "idle 7 0 0 7").Letters), 3)
+	testkit.Equal(t, len(r.reach("a", "idle 7 0 0 7").Letters), 3)
 }
 
 func TestTheLargestLoseTheirDeadLettersFirst(t *testing.T) {
@@ -172,8 +173,8 @@ func TestTheLargestLoseTheirDeadLettersFirst(t *testing.T) {
 	if kept == 0 || kept > 10 || int(report.Dropped) != 30-kept {
 		t.Errorf("%d are kept, and %d dropped", kept, report.Dropped)
 	}
-	equal(t, r.fates("large"), strings.TrimSpace(strings.Repeat("unknown ", 30-kept)+strings.Repeat("dead ", kept)))
-	equal(t, len(r.report("small").Letters), 1)
+	testkit.Equal(t, r.fates("large"), strings.TrimSpace(strings.Repeat("unknown ", 30-kept)+strings.Repeat("dead ", kept)))
+	testkit.Equal(t, len(r.report("small").Letters), 1)
 }
 
 func TestHoldsInvitationsAndSpacing(t *testing.T) {
@@ -187,11 +188,11 @@ func TestHoldsInvitationsAndSpacing(t *testing.T) {
 	id := r.answer("", errDown)
 	r.next("")
 	r.restart()
-	equal(t, r.answer("", nil), id)
-	eventually(t, "the invitation to be noted", func() bool { return len(r.report("a").Attempts) == 2 })
+	testkit.Equal(t, r.answer("", nil), id)
+	testkit.Eventually(t, "the invitation to be noted", func() bool { return len(r.report("a").Attempts) == 2 })
 	r.queue("a", 2)
 	r.restart()
-	equal(t, r.reach("a", "held 2 0 2 0").Reason, "not confirmed")
+	testkit.Equal(t, r.reach("a", "held 2 0 2 0").Reason, "not confirmed")
 
 	r.put("a", spaced, false)
 	o := r.next("1")
@@ -202,7 +203,7 @@ func TestHoldsInvitationsAndSpacing(t *testing.T) {
 		t.Error("the batches were not spaced")
 	}
 	r.answer("2", nil)
-	equal(t, len(r.reach("a", "idle 2 2 0 0").Attempts), 4)
+	testkit.Equal(t, len(r.reach("a", "idle 2 2 0 0").Attempts), 4)
 }
 
 var brief = broker.Config{RetentionBytes: 64 << 10, UpkeepInterval: 5 * time.Millisecond, Patience: patience}
@@ -210,10 +211,10 @@ var brief = broker.Config{RetentionBytes: 64 << 10, UpkeepInterval: 5 * time.Mil
 // overtake publishes until retention has removed the event with a number from the log and from a feed.
 func (r *rig) overtake(id string, seq uint64) (published uint64) {
 	r.t.Helper()
-	eventually(r.t, "retention", func() bool {
+	testkit.Eventually(r.t, "retention", func() bool {
 		r.publishData(id, 3, `{"x":"`+strings.Repeat("x", 2000)+`"}`)
 		published += 3
-		page := must(r.Read(r.t.Context(), broker.ReadRequest{Channel: id, Limit: 1, Settle: patience}))(r.t)
+		page := testkit.Must(r.Read(r.t.Context(), broker.ReadRequest{Channel: id, Limit: 1, Settle: patience}))(r.t)
 		return r.broker.Stats().TrimmedSeq > seq && (page.Notifications == nil || page.Notifications[0].Event.Seq > seq)
 	})
 	return published
@@ -230,16 +231,16 @@ func TestAGapIsCountedAndToldOf(t *testing.T) {
 	r.restart()
 	r.publish("a", 1)
 	total++
-	oldest := must(r.Read(t.Context(), broker.ReadRequest{Channel: "a", Settle: patience}))(t).Notifications[0].Event.Seq
+	oldest := testkit.Must(r.Read(t.Context(), broker.ReadRequest{Channel: "a", Settle: patience}))(t).Notifications[0].Event.Seq
 	report := r.report("a")
-	equal(t, report.Waiting(), total-oldest+1)
+	testkit.Equal(t, report.Waiting(), total-oldest+1)
 	if report.Lost == 0 || report.Lost != report.Dead || report.Gaps == 0 {
 		t.Errorf("got %+v", report.Counts)
 	}
 	r.replay("a", Replay{})
 	for next := oldest; next <= total; {
 		o := r.next("*")
-		equal(t, fmt.Sprint(o.Gap, o.Notifications[0].Event.Seq), fmt.Sprint(next == oldest, next))
+		testkit.Equal(t, fmt.Sprint(o.Gap, o.Notifications[0].Event.Seq), fmt.Sprint(next == oldest, next))
 		next += uint64(len(o.Notifications))
 		o.answer <- nil
 	}
@@ -252,20 +253,20 @@ func TestPushingCatchesUpWithALogThatIsTrimmed(t *testing.T) {
 	r.channel("quiet", hook)
 	r.reach("quiet", "idle 0 0 0 0")
 	r.halt()
-	check(t, r.DeleteChannel(t.Context(), "old"))
+	testkit.Check(t, r.DeleteChannel(t.Context(), "old"))
 	r.channel("new", hook)
 	r.overtake("new", 1)
 	r.config.RetentionBytes = 0
-	check(t, r.broker.Close())
+	testkit.Check(t, r.broker.Close())
 	r.openBroker()
 	r.publish("new", 1)
 	r.service = Start(r.broker, r.options)
 	if o := r.next("*"); !o.Gap {
 		t.Errorf("%v does not tell of the gap", o)
 	}
-	equal(t, r.report("quiet").Gaps, 0)
+	testkit.Equal(t, r.report("quiet").Gaps, 0)
 	p := r.service.seats[0].running.Load()
-	p.locked(func() { equal(t, p.book.Len(), 2) })
+	p.locked(func() { testkit.Equal(t, p.book.Len(), 2) })
 }
 
 func TestABackupHasTheProgress(t *testing.T) {
@@ -278,16 +279,16 @@ func TestABackupHasTheProgress(t *testing.T) {
 	id := r.next("7").ID
 	want := r.report("a")
 	var running, stopped bytes.Buffer
-	check(t, r.Backup(t.Context(), &running))
+	testkit.Check(t, r.Backup(t.Context(), &running))
 	r.close()
-	check(t, broker.BackupStopped(t.Context(), r.config, &stopped))
+	testkit.Check(t, broker.BackupStopped(t.Context(), r.config, &stopped))
 	for _, backup := range []*bytes.Buffer{&running, &stopped} {
 		r.close()
 		r.config.Storage.Dir = t.TempDir()
-		check(t, broker.Restore(t.Context(), r.config, backup))
+		testkit.Check(t, broker.Restore(t.Context(), r.config, backup))
 		r.open()
-		equal(t, r.next("7").ID, id)
-		equal(t, r.report("a"), want)
+		testkit.Equal(t, r.next("7").ID, id)
+		testkit.Equal(t, r.report("a"), want)
 	}
 }
 
@@ -298,14 +299,14 @@ func TestAHolderThatIsFencedSendsNothingOfItsOwn(t *testing.T) {
 	r.queue("a", 7)
 	stale := r.next("1 2 3")
 	// Another holder sends two batches.
-	store := must(progress.Read(t.Context(), must(r.broker.Journal().Stream(t.Context(), progress.NameOf(0)))(t)))(t)
-	channel := must(r.Channel("a"))(t)
+	store := testkit.Must(progress.Read(t.Context(), testkit.Must(r.broker.Journal().Stream(t.Context(), progress.NameOf(0)))(t)))(t)
+	channel := testkit.Must(r.Channel("a"))(t)
 	state, _ := store.Book.Channel(channel.Feed)
-	sixth := must(r.Read(t.Context(), broker.ReadRequest{Channel: "a"}))(t).Notifications[5]
+	sixth := testkit.Must(r.Read(t.Context(), broker.ReadRequest{Channel: "a"}))(t).Notifications[5]
 	abandonBatch(&state)
-	state.Sent, state.Cursor = 6, must(r.broker.Place(&channel, sixth.ID))(t)
+	state.Sent, state.Cursor = 6, testkit.Must(r.broker.Place(&channel, sixth.ID))(t)
 	store.Book.SetChannel(channel.Feed, &state)
-	check(t, store.Append(t.Context(), store.Record()))
+	testkit.Check(t, store.Append(t.Context(), store.Record()))
 
 	stale.answer <- nil
 	r.answer("7", nil)
@@ -319,12 +320,12 @@ func TestASendersOwnQueueIsNotHeldAgainstTheReceiver(t *testing.T) {
 	r.publish("a", 1)
 	r.answer("1", errDown)
 	o, began := r.next("1"), time.Now()
-	equal(t, o.Troubled, true)
+	testkit.Equal(t, o.Troubled, true)
 	time.Sleep(slowTime)
 	o.Queued = time.Since(began)
 	o.answer <- nil
 	r.publish("a", 1)
-	equal(t, r.next("2").Troubled, false)
+	testkit.Equal(t, r.next("2").Troubled, false)
 }
 
 func TestAChannelThatComesBackToAKindIsInvitedAgain(t *testing.T) {
@@ -334,7 +335,7 @@ func TestAChannelThatComesBackToAKindIsInvitedAgain(t *testing.T) {
 	r.plans.Store(asking.Settings, Plan{Hold: "not confirmed", Invitation: "please"})
 	r.channel("a", asking)
 	r.answer("", nil)
-	eventually(t, "the invitation to be noted", func() bool { return len(r.report("a").Attempts) == 1 })
+	testkit.Eventually(t, "the invitation to be noted", func() bool { return len(r.report("a").Attempts) == 1 })
 	r.put("a", hook, false)
 	r.put("a", asking, false)
 	r.answer("", nil)
@@ -345,9 +346,9 @@ func TestALossIsCountedThoughNobodyAsksAboutTheChannel(t *testing.T) {
 	r := newRig(t, brief, Options{SweepInterval: 5 * time.Millisecond})
 	r.channel("a", hook)
 	r.put("a", hook, true)
-	totals := func() Totals { return must(r.service.Totals(t.Context(), r.Session, true))(t) }
+	totals := func() Totals { return testkit.Must(r.service.Totals(t.Context(), r.Session, true))(t) }
 	r.publish("a", 1)
-	eventually(t, "the first to be counted", func() bool { return totals().Matched == 1 })
+	testkit.Eventually(t, "the first to be counted", func() bool { return totals().Matched == 1 })
 	r.overtake("a", 1)
-	eventually(t, "the loss to be counted", func() bool { return totals().Lost > 0 })
+	testkit.Eventually(t, "the loss to be counted", func() bool { return totals().Lost > 0 })
 }

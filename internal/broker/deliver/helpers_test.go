@@ -10,43 +10,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/hark/hark/internal/broker"
+	"github.com/hark/hark/internal/testkit"
 )
 
 const patience = time.Minute
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func must[T any](value T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		check(t, err)
-		return value
-	}
-}
-
-func equal[T any](t testing.TB, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Fatalf("(-want +got):\n%s", diff)
-	}
-}
-
-func eventually(t testing.TB, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(2 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("still waiting for %s", what)
-		}
-	}
-}
 
 // An offer is a batch that is being sent, until the test answers.
 type offer struct {
@@ -126,7 +94,7 @@ func newRig(t testing.TB, config broker.Config, options Options) *rig {
 }
 
 func (r *rig) openBroker() {
-	r.broker = must(broker.Open(r.t.Context(), r.config))(r.t)
+	r.broker = testkit.Must(broker.Open(r.t.Context(), r.config))(r.t)
 	r.Session = r.broker.Trusted(broker.DefaultOwner)
 }
 
@@ -144,7 +112,7 @@ func (r *rig) halt() {
 
 func (r *rig) close() {
 	r.halt()
-	check(r.t, r.broker.Close())
+	testkit.Check(r.t, r.broker.Close())
 }
 
 func (r *rig) restart() {
@@ -157,14 +125,14 @@ var hook = broker.Push{Kind: broker.Webhook, Settings: "{}"}
 func (r *rig) put(id string, push broker.Push, paused bool) {
 	r.t.Helper()
 	_, _, err := r.PutChannel(r.t.Context(), broker.ChannelSpec{ID: id, Push: push, Paused: paused})
-	check(r.t, err)
+	testkit.Check(r.t, err)
 }
 
 // channel puts one that gets the events of the topic with its name.
 func (r *rig) channel(id string, push broker.Push) {
 	r.t.Helper()
 	r.put(id, push, false)
-	must(r.PutSubscription(r.t.Context(), broker.SubscriptionSpec{ID: id, Query: "FROM " + id}))(r.t)
+	testkit.Must(r.PutSubscription(r.t.Context(), broker.SubscriptionSpec{ID: id, Query: "FROM " + id}))(r.t)
 }
 
 func (r *rig) publishData(topic string, count int, data string) {
@@ -173,7 +141,7 @@ func (r *rig) publishData(topic string, count int, data string) {
 	for i := range events {
 		events[i] = broker.Event{Topic: topic, Data: []byte(data)}
 	}
-	must(r.Publish(r.t.Context(), events, broker.PublishOptions{}))(r.t)
+	testkit.Must(r.Publish(r.t.Context(), events, broker.PublishOptions{}))(r.t)
 }
 
 func (r *rig) publish(topic string, count int) {
@@ -184,11 +152,11 @@ func (r *rig) publish(topic string, count int) {
 // queue pauses a channel while it gets some events, so that its batches do not depend on timing.
 func (r *rig) queue(id string, count int) {
 	r.t.Helper()
-	push := must(r.Channel(id))(r.t).Push
+	push := testkit.Must(r.Channel(id))(r.t).Push
 	r.put(id, push, true)
 	matched := r.report(id).Matched
 	r.publish(id, count)
-	eventually(r.t, "the events to be counted", func() bool { return r.report(id).Matched == matched+uint64(count) })
+	testkit.Eventually(r.t, "the events to be counted", func() bool { return r.report(id).Matched == matched+uint64(count) })
 	r.put(id, push, false)
 }
 
@@ -201,7 +169,7 @@ func (r *rig) next(want string) (o offer) {
 		r.t.Fatalf("no batch came, want %q", want)
 	}
 	if want != "*" {
-		equal(r.t, o.String(), want)
+		testkit.Equal(r.t, o.String(), want)
 	}
 	return o
 }
@@ -216,10 +184,10 @@ func (r *rig) answer(want string, err error) string {
 
 func (r *rig) report(id string) (report Report) {
 	r.t.Helper()
-	eventually(r.t, "a report", func() bool {
+	testkit.Eventually(r.t, "a report", func() bool {
 		var err error
 		if report, err = r.service.Report(r.t.Context(), r.Session, id, 0, broker.MaxLimit); !errors.Is(err, broker.ErrUnavailable) {
-			check(r.t, err)
+			testkit.Check(r.t, err)
 		}
 		return err == nil
 	})
@@ -235,7 +203,7 @@ func (r *rig) reach(id, want string) (report Report) {
 			r.t.Logf("the last was %s", got)
 		}
 	}()
-	eventually(r.t, want, func() bool {
+	testkit.Eventually(r.t, want, func() bool {
 		report = r.report(id)
 		got = fmt.Sprint(report.State, " ", report.Matched, report.Sent, report.Waiting(), report.Dead)
 		return got == want
@@ -245,15 +213,15 @@ func (r *rig) reach(id, want string) (report Report) {
 
 func (r *rig) replay(id string, replay Replay) Replayed {
 	r.t.Helper()
-	return must(r.service.Replay(r.t.Context(), r.Session, id, replay))(r.t)
+	return testkit.Must(r.service.Replay(r.t.Context(), r.Session, id, replay))(r.t)
 }
 
 // fates returns the state of each notification in a feed.
 func (r *rig) fates(id string) string {
 	r.t.Helper()
 	var states []string
-	for _, n := range must(r.Read(r.t.Context(), broker.ReadRequest{Channel: id, Settle: patience}))(r.t).Notifications {
-		states = append(states, must(r.service.Delivery(r.t.Context(), r.Session, id, n.ID))(r.t).State)
+	for _, n := range testkit.Must(r.Read(r.t.Context(), broker.ReadRequest{Channel: id, Settle: patience}))(r.t).Notifications {
+		states = append(states, testkit.Must(r.service.Delivery(r.t.Context(), r.Session, id, n.ID))(r.t).State)
 	}
 	return strings.Join(states, " ")
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/hark/hark/internal/broker"
 	"github.com/hark/hark/internal/broker/output"
+	"github.com/hark/hark/internal/testkit"
 )
 
 // many gives an owner channels that all get the events of one topic.
@@ -24,7 +25,7 @@ func (r *rig) many(owner, topic string, count int) {
 		bulk.Channels = append(bulk.Channels, broker.ChannelSpec{ID: id, Push: hook})
 		bulk.Subscriptions = append(bulk.Subscriptions, broker.SubscriptionSpec{ID: id, Query: "FROM " + topic})
 	}
-	must(r.broker.Trusted(owner).Apply(r.t.Context(), bulk))(r.t)
+	testkit.Must(r.broker.Trusted(owner).Apply(r.t.Context(), bulk))(r.t)
 }
 
 func TestHangingReceiversLeavePlaces(t *testing.T) {
@@ -49,10 +50,10 @@ func TestHangingReceiversLeavePlaces(t *testing.T) {
 	r.many("greedy", "fresh", 100)
 	r.publish("failing", 1)
 	r.publish("fresh", 1)
-	eventually(t, "both lanes to fill", func() bool { return hanging.Load() >= 2*share })
+	testkit.Eventually(t, "both lanes to fill", func() bool { return hanging.Load() >= 2*share })
 	r.publish("well", 10)
 	r.reach("well", "idle 10 10 0 0")
-	equal(t, hanging.Load(), 2*share)
+	testkit.Equal(t, hanging.Load(), 2*share)
 }
 
 func TestIdleChannelsHoldNothing(t *testing.T) {
@@ -64,7 +65,7 @@ func TestIdleChannelsHoldNothing(t *testing.T) {
 	r.publish("t", 1)
 	r.reach("t0", "idle 1 1 0 0")
 	p, healthy := r.service.seats[0].running.Load(), &r.service.lanes[broker.Webhook].healthy
-	eventually(t, "all to be sent, and every task to end", func() (done bool) {
+	testkit.Eventually(t, "all to be sent, and every task to end", func() (done bool) {
 		p.locked(func() { done = p.book.Totals().Sent == channels && len(p.tasks)+len(p.timed) == 0 })
 		healthy.mutex.Lock()
 		defer healthy.mutex.Unlock()
@@ -113,14 +114,14 @@ func TestRandomFaultsLoseNothing(t *testing.T) {
 	}
 	for _, id := range ids {
 		r.put(id, hook, false)
-		check(t, r.broker.Sync(t.Context()))
-		eventually(t, "all of "+id+" to be sent", func() bool {
+		testkit.Check(t, r.broker.Sync(t.Context()))
+		testkit.Eventually(t, "all of "+id+" to be sent", func() bool {
 			r.replay(id, Replay{Dead: true})
 			report := r.report(id)
 			return report.Sent == report.Matched
 		})
-		report, feed := r.report(id), must(r.Read(t.Context(), broker.ReadRequest{Channel: id, Limit: broker.MaxLimit}))(t).Notifications
-		equal(t, []uint64{report.Dead, report.Gaps, uint64(len(report.Letters))}, []uint64{0, 0, 0})
+		report, feed := r.report(id), testkit.Must(r.Read(t.Context(), broker.ReadRequest{Channel: id, Limit: broker.MaxLimit}))(t).Notifications
+		testkit.Equal(t, []uint64{report.Dead, report.Gaps, uint64(len(report.Letters))}, []uint64{0, 0, 0})
 		mutex.Lock()
 		missing := slices.IndexFunc(feed, func(n broker.Notification) bool { return !taken[n.ID] })
 		mutex.Unlock()
@@ -162,7 +163,7 @@ func TestWhereBatchesEnd(t *testing.T) {
 			}
 			sizes, notes = append(sizes, fmt.Sprint(len(batch.notes))), notes[len(batch.notes):]
 		}
-		equal(t, strings.Join(sizes, " "), c.want)
+		testkit.Equal(t, strings.Join(sizes, " "), c.want)
 	}
 }
 
@@ -171,9 +172,9 @@ func TestADigestIsOneBatch(t *testing.T) {
 	r := newRig(t, broker.Config{}, Options{})
 	r.plans.Store(hook.Settings, Plan{Notifications: 1, Divisible: true})
 	r.put("a", hook, false)
-	must(r.PutSubscription(t.Context(), broker.SubscriptionSpec{ID: "a", Query: "TOP 5 BY x EVERY 1s"}))(t)
+	testkit.Must(r.PutSubscription(t.Context(), broker.SubscriptionSpec{ID: "a", Query: "TOP 5 BY x EVERY 1s"}))(t)
 	r.publish("a", 4)
-	equal(t, len(r.next("*").Notifications), 4)
+	testkit.Equal(t, len(r.next("*").Notifications), 4)
 }
 
 func TestWaitsGrowAndVary(t *testing.T) {
@@ -187,6 +188,6 @@ func TestWaitsGrowAndVary(t *testing.T) {
 }
 
 func TestAnErrorIsOneShortLine(t *testing.T) {
-	equal(t, plainText(" a\r\n\tb\x1b[0m\u202ec\xff "), "a b [0m c\ufffd")
-	equal(t, plainText(strings.Repeat("é", 1000)), strings.Repeat("é", maxErrorBytes/2)+"…")
+	testkit.Equal(t, plainText(" a\r\n\tb\x1b[0m\u202ec\xff "), "a b [0m c\ufffd")
+	testkit.Equal(t, plainText(strings.Repeat("é", 1000)), strings.Repeat("é", maxErrorBytes/2)+"…")
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/hark/hark/internal/broker"
+	"github.com/hark/hark/internal/testkit"
 )
 
 func TestDeadLettersMoveToOtherPartitions(t *testing.T) {
@@ -26,23 +27,23 @@ func TestDeadLettersMoveToOtherPartitions(t *testing.T) {
 		r.channel(id, hook)
 		r.queue(id, 4)
 		letters[id] = r.reach(id, "idle 4 0 0 4").Letters
-		equal(t, len(letters[id]), 2)
+		testkit.Equal(t, len(letters[id]), 2)
 	}
 	for _, partitions := range []int{5, 1} {
 		r.close()
 		var backup bytes.Buffer
-		check(t, broker.BackupStopped(t.Context(), r.config, &backup))
+		testkit.Check(t, broker.BackupStopped(t.Context(), r.config, &backup))
 		r.config.Storage.Dir, r.config.Partitions = t.TempDir(), partitions
-		check(t, broker.Restore(t.Context(), r.config, &backup))
+		testkit.Check(t, broker.Restore(t.Context(), r.config, &backup))
 		r.open()
 		for id, want := range letters {
-			equal(t, r.reach(id, "idle 4 0 0 4").Letters, want)
-			equal(t, r.fates(id), "dead dead dead dead")
+			testkit.Equal(t, r.reach(id, "idle 4 0 0 4").Letters, want)
+			testkit.Equal(t, r.fates(id), "dead dead dead dead")
 		}
 	}
 	mended.Store(true)
 	for id := range letters {
-		equal(t, r.replay(id, Replay{Dead: true}).Notifications, 4)
-		equal(t, len(r.reach(id, "idle 4 4 0 0").Letters), 0)
+		testkit.Equal(t, r.replay(id, Replay{Dead: true}).Notifications, 4)
+		testkit.Equal(t, len(r.reach(id, "idle 4 4 0 0").Letters), 0)
 	}
 }

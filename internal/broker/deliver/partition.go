@@ -11,6 +11,7 @@ import (
 	"github.com/hark/hark/internal/broker/deliver/progress"
 	"github.com/hark/hark/internal/broker/journal"
 	"github.com/hark/hark/internal/broker/watermark"
+	"github.com/hark/hark/internal/nudge"
 )
 
 const (
@@ -30,7 +31,7 @@ type partition struct {
 	life   context.Context
 	end    context.CancelCauseFunc
 	// changed and awaited wake the writer, and written rises to the number of each record that it has stored.
-	changed, awaited chan struct{}
+	changed, awaited nudge.Nudge
 	written          watermark.Mark
 	// asked takes channels to close once the counts are up to date.
 	asked   chan chan struct{}
@@ -54,7 +55,7 @@ type partition struct {
 func newPartition(ctx context.Context, s *Service, hold broker.Hold, store *progress.Store, logger *slog.Logger) *partition {
 	p := &partition{
 		Service: s, hold: hold, logger: logger, store: store, book: store.Book, tasks: make(map[catalog.Feed]*task),
-		changed: make(chan struct{}, 1), awaited: make(chan struct{}, 1), asked: make(chan chan struct{}),
+		changed: nudge.New(), awaited: nudge.New(), asked: make(chan chan struct{}),
 	}
 	p.life, p.end = context.WithCancelCause(ctx)
 	p.timer = time.AfterFunc(time.Hour, p.ring)
@@ -105,7 +106,7 @@ func (p *partition) write(ctx context.Context, finish <-chan struct{}) error {
 				return err
 			}
 			p.written.Raise(p.written.Load() + 1)
-			signal(p.changed) // A snapshot may be under way.
+			p.changed.Send() // A snapshot may be under way.
 		}
 		if last {
 			return nil
@@ -127,24 +128,17 @@ func (p *partition) write(ctx context.Context, finish <-chan struct{}) error {
 	}
 }
 
-func signal(to chan<- struct{}) {
-	select {
-	case to <- struct{}{}:
-	default:
-	}
-}
-
 // save needs the mutex. It returns the number of the record that will have the change.
 func (p *partition) save(feed catalog.Feed, state *progress.Channel) uint64 {
 	p.book.SetChannel(feed, state)
-	signal(p.changed)
+	p.changed.Send()
 	return p.records + 1
 }
 
 // awaitRecord returns once a record is stored.
 func (p *partition) awaitRecord(ctx context.Context, number uint64) error {
 	if p.written.Load() < number {
-		signal(p.awaited)
+		p.awaited.Send()
 	}
 	return p.written.Wait(ctx, number)
 }

@@ -125,7 +125,7 @@ func (p *partition) retire(feed catalog.Feed) {
 		}
 	}
 	p.book.Retire(feed)
-	signal(p.changed)
+	p.changed.Send()
 }
 
 // A rest is what a run asks for, beyond what the book says.

@@ -7,6 +7,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/hark/hark/internal/broker"
+	"github.com/hark/hark/internal/testkit"
 )
 
 func TestRolesAndTopicsBindPublishers(t *testing.T) {
@@ -39,17 +40,17 @@ func TestConnectionsEndWithTheirTokens(t *testing.T) {
 
 	id, secret := r.token("shop", broker.Publisher)
 	first := r.client(secret)
-	check(t, must(nats.Connect(r.gateway.Address().String(), nats.UserInfo("any", secret)))(t).Drain())
+	testkit.Check(t, testkit.Must(nats.Connect(r.gateway.Address().String(), nats.UserInfo("any", secret)))(t).Drain())
 	narrower := broker.TokenSpec{Secret: secret, Grant: broker.Grant{Role: broker.Publisher, Topics: []string{"b"}}}
 	_, _, err := r.CreateToken(t.Context(), narrower)
-	check(t, err)
+	testkit.Check(t, err)
 	await(t, first.closed)
 
 	second, third := r.client(secret), r.client(secret)
 	if got := second.ask("a", "{}", nil); got.Status != 403 {
 		t.Errorf("a changed token got %+v", got)
 	}
-	check(t, r.RevokeToken(t.Context(), id))
+	testkit.Check(t, r.RevokeToken(t.Context(), id))
 	await(t, second.closed)
 	await(t, third.closed)
 	for _, secret := range []string{secret, "", "wrong"} {
@@ -82,7 +83,7 @@ func TestSubjectsOutOfReach(t *testing.T) {
 			denied(c, "subscribing to "+subject)
 		}
 		for _, subject := range []string{"$JS.API.STREAM.LIST", "$SYS.REQ.ACCOUNT.PING.CONNZ", "hark.journal.log", "hark.out.alice.a"} {
-			check(t, c.Publish(subject, nil))
+			testkit.Check(t, c.Publish(subject, nil))
 			denied(c, "publishing on "+subject)
 		}
 	}
@@ -90,9 +91,9 @@ func TestSubjectsOutOfReach(t *testing.T) {
 	// The first thing that each hears is its own answer: nothing of the journal, or of the publisher.
 	everything, replies := admin.listen(">"), subscriber.listen("_INBOX.>")
 	publisher.ask("a", "{}", nil)
-	check(t, r.broker.Sync(t.Context()))
+	testkit.Check(t, r.broker.Sync(t.Context()))
 	for c, heard := range map[*client]chan *nats.Msg{admin: everything, subscriber: replies} {
-		check(t, c.PublishRequest("hark.pub.a", "_INBOX.own", []byte("{}")))
+		testkit.Check(t, c.PublishRequest("hark.pub.a", "_INBOX.own", []byte("{}")))
 		if got := await(t, heard); got.Subject != "_INBOX.own" {
 			t.Errorf("overheard %s on %s", got.Data, got.Subject)
 		}

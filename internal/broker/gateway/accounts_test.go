@@ -7,6 +7,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 
 	"github.com/hark/hark/internal/broker"
+	"github.com/hark/hark/internal/testkit"
 )
 
 func TestAnAccountIsUsedAgainOnceItHasRestedEmpty(t *testing.T) {
@@ -25,9 +26,9 @@ func TestAnAccountIsUsedAgainOnceItHasRestedEmpty(t *testing.T) {
 		c = r.client(secret)
 		g.door.Lock()
 		defer g.door.Unlock()
-		account = must(g.tenantOf(secret))(t).account
+		account = testkit.Must(g.tenantOf(secret))(t).account
 		return c, account, func() {
-			check(t, r.RevokeToken(t.Context(), id))
+			testkit.Check(t, r.RevokeToken(t.Context(), id))
 			await(t, c.closed)
 			for deadline := time.Now().Add(patience); account.NumLocalConnections() > 0 && time.Now().Before(deadline); {
 				time.Sleep(time.Millisecond)

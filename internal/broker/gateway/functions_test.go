@@ -12,6 +12,7 @@ import (
 
 	"github.com/hark/hark/internal/broker"
 	"github.com/hark/hark/internal/costly/function"
+	"github.com/hark/hark/internal/testkit"
 )
 
 func answerDouble(request *nats.Msg) error {
@@ -23,8 +24,8 @@ func answerDouble(request *nats.Msg) error {
 }
 
 func serveDouble(c *client) {
-	must(c.Subscribe("maths.double", func(request *nats.Msg) { _ = answerDouble(request) }))(c.t)
-	check(c.t, c.Flush())
+	testkit.Must(c.Subscribe("maths.double", func(request *nats.Msg) { _ = answerDouble(request) }))(c.t)
+	testkit.Check(c.t, c.Flush())
 }
 
 func TestCalls(t *testing.T) {
@@ -32,8 +33,8 @@ func TestCalls(t *testing.T) {
 	r := newRig(t, broker.Config{})
 	r.clientAs("", broker.Admin).listen(">") // One who only watches does not get in the way.
 	serveDouble(r.clientAs("", broker.Admin))
-	double := must(r.gateway.function("maths.double"))(t)
-	if got := must(double.Call(t.Context(), []byte(`{"args":[21]}`)))(t); string(got) != `{"result":42}` {
+	double := testkit.Must(r.gateway.function("maths.double"))(t)
+	if got := testkit.Must(double.Call(t.Context(), []byte(`{"args":[21]}`)))(t); string(got) != `{"result":42}` {
 		t.Errorf("got %s", got)
 	}
 	if _, err := double.Call(t.Context(), []byte(`{"args":["x"]}`)); !errors.As(err, new(function.BadReply)) {
@@ -50,7 +51,7 @@ func TestCallWithNobodyServing(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, broker.Config{})
 	r.gateway.startTime = r.gateway.startTime.Add(-reconnectGrace)
-	_, err := must(r.gateway.function("maths.double"))(t).Call(t.Context(), []byte("{}"))
+	_, err := testkit.Must(r.gateway.function("maths.double"))(t).Call(t.Context(), []byte("{}"))
 	if err == nil || errors.As(err, new(function.BadReply)) || err.Error() != "nobody serves the subject maths.double" {
 		t.Errorf("got %v", err)
 	}
@@ -99,7 +100,7 @@ func BenchmarkBesideAFunction(b *testing.B) {
 			var times []time.Duration
 			for n := 1; b.Loop(); n++ {
 				began := time.Now()
-				check(b, c.Publish("hark.pub.t", numbered(n)))
+				testkit.Check(b, c.Publish("hark.pub.t", numbered(n)))
 				expect(b, plain, n, n)
 				times = append(times, time.Since(began))
 			}

@@ -14,6 +14,7 @@ import (
 	"github.com/hark/hark/internal/broker"
 	"github.com/hark/hark/internal/broker/catalog"
 	"github.com/hark/hark/internal/broker/deliver"
+	"github.com/hark/hark/internal/testkit"
 )
 
 // patience bounds a wait for what must happen.
@@ -41,9 +42,9 @@ func newRig(t testing.TB, config broker.Config) *rig {
 func (r *rig) open() {
 	config := r.config
 	r.gateway = New(&config, Options{Listen: &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}})
-	r.broker = must(broker.Open(r.t.Context(), config))(r.t)
+	r.broker = testkit.Must(broker.Open(r.t.Context(), config))(r.t)
 	r.Session = r.broker.Trusted(broker.DefaultOwner)
-	check(r.t, r.gateway.Start(r.broker))
+	testkit.Check(r.t, r.gateway.Start(r.broker))
 	r.pushing = deliver.Start(r.broker, deliver.Options{Senders: deliver.Senders{broker.NATS: r.gateway.Sender()}, Logger: config.Logger})
 }
 
@@ -52,23 +53,8 @@ func (r *rig) close() {
 	defer cancel()
 	r.gateway.Stop(ctx)
 	r.pushing.Stop(ctx)
-	check(r.t, r.broker.Close())
+	testkit.Check(r.t, r.broker.Close())
 	r.gateway.Close()
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func must[T any](value T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		check(t, err)
-		return value
-	}
 }
 
 func await[T any](t testing.TB, from <-chan T) (value T) {
@@ -84,7 +70,7 @@ func await[T any](t testing.TB, from <-chan T) (value T) {
 func (r *rig) token(owner string, role catalog.Role, topics ...string) (id, secret string) {
 	r.t.Helper()
 	token, secret, err := r.CreateToken(r.t.Context(), broker.TokenSpec{Grant: broker.Grant{Owner: owner, Role: role, Topics: topics}})
-	check(r.t, err)
+	testkit.Check(r.t, err)
 	return token.ID, secret
 }
 
@@ -113,7 +99,7 @@ func (r *rig) dial(secret string) (*client, error) {
 
 func (r *rig) client(secret string) *client {
 	r.t.Helper()
-	return must(r.dial(secret))(r.t)
+	return testkit.Must(r.dial(secret))(r.t)
 }
 
 func (r *rig) clientAs(owner string, role catalog.Role, topics ...string) *client {
@@ -132,20 +118,20 @@ type answer struct {
 
 func decode[T any](t testing.TB, message *nats.Msg) (value T) {
 	t.Helper()
-	check(t, json.Unmarshal(message.Data, &value))
+	testkit.Check(t, json.Unmarshal(message.Data, &value))
 	return value
 }
 
 func (c *client) ask(topic, body string, header nats.Header) answer {
 	c.t.Helper()
-	return decode[answer](c.t, must(c.RequestMsg(&nats.Msg{Subject: "hark.pub." + topic, Data: []byte(body), Header: header}, patience))(c.t))
+	return decode[answer](c.t, testkit.Must(c.RequestMsg(&nats.Msg{Subject: "hark.pub." + topic, Data: []byte(body), Header: header}, patience))(c.t))
 }
 
 func (c *client) listen(subject string) chan *nats.Msg {
 	c.t.Helper()
 	messages := make(chan *nats.Msg, 10_000)
-	must(c.ChanSubscribe(subject, messages))(c.t)
-	check(c.t, c.Flush())
+	testkit.Must(c.ChanSubscribe(subject, messages))(c.t)
+	testkit.Check(c.t, c.Flush())
 	return messages
 }
 
@@ -154,8 +140,8 @@ func (r *rig) channel(owner, id, query string, calls bool) {
 	r.t.Helper()
 	session := r.broker.Trusted(owner)
 	_, _, err := session.PutChannel(r.t.Context(), broker.ChannelSpec{ID: id, Push: broker.Push{Kind: broker.NATS, Settings: "{}"}, Calls: &calls})
-	check(r.t, err)
-	must(session.PutSubscription(r.t.Context(), broker.SubscriptionSpec{ID: id, Query: query}))(r.t)
+	testkit.Check(r.t, err)
+	testkit.Must(session.PutSubscription(r.t.Context(), broker.SubscriptionSpec{ID: id, Query: query}))(r.t)
 }
 
 // publish stores {"n":from} to {"n":to}.
@@ -165,7 +151,7 @@ func (r *rig) publish(topic string, from, to int) {
 	for n := from; n <= to; n++ {
 		events = append(events, broker.Event{Topic: topic, Data: numbered(n)})
 	}
-	must(r.Publish(r.t.Context(), events, broker.PublishOptions{}))(r.t)
+	testkit.Must(r.Publish(r.t.Context(), events, broker.PublishOptions{}))(r.t)
 }
 
 func numbered(n int) []byte { return fmt.Appendf(nil, `{"n":%d}`, n) }

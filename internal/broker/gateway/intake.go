@@ -147,7 +147,11 @@ func (in *intake) store(a arrival, queued *bool, placed chan<- struct{}) (api.Re
 	if a.Reply != "" && time.Since(a.time) > maxWait {
 		return api.Receipt{}, errCrowded
 	}
-	body, err := readBody(in.tenant.session, a.Subject[len(in.publishPrefix):], a.Msg)
+	topic := a.Subject[len(in.publishPrefix):]
+	if err := in.tenant.session.MayPublish(topic); err != nil {
+		return api.Receipt{}, err
+	}
+	body, err := api.ReadMessage(topic, a.Data)
 	if err != nil {
 		return api.Receipt{}, err
 	}
@@ -156,7 +160,7 @@ func (in *intake) store(a arrival, queued *bool, placed chan<- struct{}) (api.Re
 		placed <- struct{}{}
 	}}
 	for {
-		receipt, err := body.publish(in.life, in.tenant.session, options)
+		receipt, err := body.Publish(in.life, in.tenant.session, options)
 		// Nobody will send a message again that asked for no answer, so it waits for room.
 		if a.Reply != "" || *queued || !errors.Is(err, broker.ErrBusy) && !errors.Is(err, broker.ErrFull) {
 			return receipt, err

@@ -20,6 +20,7 @@ import (
 	"github.com/hark/hark/internal/broker"
 	"github.com/hark/hark/internal/broker/api"
 	"github.com/hark/hark/internal/event"
+	"github.com/hark/hark/internal/testkit"
 	"github.com/hark/hark/internal/testkit/natstest"
 )
 
@@ -61,7 +62,7 @@ func TestSameAsOverHTTP(t *testing.T) {
 	} {
 		recorder := httptest.NewRecorder()
 		handler.ServeHTTP(recorder, httptest.NewRequest(http.MethodPost, "http://localhost/v1/topics/a/events", strings.NewReader(body)))
-		got := must(c.Request("hark.pub.a", []byte(body), patience))(t)
+		got := testkit.Must(c.Request("hark.pub.a", []byte(body), patience))(t)
 		if want := strings.TrimSpace(recorder.Body.String()); string(got.Data) != want {
 			t.Errorf("%q: got %s, want %s", body, got.Data, want)
 		}
@@ -76,7 +77,7 @@ func TestSameAsOverHTTP(t *testing.T) {
 
 func (r *rig) stored() (data []string) {
 	for request := (broker.EventsRequest{Limit: broker.MaxLimit}); ; {
-		page := must(r.Events(r.t.Context(), request))(r.t)
+		page := testkit.Must(r.Events(r.t.Context(), request))(r.t)
 		for _, e := range page.Events {
 			data = append(data, string(e.Data))
 		}
@@ -100,7 +101,7 @@ func TestOrderIsKeptWhileCommitsAreShared(t *testing.T) {
 		if n%3 == 2 {
 			message.Header = nats.Header{"Idempotency-Key": {strconv.Itoa(n)}}
 		}
-		check(t, c.PublishMsg(&message))
+		testkit.Check(t, c.PublishMsg(&message))
 	}
 	for range count / 3 * 2 {
 		reply := await(t, replies)
@@ -108,7 +109,7 @@ func TestOrderIsKeptWhileCommitsAreShared(t *testing.T) {
 			t.Fatalf("%s got %s", reply.Subject, reply.Data)
 		}
 	}
-	page := must(r.Events(t.Context(), broker.EventsRequest{Limit: count}))(t)
+	page := testkit.Must(r.Events(t.Context(), broker.EventsRequest{Limit: count}))(t)
 	// The events of one commit have its time.
 	commits := make(map[time.Time]bool)
 	for i, e := range page.Events {
@@ -126,9 +127,9 @@ func TestStopStoresWhatHasArrived(t *testing.T) {
 	r := newRig(t, broker.Config{})
 	c := r.client("")
 	for n := range 5000 {
-		check(t, c.Publish("hark.pub.a", numbered(n)))
+		testkit.Check(t, c.Publish("hark.pub.a", numbered(n)))
 	}
-	check(t, c.Flush())
+	testkit.Check(t, c.Flush())
 	r.close()
 	if r.open(); len(r.stored()) != 5000 {
 		t.Errorf("%d events are stored", len(r.stored()))
@@ -146,11 +147,11 @@ func TestQueueIsBounded(t *testing.T) {
 		t.Fatalf("on a full disk: %+v", got)
 	}
 	// This one waits for room, and the others behind it.
-	check(t, c.Publish("hark.pub.a", numbered(1)))
+	testkit.Check(t, c.Publish("hark.pub.a", numbered(1)))
 	large := strings.Repeat(" ", 4<<20)
 	for range maxWaitingBytes/len(large) - 1 {
-		check(t, c.Publish("hark.pub.a", []byte(large)))
-		check(t, c.Flush())
+		testkit.Check(t, c.Publish("hark.pub.a", []byte(large)))
+		testkit.Check(t, c.Flush())
 	}
 	if got := c.ask("a", large, nil); got.Status != 429 {
 		t.Errorf("past the limit: %+v", got)
@@ -172,10 +173,10 @@ func TestBrokersInOneAccountKeepToTheirPrefixes(t *testing.T) {
 		outs[prefix] = c.listen(prefix + ".out.alice.all")
 	}
 	decoy := c.listen("other.journal.decoy")
-	check(t, c.PublishRequest("hark.pub.b", "other.journal.decoy", numbered(0)))
+	testkit.Check(t, c.PublishRequest("hark.pub.b", "other.journal.decoy", numbered(0)))
 	for n := 1; n <= 10; n++ {
-		must(c.Request("hark.pub.a", numbered(n), patience))(t)
-		must(c.Request("other.pub.a", numbered(100+n), patience))(t)
+		testkit.Must(c.Request("hark.pub.a", numbered(n), patience))(t)
+		testkit.Must(c.Request("other.pub.a", numbered(100+n), patience))(t)
 	}
 	expect(t, outs["hark"], 1, 10)
 	expect(t, outs["other"], 101, 110)
@@ -190,13 +191,13 @@ func TestTheUsersOwnServer(t *testing.T) {
 	r.token("", broker.Admin)
 	c := r.client("")
 	serveDouble(c)
-	must(r.PutFunction(t.Context(), "double(n) = nats('maths.double')"))(t)
+	testkit.Must(r.PutFunction(t.Context(), "double(n) = nats('maths.double')"))(t)
 	r.channel("alice", "big", "double(n) > 2", true)
 	out := c.listen("hark.out.alice.big")
 
 	// An answer must not be a way to write with hark's rights.
 	journal := c.listen("hark.journal.decoy")
-	check(t, c.PublishRequest("hark.pub.a", "hark.journal.decoy", numbered(1)))
+	testkit.Check(t, c.PublishRequest("hark.pub.a", "hark.journal.decoy", numbered(1)))
 	if got := c.ask("a", `{"n":2}`, nil); got.LastSeq != 2 {
 		t.Errorf("got %+v", got)
 	}
@@ -206,7 +207,7 @@ func TestTheUsersOwnServer(t *testing.T) {
 	}
 
 	large := fmt.Appendf(nil, `{"n":3,"more":%q}`, strings.Repeat("x", 1<<20))
-	must(r.Publish(t.Context(), []broker.Event{{Topic: "a", Data: large}}, broker.PublishOptions{}))(t)
+	testkit.Must(r.Publish(t.Context(), []broker.Event{{Topic: "a", Data: large}}, broker.PublishOptions{}))(t)
 	if got := await(t, out); got.Header.Get(tooLargeHeader) == "" || got.Header.Get(nats.MsgIdHdr) == "" {
 		t.Errorf("past the server's payload limit: %v", got.Header)
 	}
@@ -226,6 +227,6 @@ func BenchmarkRequests(b *testing.B) {
 		})
 	}
 	all.Wait()
-	check(b, errors.Join(failures...))
+	testkit.Check(b, errors.Join(failures...))
 	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "events/s")
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hark/hark/internal/broker"
 	"github.com/hark/hark/internal/broker/deliver"
+	"github.com/hark/hark/internal/testkit"
 )
 
 func TestChannelsReachTheirOwnersWithinTheirTopics(t *testing.T) {
@@ -33,17 +34,17 @@ func TestPauseAndAbsenceKeepNotifications(t *testing.T) {
 	r.channel("default", "a", "n > 0", false)
 	r.channel("default", "marker", "n < 0", false)
 	r.publish("t", 1, 3)
-	check(t, r.broker.Sync(t.Context()))
+	testkit.Check(t, r.broker.Sync(t.Context()))
 	out := r.client("").listen("hark.out.default.*")
 	expect(t, out, 1, 3)
 
 	pause := func(paused bool) {
 		_, _, err := r.PutChannel(t.Context(), broker.ChannelSpec{ID: "a", Push: broker.Push{Kind: broker.NATS, Settings: "{}"}, Paused: paused})
-		check(t, err)
+		testkit.Check(t, err)
 	}
 	pause(true)
 	r.publish("t", 4, 5)
-	check(t, r.broker.Sync(t.Context()))
+	testkit.Check(t, r.broker.Sync(t.Context()))
 	for range 2 {
 		r.publish("t", -1, -1)
 		expect(t, out, -1, -1)
@@ -67,12 +68,12 @@ func TestRestartGoesOnFromTheCursor(t *testing.T) {
 	r.publish("t", 4, 5)
 	listen(4, 5)
 
-	check(t, r.DeleteChannel(t.Context(), "a"))
+	testkit.Check(t, r.DeleteChannel(t.Context(), "a"))
 	r.channel("default", "a", "n > 0", false)
 	r.close()
 	r.open()
 	r.publish("t", 6, 7)
-	report := must(r.pushing.Report(t.Context(), r.Session, "a", 0, 1))(t)
+	report := testkit.Must(r.pushing.Report(t.Context(), r.Session, "a", 0, 1))(t)
 	if report.State != deliver.Held || report.Failures > 0 || report.Attempts != nil {
 		t.Errorf("without a listener: %+v", report)
 	}
@@ -84,13 +85,13 @@ func TestGapIsToldOf(t *testing.T) {
 	r := newRig(t, broker.Config{RetentionBytes: 64 << 10, UpkeepInterval: 5 * time.Millisecond, Patience: patience})
 	r.channel("default", "a", "n > 0", false)
 	c := r.client("")
-	first := must(c.SubscribeSync("hark.out.default.a"))(t)
+	first := testkit.Must(c.SubscribeSync("hark.out.default.a"))(t)
 	r.publish("t", 1, 1)
-	must(first.NextMsg(patience))(t)
-	check(t, errors.Join(first.Unsubscribe(), c.Flush()))
+	testkit.Must(first.NextMsg(patience))(t)
+	testkit.Check(t, errors.Join(first.Unsubscribe(), c.Flush()))
 	for deadline := time.Now().Add(patience); time.Now().Before(deadline); {
 		r.publish("t", 2, 200)
-		if page := must(r.Read(t.Context(), broker.ReadRequest{Channel: "a", Limit: 1}))(t); len(page.Notifications) > 0 && page.Notifications[0].Event.Seq > 2 {
+		if page := testkit.Must(r.Read(t.Context(), broker.ReadRequest{Channel: "a", Limit: 1}))(t); len(page.Notifications) > 0 && page.Notifications[0].Event.Seq > 2 {
 			break
 		}
 	}

@@ -136,7 +136,10 @@ func open(ctx context.Context, options Options, logger *slog.Logger, restoring b
 	if err := j.checkRestored(ctx); err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(j.Hear(standstillTopic, j.hearStandstill), j.openSnapshots(ctx)); err != nil {
+	if err := j.Hear(standstillTopic, j.hearStandstill); err != nil {
+		return nil, err
+	}
+	if err := j.openSnapshots(ctx); err != nil {
 		return nil, err
 	}
 	return j, nil

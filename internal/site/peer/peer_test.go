@@ -13,8 +13,8 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/hark/hark/internal/site/link"
-	"github.com/hark/hark/internal/site/lossy"
 	"github.com/hark/hark/internal/testkit"
+	"github.com/hark/hark/internal/testkit/lossy"
 )
 
 const (

@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hark/hark/internal/site/lossy"
 	"github.com/hark/hark/internal/testkit"
+	"github.com/hark/hark/internal/testkit/lossy"
 )
 
 // A recording keeps what is written to it, or what passes a relay.

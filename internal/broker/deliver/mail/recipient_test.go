@@ -10,8 +10,8 @@ import (
 
 	"github.com/hark/hark/internal/broker"
 	"github.com/hark/hark/internal/broker/deliver"
-	"github.com/hark/hark/internal/broker/deliver/mail/mailtest"
 	"github.com/hark/hark/internal/testkit"
+	"github.com/hark/hark/internal/testkit/mailtest"
 )
 
 func TestWhoMaySetWhichStatus(t *testing.T) {

@@ -15,8 +15,8 @@ import (
 
 	"github.com/hark/hark/internal/broker"
 	"github.com/hark/hark/internal/broker/deliver"
-	"github.com/hark/hark/internal/broker/deliver/mail/mailtest"
 	"github.com/hark/hark/internal/testkit"
+	"github.com/hark/hark/internal/testkit/mailtest"
 )
 
 func TestTLSAndLogin(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/hark/hark/internal/broker"
 	"github.com/hark/hark/internal/broker/deliver"
-	"github.com/hark/hark/internal/broker/deliver/mqtt/mqtttest"
+	"github.com/hark/hark/internal/testkit/mqtttest"
 )
 
 func newSender(t *testing.T, address string) *Sender {

@@ -10,40 +10,17 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/hark/hark/internal/broker/catalog"
 	"github.com/hark/hark/internal/broker/journal"
 	"github.com/hark/hark/internal/broker/output"
 	"github.com/hark/hark/internal/notice"
+	"github.com/hark/hark/internal/testkit"
 )
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func must[T any](value T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		check(t, err)
-		return value
-	}
-}
-
-func equal[T any](t testing.TB, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Fatalf("(-want +got):\n%.3000s", diff)
-	}
-}
-
 func newStream(t *testing.T) *journal.Stream {
-	j := must(journal.Open(t.Context(), journal.Options{Dir: t.TempDir()}, slog.New(slog.DiscardHandler)))(t)
-	t.Cleanup(func() { check(t, j.Close()) })
-	return must(j.Stream(t.Context(), NameOf(0)))(t)
+	j := testkit.Must(journal.Open(t.Context(), journal.Options{Dir: t.TempDir()}, slog.New(slog.DiscardHandler)))(t)
+	t.Cleanup(func() { testkit.Check(t, j.Close()) })
+	return testkit.Must(j.Stream(t.Context(), NameOf(0)))(t)
 }
 
 func randomChannel(random *rand.Rand) Channel {
@@ -72,13 +49,13 @@ func sameBooks(t *testing.T, got, want *Book) {
 	if !maps.Equal(maps.Collect(got.entries.Scan("", "")), maps.Collect(want.entries.Scan("", ""))) {
 		t.Fatal("the entries differ")
 	}
-	equal(t, []any{got.Marks, got.Totals(), got.Len(), len(got.Failing()), got.LetterBytes()}, []any{want.Marks, want.Totals(), want.Len(), len(want.Failing()), want.LetterBytes()})
+	testkit.Equal(t, []any{got.Marks, got.Totals(), got.Len(), len(got.Failing()), got.LetterBytes()}, []any{want.Marks, want.Totals(), want.Len(), len(want.Failing()), want.LetterBytes()})
 }
 
 func TestAStoreAgreesWithAMapAndStaysSmall(t *testing.T) {
 	t.Parallel()
 	stream, random := newStream(t), rand.New(rand.NewPCG(1, 2))
-	store := must(Read(t.Context(), stream))(t)
+	store := testkit.Must(Read(t.Context(), stream))(t)
 	model, matched, written, midway := make(map[catalog.Feed]Channel), uint64(0), 0, 0
 	for round := range uint64(100) {
 		book := store.Book
@@ -98,19 +75,19 @@ func TestAStoreAgreesWithAMapAndStaysSmall(t *testing.T) {
 		}
 		book.Changes = round
 		record := store.Record()
-		check(t, store.Append(t.Context(), record))
+		testkit.Check(t, store.Append(t.Context(), record))
 		// A new holder may come at any time, also in the midst of a snapshot.
 		if written += len(record); round%25 == 24 || store.rolling != nil && midway == 0 {
 			if store.rolling != nil {
 				midway++
 			}
-			store = must(Read(t.Context(), stream))(t)
+			store = testkit.Must(Read(t.Context(), stream))(t)
 			sameBooks(t, store.Book, book)
-			equal(t, maps.Collect(store.Book.Channels(0)), model)
-			equal(t, store.Book.Totals().Matched, matched)
+			testkit.Equal(t, maps.Collect(store.Book.Channels(0)), model)
+			testkit.Equal(t, store.Book.Totals().Matched, matched)
 		}
 	}
-	if kept := must(stream.Extent(t.Context()))(t).Bytes; kept > uint64(written)/2 || midway == 0 {
+	if kept := testkit.Must(stream.Extent(t.Context()))(t).Bytes; kept > uint64(written)/2 || midway == 0 {
 		t.Errorf("%d bytes of %d are kept, and %d snapshots were cut short", kept, written, midway)
 	}
 }
@@ -128,24 +105,24 @@ func TestChannelsMoveToAnotherPartition(t *testing.T) {
 	}
 	to.Adopt(&from, 2)
 	stream := newStream(t)
-	check(t, Write(t.Context(), stream, &from))
-	stale := must(Read(t.Context(), stream))(t)
-	check(t, Write(t.Context(), stream, &to))
+	testkit.Check(t, Write(t.Context(), stream, &from))
+	stale := testkit.Must(Read(t.Context(), stream))(t)
+	testkit.Check(t, Write(t.Context(), stream, &to))
 	if err := stale.Append(t.Context(), stale.Record()); !errors.Is(err, journal.ErrFenced) {
 		t.Errorf("a stale writer got %v", err)
 	}
-	book := must(Read(t.Context(), stream))(t).Book
-	equal(t, maps.Collect(book.Channels(0)), map[catalog.Feed]Channel{2: channel})
-	equal(t, book.Attempts(2), []Attempt{attempt})
+	book := testkit.Must(Read(t.Context(), stream))(t).Book
+	testkit.Equal(t, maps.Collect(book.Channels(0)), map[catalog.Feed]Channel{2: channel})
+	testkit.Equal(t, book.Attempts(2), []Attempt{attempt})
 	got := slices.Collect(book.Letters(2, 0))[0]
 	if !bytes.Equal(got.notes, letter.notes) {
 		t.Error("the letter's notifications differ")
 	}
 	got.Enclose(notesOf(1))
-	equal(t, must(got.Notes())(t), notesOf(1))
-	equal(t, []any{got.Batch, got.Time, got.Status, got.Error, got.Gap}, []any{letter.Batch, letter.Time, letter.Status, letter.Error, letter.Gap})
+	testkit.Equal(t, testkit.Must(got.Notes())(t), notesOf(1))
+	testkit.Equal(t, []any{got.Batch, got.Time, got.Status, got.Error, got.Gap}, []any{letter.Batch, letter.Time, letter.Status, letter.Error, letter.Gap})
 
-	must(stream.Append(t.Context(), []byte{Format + 1}))(t)
+	testkit.Must(stream.Append(t.Context(), []byte{Format + 1}))(t)
 	if _, err := Read(t.Context(), stream); !errors.Is(err, journal.ErrNewerFormat) {
 		t.Errorf("a newer format: %v", err)
 	}
@@ -158,7 +135,7 @@ func TestTheOldestAttemptsGo(t *testing.T) {
 		book.AddAttempt(catalog.Feed(min(i, MaxBookAttempts)), &Attempt{Time: time.Unix(int64(i), 0), Status: i})
 	}
 	latest := book.Attempts(MaxBookAttempts)
-	equal(t, []int{len(book.Attempts(1)), len(book.Attempts(MaxBookAttempts / 2)), len(latest), latest[0].Status}, []int{0, 1, MaxChannelAttempts, MaxBookAttempts + 99})
+	testkit.Equal(t, []int{len(book.Attempts(1)), len(book.Attempts(MaxBookAttempts / 2)), len(latest), latest[0].Status}, []int{0, 1, MaxChannelAttempts, MaxBookAttempts + 99})
 }
 
 func FuzzRecords(f *testing.F) {
@@ -180,7 +157,7 @@ func FuzzRecords(f *testing.F) {
 			totals := book.Totals()
 			book.Attempts(feed)
 			book.Retire(feed)
-			equal(t, book.Totals().Matched, totals.Matched)
+			testkit.Equal(t, book.Totals().Matched, totals.Matched)
 		}
 	})
 }
