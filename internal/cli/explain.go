@@ -28,7 +28,7 @@ and every function in the condition is called.`,
 		Example: `  hark explain -q "size ~= 75 +- 15 AND rent <= 1000" listings.csv
   hark explain --subs searches.hark --id flat_hunt listings.jsonl`,
 		DisableFlagsInUseLine: true,
-		RunE: func(_ *cobra.Command, paths []string) error {
+		RunE: func(command *cobra.Command, paths []string) error {
 			switch {
 			case len(flags.queries) == 1 && x.id == "":
 				x.id = "q1"
@@ -39,7 +39,7 @@ and every function in the condition is called.`,
 				return fmt.Errorf("--format is text or json, not %q", format)
 			}
 			paths = orStandardInput(paths)
-			m := matchRun{environment: env, flags: &flags, explainer: &x}
+			m := matchRun{environment: env, flags: &flags, explainer: &x, hasMinDegree: command.Flags().Changed("min-degree")}
 			if err := m.readFlags(paths); err != nil {
 				return err
 			}

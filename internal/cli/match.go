@@ -48,7 +48,6 @@ was skipped or a function failed; 2 for a wrong call or query.`,
 		},
 	}
 	flags.register(command)
-	m.registerDateColumns(command)
 	return command
 }
 
@@ -68,8 +67,6 @@ type matchRun struct {
 	// isEnding is set once a signal is ending the process, which makes calls fail.
 	isEnding atomic.Bool
 	config   pipeline.Config
-	// dateColumns is a flag that hark explain lacks.
-	dateColumns string
 	// hasMinDegree says that --min-degree was given.
 	hasMinDegree bool
 	// ids lists every subscription, if they are to be counted.
@@ -86,10 +83,6 @@ type stats struct {
 	LoadSeconds   float64 `json:"load_seconds"`
 	MatchSeconds  float64 `json:"match_seconds"`
 	HeapBytes     int64   `json:"heap_bytes"`
-}
-
-func (m *matchRun) registerDateColumns(command *cobra.Command) {
-	command.Flags().StringVar(&m.dateColumns, "date-columns", "", "the `NAMES` of the columns in which a number such as 45322 is a spreadsheet's date, with commas between")
 }
 
 func (m *matchRun) readFlags(paths []string) (err error) {
@@ -204,7 +197,6 @@ func (m *matchRun) reportTrouble(err error) {
 func (m *matchRun) nameColumns() {
 	options, labels := &m.config.Input, m.config.Labels
 	options.Fields, options.DateFields, options.TextFields = m.config.Audit.Columns()
-	options.DateColumns = m.dateColumns
 	for _, path := range labels.TimeFields {
 		options.TimeFields = append(options.TimeFields, audit.ColumnsOf(path)...)
 	}

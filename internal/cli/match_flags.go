@@ -38,7 +38,7 @@ type matchFlags struct {
 	threads, callLimit         int
 	sort, stats                bool
 
-	input, delimiter, decimal, dateOrder, encoding string
+	input, delimiter, decimal, dateOrder, dateColumns, encoding string
 }
 
 // defaultFlags holds the defaults of the flags that hark explain lacks.
@@ -81,6 +81,7 @@ func (f *matchFlags) registerShared(command *cobra.Command) {
 	flags.StringVar(&f.delimiter, "delimiter", auto, "the `CHARACTER` between a table's cells, or tab")
 	flags.StringVar(&f.decimal, "decimal", auto, "the `MARK` before a table's decimals: point or comma")
 	flags.StringVar(&f.dateOrder, "date-order", auto, "the `ORDER` of a date such as 03/04/2024: dmy or mdy")
+	flags.StringVar(&f.dateColumns, "date-columns", "", "the `NAMES` of the columns in which a number such as 45322 is a spreadsheet's date, with commas between")
 	flags.StringVar(&f.encoding, "encoding", auto, "the input's `CHARSET`, such as utf-16le or windows-1251")
 	choices(command, "input", "json", "csv", "tsv")
 	choices(command, "decimal", "point", "comma")
@@ -137,7 +138,7 @@ func (f *matchFlags) outputFormat(onTerminal bool) (output.Format, error) {
 }
 
 func (f *matchFlags) inputOptions() (input.Options, error) {
-	options := input.Options{TimeFormat: f.timeFormat}
+	options := input.Options{TimeFormat: f.timeFormat, DateColumns: f.dateColumns}
 	var errs [5]error
 	options.Format, errs[0] = input.ParseFormat(f.input)
 	options.Delimiter, errs[1] = input.ParseDelimiter(f.delimiter)

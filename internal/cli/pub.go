@@ -57,7 +57,6 @@ input was skipped or could not be sent; 2 for a wrong call.`,
 		},
 	}
 	flags.registerInput(command)
-	run.registerDateColumns(command)
 	own := command.Flags()
 	own.BoolVar(&quiet, "quiet", false, "store a backfill, which only backtests see; it needs --time")
 	own.StringVar(&flags.time, "time", "", "the `PATHS` of the fields that hold each time of a backfill, with commas between")
@@ -71,7 +70,7 @@ input was skipped or could not be sent; 2 for a wrong call.`,
 func (f *matchFlags) registerInput(command *cobra.Command) {
 	var shared cobra.Command
 	f.registerShared(&shared)
-	for _, name := range []string{"topic-field", "input", "delimiter", "decimal", "date-order", "encoding"} {
+	for _, name := range []string{"topic-field", "input", "delimiter", "decimal", "date-order", "date-columns", "encoding"} {
 		command.Flags().AddFlag(shared.Flags().Lookup(name))
 	}
 	command.Flag("topic-field").Usage += ", in place of TOPIC"
