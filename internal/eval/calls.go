@@ -223,6 +223,7 @@ func (e *Evaluator) Answer(number planner.Call, result []byte) {
 func (e *Evaluator) Forget() {
 	e.serial++
 	e.calls.reset()
+	e.long.reset()
 }
 
 // Try is planner.Event's.

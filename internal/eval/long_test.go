@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hark/hark/internal/costly/function"
+	"github.com/hark/hark/internal/costly/planner"
 	"github.com/hark/hark/internal/lang"
 )
 
@@ -121,6 +123,40 @@ func TestOnlySoManyExpressionsAreSortedOrIndexed(t *testing.T) {
 		}
 		if kept := len(e.long.orderings.bySite) + len(e.long.haystacks.bySite); kept != mostComputed {
 			t.Errorf("%s: %d are kept", format, kept)
+		}
+	}
+}
+
+func TestAnIndexOfAResultIsForgottenWithIt(t *testing.T) {
+	catalog := NewCatalog()
+	if err := catalog.SetFunction(function.New("f", function.Definition{Transport: function.Go(nil)}, nil)); err != nil {
+		t.Fatal(err)
+	}
+	names := catalog.View()
+	compiler, tests := NewCompiler(catalog), map[string]planner.Test{}
+	for _, text := range []string{"f() LIKE '%%hay_%d%%'", "f() MATCHES 'hay.%d'", "coalesce(f(), 'none') MATCHES 'hay.%d'"} {
+		for i := range 2 * readsBeforeIndexing {
+			query, err := lang.ParseQuery(fmt.Sprintf(text, 10+i), names.Declared())
+			if err != nil {
+				t.Fatal(err)
+			}
+			tests[fmt.Sprintf(text, 10+i)] = planner.Test(compiler.ShareCondition(query.Where) << 1)
+		}
+	}
+	var e Evaluator
+	view := catalog.View()
+	if err := e.Load(&view, "", []byte("{}")); err != nil {
+		t.Fatal(err)
+	}
+	for text, test := range tests {
+		e.Forget()
+		degree, call := e.Try(test)
+		if call == 0 {
+			t.Fatalf("%s has the degree %v without a call", text, degree)
+		}
+		e.Answer(call, fmt.Appendf(nil, "%q", strings.Repeat("straw ", longText)+"hay "+strings.Trim(text[len(text)-4:], "._%'")))
+		if degree, call = e.Try(test); degree != 1 || call != 0 {
+			t.Fatalf("%s has the degree %v, and waits for call %d", text, degree, call)
 		}
 	}
 }
