@@ -1,5 +1,6 @@
 // Package eval is the plain evaluator: the definition of what a query means.
 // It walks a query's tree, packed into a string so that a million fit in memory.
+// Its shortcuts, through long arrays and texts, start in long.go.
 package eval
 
 import (

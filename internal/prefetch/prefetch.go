@@ -1,5 +1,5 @@
 // Package prefetch asks the processor for memory that will soon be read. Matching
-// is bound by cache misses, and this lets them overlap.
+// is bound by cache misses, and this lets them overlap. Huge pages make each cheaper.
 package prefetch
 
 import "unsafe"
