@@ -101,16 +101,16 @@ func TestTheDataOfEveryFormatOpensWholeAndGoesOn(t *testing.T) {
 	}
 }
 
-func TestAFolderWithAStreamMissingDoesNotPass(t *testing.T) {
+func TestAFolderWithAStreamMissingIsRefused(t *testing.T) {
 	t.Parallel()
-	for stream, want := range map[string]string{"HARK_LOG": "is not whole", "HARK_OUTPUT_0": "is not whole", "HARK_DELIVERIES_*": "GET /v1/deliveries"} {
+	for _, stream := range []string{"HARK_LOG", "HARK_OUTPUT_0", "HARK_DELIVERIES_0", "HARK_SNAPSHOTS"} {
 		t.Run(stream, func(t *testing.T) {
 			s := unpack(t, journal.Format)
 			folders := testkit.Must(filepath.Glob(s.path(folderName, "jetstream", "*", "streams", stream)))(t)
 			for _, folder := range folders {
 				testkit.Check(t, os.RemoveAll(folder))
 			}
-			if err := s.replay(t, 0); err == nil || !strings.Contains(err.Error(), want) {
+			if err := s.replay(t, 0); err == nil || !strings.Contains(err.Error(), "is not whole") {
 				t.Errorf("without %q: got %v", folders, err)
 			}
 		})

@@ -72,10 +72,14 @@ func (j *Journal) embed(logger *slog.Logger, synced bool) (err error) {
 	return err
 }
 
+func (j *Journal) streamsFolder() string {
+	return filepath.Join(j.options.Dir, "jetstream", ownAccount, "streams")
+}
+
 // forgetHalfMade removes the description of a stream whose making was cut short before its checksum. JetStream would
 // pass over it at every start. Without it, opening the stream writes both again, and finds any messages.
 func (j *Journal) forgetHalfMade() error {
-	streams := filepath.Join(j.options.Dir, "jetstream", ownAccount, "streams")
+	streams := j.streamsFolder()
 	entries, _ := os.ReadDir(streams) // A new folder has none.
 	for _, entry := range entries {
 		if _, err := os.Stat(filepath.Join(streams, entry.Name(), server.JetStreamMetaFileSum)); errors.Is(err, fs.ErrNotExist) {

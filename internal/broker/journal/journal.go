@@ -75,6 +75,7 @@ type Journal struct {
 	// writer tells this process's pieces from those of others.
 	writer  uint64
 	reviver reviver
+	roll    roll
 	// standstill is when a backup was last heard of.
 	standstill atomic.Pointer[time.Time]
 	disk       atomic.Pointer[diskReading]
@@ -115,6 +116,9 @@ func open(ctx context.Context, options Options, logger *slog.Logger, restoring b
 		return nil, j.unfinished()
 	}
 	if options.URL == "" {
+		if err := j.callRoll(); err != nil {
+			return nil, err
+		}
 		// JetStream writes as it opens a stream, and leaves out one that it cannot open.
 		if err := Persist(ctx, logger, "starting", j.checkWritable); err != nil {
 			return nil, err

@@ -29,6 +29,9 @@ func (j *Journal) ensure(ctx context.Context, config jetstream.StreamConfig) (st
 		config.Replicas = j.options.Replicas
 		stream, err = j.jetStream.UpdateStream(ctx, config)
 	}
+	if err == nil && !j.Shared() {
+		err = j.roll.add(config.Name)
+	}
 	if api, ok := errors.AsType[*jetstream.APIError](err); ok && isLasting(api) {
 		return nil, fmt.Errorf("NATS refuses the stream %s: %w", config.Name, err)
 	}
