@@ -45,8 +45,8 @@ func Run(args []string, stdin *os.File, stdout, stderr io.Writer) int {
 	signal.Notify(closedPipe, syscall.SIGPIPE)
 	defer signal.Stop(closedPipe)
 
-	env := environment{stdin: stdin, terminal: terminal.New(stdout, stderr)}
-	root := newRootCommand(env)
+	screen := terminal.New(stdout, stderr)
+	root := Commands(stdin, screen)
 	root.SetArgs(append([]string{}, args...)) // For nil, cobra would read the process's own.
 	root.SetOut(stdout)
 	root.SetErr(stderr)
@@ -59,15 +59,14 @@ func Run(args []string, stdin *os.File, stdout, stderr io.Writer) int {
 		return int(code)
 	}
 	headline, details, _ := strings.Cut(strings.TrimSpace(err.Error()), "\n")
-	env.terminal.SayWithExcerpt("hark: "+headline, details)
-	env.terminal.Say("Run '%s --help' for usage.", command.CommandPath())
+	screen.SayWithExcerpt("hark: "+headline, details)
+	screen.Say("Run '%s --help' for usage.", command.CommandPath())
 	return statusWrongCall
 }
 
-// Commands returns the tree of commands, to be read and not to be run.
-func Commands() *cobra.Command { return newRootCommand(environment{}) }
-
-func newRootCommand(env environment) *cobra.Command {
+// Commands returns the tree of commands.
+func Commands(stdin *os.File, screen *terminal.Terminal) *cobra.Command {
+	env := environment{stdin: stdin, terminal: screen}
 	root := &cobra.Command{
 		Use:   "hark",
 		Short: "Match a stream of events against saved searches",

@@ -16,7 +16,7 @@ import (
 )
 
 func TestCommandsAndFlags(t *testing.T) {
-	root := cli.Commands()
+	root := cli.Commands(nil, nil)
 	root.InitDefaultVersionFlag()
 	root.InitDefaultCompletionCmd()
 	holdTo(t, "commands.txt", listOf(listCommands(root)), lostLines)

@@ -16,6 +16,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/hark/hark/internal/broker/api"
+	"github.com/hark/hark/internal/nudge"
 	"github.com/hark/hark/internal/spelling"
 )
 
@@ -47,8 +48,8 @@ type Publisher struct {
 	server *Server
 	topic  string
 	query  url.Values
-	// arrived and filled wake the sender, and taken wakes Add. Each holds one signal.
-	arrived, filled, taken chan struct{}
+	// arrived and filled wake the sender, and taken wakes Add.
+	arrived, filled, taken nudge.Nudge
 	closed, done           chan struct{}
 
 	mutex        sync.Mutex
@@ -71,7 +72,7 @@ type outgoing struct {
 func (s *Server) Publish(ctx context.Context, labels Labels, failed func()) (*Publisher, error) {
 	p := &Publisher{
 		server: s, topic: labels.Topic, query: url.Values{"input": {"json"}, "encoding": {"utf-8"}, "topic_field": {labels.TopicField}},
-		arrived: make(chan struct{}, 1), filled: make(chan struct{}, 1), taken: make(chan struct{}, 1),
+		arrived: nudge.New(), filled: nudge.New(), taken: nudge.New(),
 		closed: make(chan struct{}), done: make(chan struct{}),
 	}
 	if labels.Time != "" {
@@ -99,20 +100,13 @@ func (s *Server) Aliases(ctx context.Context, header []string) ([]string, error)
 	return aliases.Names, err
 }
 
-func signal(to chan<- struct{}) {
-	select {
-	case to <- struct{}{}:
-	default:
-	}
-}
-
 // Add queues a copy of a valid event, and waits while the batch is full.
 func (p *Publisher) Add(data []byte, number uint64) error {
 	p.mutex.Lock()
 	p.waiting, p.waitingBytes = append(p.waiting, outgoing{bytes.Clone(data), number}), p.waitingBytes+len(data)
 	p.mutex.Unlock()
-	for signal(p.arrived); p.isFull(); {
-		signal(p.filled)
+	for p.arrived.Send(); p.isFull(); {
+		p.filled.Send()
 		select {
 		case <-p.taken:
 		case <-p.done:
@@ -159,7 +153,7 @@ func (p *Publisher) take() (batch []outgoing) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	batch, p.waiting, p.waitingBytes = p.waiting, nil, 0
-	signal(p.taken)
+	p.taken.Send()
 	return batch
 }
 
