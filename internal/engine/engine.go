@@ -17,7 +17,7 @@ import (
 	"github.com/hark/hark/internal/index/plan"
 	"github.com/hark/hark/internal/notice"
 	"github.com/hark/hark/internal/rank"
-	"github.com/hark/hark/internal/rank/group"
+	"github.com/hark/hark/internal/rank/crowds"
 )
 
 // These types are those of the stages.
@@ -41,7 +41,7 @@ type Config struct {
 	// These replace the engine's own algorithms, for comparison, where they are set. Package published has them.
 	TopicIndex func() plan.Structure
 	Planner    func() planner.Planner
-	Ranker     group.Algorithm
+	Ranker     crowds.Algorithm
 	// Backdating gives sliding time windows the slower kind that Backdate reaches. A snapshot needs the same again.
 	Backdating bool
 	// Report, unless nil, is told of functions that fail and of limits that are reached.

@@ -11,7 +11,7 @@ import (
 	"github.com/hark/hark/internal/published/planners"
 	"github.com/hark/hark/internal/published/rankers"
 	"github.com/hark/hark/internal/published/topicindex"
-	"github.com/hark/hark/internal/rank/group"
+	"github.com/hark/hark/internal/rank/crowds"
 )
 
 // These name hark's own algorithms among the others.
@@ -31,11 +31,11 @@ func Planners() []string { return append([]string{DefaultPlanner}, planners.Name
 func TopicIndexes() []string { return append([]string{DefaultTopicIndex}, topicindex.Names()...) }
 
 // Ranker returns the Ranker of an engine.Config, with the options of the paper. It panics for an unknown name.
-func Ranker(name string) group.Algorithm {
+func Ranker(name string) crowds.Algorithm {
 	if isDefault(name, Rankers()) {
-		return group.Algorithm{}
+		return crowds.Algorithm{}
 	}
-	return group.Algorithm{Name: name, New: func(spec group.Spec) (group.Ranker, error) {
+	return crowds.Algorithm{Name: name, New: func(spec crowds.Spec) (crowds.Ranker, error) {
 		return rankers.New(name, spec, rankers.DefaultOptions())
 	}}
 }

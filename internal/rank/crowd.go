@@ -10,36 +10,36 @@ import (
 	"github.com/hark/hark/internal/index"
 	"github.com/hark/hark/internal/lang"
 	"github.com/hark/hark/internal/rank/balls"
-	"github.com/hark/hark/internal/rank/group"
+	"github.com/hark/hark/internal/rank/crowds"
 	"github.com/hark/hark/internal/rank/window"
 )
 
 // A crowd is the subscriptions that differ only in k, in their start and in their
-// centre. The index finds their events once, and a group.Ranker does the rest.
+// centre. The index finds their events once, and a crowds.Ranker does the rest.
 type crowd struct {
 	name   string
 	handle uint32
-	spec   group.Spec
+	spec   crowds.Spec
 	// width is the length of the centres, as they were spelled.
 	width  int
-	ranker group.Ranker
+	ranker crowds.Ranker
 	// members holds handles by the ranker's numbers, and 0 for those in free.
 	members, free []uint32
-	arrival       group.Arrival
+	arrival       crowds.Arrival
 }
 
-func metricOf(measure lang.Measure) group.Metric {
+func metricOf(measure lang.Measure) crowds.Metric {
 	switch {
 	case measure.Subject == nil:
-		return group.Line
+		return crowds.Line
 	case measure.Function == builtin.Distance:
-		return group.Sphere
+		return crowds.Sphere
 	case measure.Function == builtin.Cosine:
-		return group.Cosine
+		return crowds.Cosine
 	case measure.Function == builtin.Abs:
-		return group.Gap
+		return crowds.Gap
 	}
-	return group.Euclidean
+	return crowds.Euclidean
 }
 
 func spelling(text string, node lang.Node) string {
@@ -103,7 +103,7 @@ func (s *Stage) joinsCrowd(text string, query *lang.Query) (bool, error) {
 	return s.alike.isCommon(text[:r.Start] + spelling(text, r.By)), nil
 }
 
-func (s *Stage) newRanker(spec group.Spec) (group.Ranker, error) {
+func (s *Stage) newRanker(spec crowds.Spec) (crowds.Ranker, error) {
 	if s.ranker.New == nil {
 		return balls.New(spec), nil
 	}
@@ -131,7 +131,7 @@ func (s *Stage) join(handle uint32, text string, query *lang.Query) error {
 	return nil
 }
 
-func (s *Stage) startCrowd(c *crowd, text string, query *lang.Query, metric group.Metric) (err error) {
+func (s *Stage) startCrowd(c *crowd, text string, query *lang.Query, metric crowds.Metric) (err error) {
 	c.handle = s.newHandle()
 	defer func() {
 		if err != nil {
@@ -142,11 +142,11 @@ func (s *Stage) startCrowd(c *crowd, text string, query *lang.Query, metric grou
 		return err
 	}
 	at := &s.slots[c.handle]
-	c.spec = group.Spec{Metric: metric, Length: at.length, IsCount: at.counter != nil, Limits: &s.windows}
+	c.spec = crowds.Spec{Metric: metric, Length: at.length, IsCount: at.counter != nil, Limits: &s.windows}
 	if c.ranker, err = s.newRanker(c.spec); err != nil {
 		return err
 	}
-	stored, err := s.index.Put(hiddenID(c.handle), text, query, index.Role{Handle: c.handle, Hidden: true, Measured: metric != group.Line})
+	stored, err := s.index.Put(hiddenID(c.handle), text, query, index.Role{Handle: c.handle, Hidden: true, Measured: metric != crowds.Line})
 	if err == nil {
 		at.score, at.more.parts, at.more.crowd, s.crowds[c.name] = stored.Parts.Score, stored.Parts, c, c
 	}
@@ -183,14 +183,14 @@ func repeatName(query *lang.Query) string {
 func (s *Stage) arriveInCrowd(handle uint32, degree float64) {
 	at := &s.slots[handle]
 	c := at.more.crowd
-	if c.spec.Metric == group.Line {
+	if c.spec.Metric == crowds.Line {
 		key, ok := s.keyOf(at, degree)
 		if !ok {
 			return
 		}
 		s.point = append(s.point[:0], key)
 	} else {
-		if s.point = s.evaluator.Coordinates(s.point[:0], at.score, c.spec.Metric == group.Sphere); len(s.point) != c.width {
+		if s.point = s.evaluator.Coordinates(s.point[:0], at.score, c.spec.Metric == crowds.Sphere); len(s.point) != c.width {
 			return
 		}
 		if slices.ContainsFunc(s.point, func(n float64) bool { return !builtin.Finite(n) }) {
@@ -201,11 +201,11 @@ func (s *Stage) arriveInCrowd(handle uint32, degree float64) {
 	if at.hasRepeats {
 		s.label(at.more.repeatName, at.more.parts.Repeat)
 	}
-	c.arrival = group.Arrival{Source: &s.source, Point: s.point, Degree: window.Millionths(degree)}
+	c.arrival = crowds.Arrival{Source: &s.source, Point: s.point, Degree: window.Millionths(degree)}
 	s.stepCrowd(handle, &c.arrival)
 }
 
-func (s *Stage) stepCrowd(handle uint32, arrival *group.Arrival) {
+func (s *Stage) stepCrowd(handle uint32, arrival *crowds.Arrival) {
 	at := &s.slots[handle]
 	c, now, start := at.more.crowd, s.position(at), len(s.step.Deliveries)
 	if arrival != nil || c.ranker.Due() <= now {

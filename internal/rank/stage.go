@@ -7,7 +7,7 @@ import (
 	"github.com/hark/hark/internal/eval"
 	"github.com/hark/hark/internal/index"
 	"github.com/hark/hark/internal/notice"
-	"github.com/hark/hark/internal/rank/group"
+	"github.com/hark/hark/internal/rank/crowds"
 	"github.com/hark/hark/internal/rank/shelf"
 	"github.com/hark/hark/internal/rank/timers"
 	"github.com/hark/hark/internal/rank/window"
@@ -18,7 +18,7 @@ import (
 // concurrently, and it alone puts records with handles in its index.
 type Stage struct {
 	index      *index.Index
-	ranker     group.Algorithm
+	ranker     crowds.Algorithm
 	backdates  bool
 	windows    window.Limits
 	repeatKeys repeat.Limits
@@ -66,7 +66,7 @@ type Limits struct {
 }
 
 // New returns a stage without subscriptions.
-func New(x *index.Index, ranker group.Algorithm, limits Limits) *Stage {
+func New(x *index.Index, ranker crowds.Algorithm, limits Limits) *Stage {
 	s := &Stage{
 		index: x, ranker: ranker, slots: make([]slot, 1), crowds: make(map[string]*crowd), books: make(map[bookName]uint32),
 		windows: window.Limits{Events: limits.Events, Bytes: limits.Bytes}, repeatKeys: repeat.Limits{Keys: limits.Keys},

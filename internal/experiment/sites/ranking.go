@@ -8,7 +8,7 @@ import (
 	"github.com/hark/hark/internal/notice"
 	"github.com/hark/hark/internal/published/rankers"
 	"github.com/hark/hark/internal/rank/balls"
-	"github.com/hark/hark/internal/rank/group"
+	"github.com/hark/hark/internal/rank/crowds"
 	"github.com/hark/hark/internal/rank/window"
 )
 
@@ -19,19 +19,19 @@ type (
 	delivery = arrival
 )
 
-func (t *trial) spec(isCount bool) group.Spec {
-	return group.Spec{Metric: group.Euclidean, Length: uint64(t.Window), IsCount: isCount, Limits: &window.Limits{Events: math.MaxInt, Bytes: math.MaxInt}}
+func (t *trial) spec(isCount bool) crowds.Spec {
+	return crowds.Spec{Metric: crowds.Euclidean, Length: uint64(t.Window), IsCount: isCount, Limits: &window.Limits{Events: math.MaxInt, Bytes: math.MaxInt}}
 }
 
 // rank gives a ranker some of the events, each at its own step, and runs it to the trial's end.
-func (t *trial) rank(ranker group.Ranker, isCount bool, events []int32, deliver func(owner int, d delivery)) {
+func (t *trial) rank(ranker crowds.Ranker, isCount bool, events []int32, deliver func(owner int, d delivery)) {
 	var (
 		source     window.Source
 		event      notice.Event
 		deliveries []window.Delivery
 	)
 	// A ranker's positions start at 1.
-	step := func(position uint64, arriving *group.Arrival) {
+	step := func(position uint64, arriving *crowds.Arrival) {
 		deliveries = ranker.Step(position, arriving, deliveries[:0])
 		for _, d := range deliveries {
 			deliver(int(d.Owner), delivery{int32(d.Event.Seq - 1), int32(position - 1)})
@@ -45,7 +45,7 @@ func (t *trial) rank(ranker group.Ranker, isCount bool, events []int32, deliver 
 		}
 		event.Seq = position
 		source.Start(&event)
-		step(position, &group.Arrival{Source: &source, Point: t.events[index].point[:], Degree: window.Millionths(1)})
+		step(position, &crowds.Arrival{Source: &source, Point: t.events[index].point[:], Degree: window.Millionths(1)})
 		source.End()
 	}
 	for ranker.Due() <= uint64(len(t.events)) {

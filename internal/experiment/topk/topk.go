@@ -15,19 +15,19 @@ import (
 	"github.com/hark/hark/internal/published"
 	"github.com/hark/hark/internal/published/rankers"
 	"github.com/hark/hark/internal/rank/balls"
-	"github.com/hark/hark/internal/rank/group"
+	"github.com/hark/hark/internal/rank/crowds"
 	"github.com/hark/hark/internal/rank/window"
 	"github.com/hark/hark/internal/vector"
 )
 
 type contender struct {
 	Measurement
-	open func(group.Spec) (group.Ranker, error)
+	open func(crowds.Spec) (crowds.Ranker, error)
 }
 
 var defaultContender = contender{
 	Measurement{Ranker: published.DefaultRanker, IsExact: true},
-	func(spec group.Spec) (group.Ranker, error) { return balls.New(spec), nil },
+	func(spec crowds.Spec) (crowds.Ranker, error) { return balls.New(spec), nil },
 }
 
 func (c Config) contenders(dimensions int) (contenders []contender) {
@@ -47,7 +47,7 @@ func (c Config) contenders(dimensions int) (contenders []contender) {
 			options.Grid = hasGrid
 			contenders = append(contenders, contender{
 				Measurement{Ranker: name, HasGrid: hasGrid, IsExact: rankers.IsExact(name)},
-				func(spec group.Spec) (group.Ranker, error) { return rankers.New(name, spec, options) },
+				func(spec crowds.Spec) (crowds.Ranker, error) { return rankers.New(name, spec, options) },
 			})
 		}
 	}
@@ -126,7 +126,7 @@ type outcome struct {
 
 func (t *trial) run(c contender) (*outcome, error) {
 	unlimited := &window.Limits{Events: math.MaxInt, Bytes: math.MaxInt}
-	ranker, err := c.open(group.Spec{Metric: group.Euclidean, Length: uint64(t.Window), IsCount: true, Limits: unlimited})
+	ranker, err := c.open(crowds.Spec{Metric: crowds.Euclidean, Length: uint64(t.Window), IsCount: true, Limits: unlimited})
 	if err != nil {
 		return nil, err
 	}
@@ -147,14 +147,14 @@ func (t *trial) run(c contender) (*outcome, error) {
 	return got, nil
 }
 
-func (t *trial) feed(ranker group.Ranker, got *outcome) error {
+func (t *trial) feed(ranker crowds.Ranker, got *outcome) error {
 	var (
 		source     window.Source
 		deliveries []window.Delivery
 		start      int
 	)
 	event := notice.Event{Topic: "points"}
-	arrival := group.Arrival{Source: &source, Degree: window.Millionths(1)}
+	arrival := crowds.Arrival{Source: &source, Degree: window.Millionths(1)}
 	for i, end := range t.payloadEnds {
 		now := uint64(i + 1)
 		event.Data, event.Seq, arrival.Point, start = t.payloads[start:end], now, t.data.point(i), end

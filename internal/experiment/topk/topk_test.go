@@ -10,7 +10,7 @@ import (
 
 	"github.com/hark/hark/internal/input"
 	"github.com/hark/hark/internal/rank/balls"
-	"github.com/hark/hark/internal/rank/group"
+	"github.com/hark/hark/internal/rank/crowds"
 	"github.com/hark/hark/internal/rank/window"
 	"github.com/hark/hark/internal/testkit/corpus"
 )
@@ -59,9 +59,9 @@ func TestDriftMisleadsOnlyTheQueue(t *testing.T) {
 }
 
 // misranking makes the right deliveries, but one has the wrong rank.
-type misranking struct{ group.Ranker }
+type misranking struct{ crowds.Ranker }
 
-func (m misranking) Step(now uint64, arrival *group.Arrival, deliveries []window.Delivery) []window.Delivery {
+func (m misranking) Step(now uint64, arrival *crowds.Arrival, deliveries []window.Delivery) []window.Delivery {
 	if deliveries = m.Ranker.Step(now, arrival, deliveries); now == 5 {
 		deliveries[0].Rank++
 	}
@@ -71,7 +71,7 @@ func (m misranking) Step(now uint64, arrival *group.Arrival, deliveries []window
 func TestDisagreementFailsTheRun(t *testing.T) {
 	config := smallConfig()
 	config.Events = 100
-	faulty := contender{Measurement{Ranker: "faulty", IsExact: true}, func(spec group.Spec) (group.Ranker, error) { return misranking{balls.New(spec)}, nil }}
+	faulty := contender{Measurement{Ranker: "faulty", IsExact: true}, func(spec crowds.Spec) (crowds.Ranker, error) { return misranking{balls.New(spec)}, nil }}
 	if _, err := compare(config, Generate("uniform", config), []contender{faulty}); err == nil || !strings.Contains(err.Error(), "faulty disagrees") {
 		t.Errorf("got %v", err)
 	}

@@ -4,7 +4,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/hark/hark/internal/rank/group"
+	"github.com/hark/hark/internal/rank/crowds"
 )
 
 // BenchmarkEvent has the paper's workload, once the window is full.
@@ -12,7 +12,7 @@ func BenchmarkEvent(b *testing.B) {
 	const subscriptions, k, n = 400, 9, 40_000
 	for _, name := range Names() {
 		b.Run(name, func(b *testing.B) {
-			f, random := &feed{ranker: open(b, name, countWindow(group.Euclidean, n), DefaultOptions())}, rand.New(rand.NewPCG(1, 2))
+			f, random := &feed{ranker: open(b, name, countWindow(crowds.Euclidean, n), DefaultOptions())}, rand.New(rand.NewPCG(1, 2))
 			draw := func(point []float64) []float64 {
 				for i := range point {
 					point[i] = random.Float64()

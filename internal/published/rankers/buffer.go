@@ -1,7 +1,7 @@
 package rankers
 
 import (
-	"github.com/hark/hark/internal/rank/group"
+	"github.com/hark/hark/internal/rank/crowds"
 	"github.com/hark/hark/internal/rank/window"
 )
 
@@ -41,7 +41,7 @@ func (r *ranker) nextExit() uint64 {
 	return r.recent.events[0].expires - r.spec.Length + r.recent.length
 }
 
-func (r *ranker) stepThroughBuffer(now uint64, arrival *group.Arrival) {
+func (r *ranker) stepThroughBuffer(now uint64, arrival *crowds.Arrival) {
 	for len(r.recent.events) > 0 && r.nextExit() <= now {
 		r.leaveBuffer()
 	}

@@ -4,13 +4,13 @@ import (
 	"container/heap"
 	"math"
 
-	"github.com/hark/hark/internal/rank/group"
+	"github.com/hark/hark/internal/rank/crowds"
 	"github.com/hark/hark/internal/rank/window"
 )
 
 type ranker struct {
 	algorithm
-	spec         group.Spec
+	spec         crowds.Spec
 	gamma, sigma float64
 	// subscriptions goes by owner, and has nil where there is none.
 	subscriptions []*subscription
@@ -69,7 +69,7 @@ func (r *ranker) Remove(owner uint32) {
 	r.thresholds.remove(owner)
 }
 
-func (r *ranker) Step(now uint64, arrival *group.Arrival, deliveries []window.Delivery) []window.Delivery {
+func (r *ranker) Step(now uint64, arrival *crowds.Arrival, deliveries []window.Delivery) []window.Delivery {
 	r.expire(now, 0)
 	if r.recent != nil {
 		r.stepThroughBuffer(now, arrival)
@@ -108,7 +108,7 @@ func (r *ranker) watched(s *subscription) int {
 	return s.k
 }
 
-func (r *ranker) offerToAll(now uint64, arrival *group.Arrival) {
+func (r *ranker) offerToAll(now uint64, arrival *crowds.Arrival) {
 	hits := r.thresholds.within(arrival.Point)
 	if len(hits) == 0 {
 		return
@@ -120,7 +120,7 @@ func (r *ranker) offerToAll(now uint64, arrival *group.Arrival) {
 	}
 }
 
-func (r *ranker) candidateOf(now uint64, arrival *group.Arrival) candidate {
+func (r *ranker) candidateOf(now uint64, arrival *crowds.Arrival) candidate {
 	return candidate{event: arrival.Source.Keep(), expires: now + r.spec.Length, degree: arrival.Degree}
 }
 

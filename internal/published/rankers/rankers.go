@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hark/hark/internal/rank/group"
+	"github.com/hark/hark/internal/rank/crowds"
 )
 
 // A policy says which events a list holds on to.
@@ -86,8 +86,8 @@ func (o Options) Check() error {
 	return nil
 }
 
-// New returns a ranker, or says why the algorithm cannot serve such a group.
-func New(name string, spec group.Spec, options Options) (group.Ranker, error) {
+// New returns a ranker, or says why the algorithm cannot serve such a crowd.
+func New(name string, spec crowds.Spec, options Options) (crowds.Ranker, error) {
 	if !slices.Contains(Names(), name) {
 		return nil, fmt.Errorf("there is no ranker %q; there are: %s", name, strings.Join(Names(), ", "))
 	}
@@ -102,7 +102,7 @@ func New(name string, spec group.Spec, options Options) (group.Ranker, error) {
 	}
 	r := &ranker{algorithm: chosen, spec: spec, gamma: options.Gamma, sigma: options.Sigma}
 	r.thresholds.metric = spec.Metric
-	if options.Grid && chosen.hasThreshold() && spec.Metric == group.Euclidean {
+	if options.Grid && chosen.hasThreshold() && spec.Metric == crowds.Euclidean {
 		r.thresholds.grid = &grid{resolution: options.Resolution}
 	}
 	// A window of one has no half to buffer.

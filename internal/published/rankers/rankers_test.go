@@ -8,15 +8,15 @@ import (
 	"testing"
 
 	"github.com/hark/hark/internal/notice"
-	"github.com/hark/hark/internal/rank/group"
+	"github.com/hark/hark/internal/rank/crowds"
 	"github.com/hark/hark/internal/rank/window"
-	"github.com/hark/hark/internal/testkit/grouptest"
+	"github.com/hark/hark/internal/testkit/crowdtest"
 	"github.com/hark/hark/internal/wire"
 )
 
-// The exact rankers are compared with sorting in package grouptest.
+// The exact rankers are compared with sorting in package crowdtest.
 
-func open(t testing.TB, name string, spec group.Spec, options Options) *ranker {
+func open(t testing.TB, name string, spec crowds.Spec, options Options) *ranker {
 	t.Helper()
 	r, err := New(name, spec, options)
 	if err != nil {
@@ -25,8 +25,8 @@ func open(t testing.TB, name string, spec group.Spec, options Options) *ranker {
 	return r.(*ranker)
 }
 
-func countWindow(metric group.Metric, length uint64) group.Spec {
-	return group.Spec{Metric: metric, Length: length, IsCount: true, Limits: &window.Limits{Events: math.MaxInt, Bytes: math.MaxInt}}
+func countWindow(metric crowds.Metric, length uint64) crowds.Spec {
+	return crowds.Spec{Metric: metric, Length: length, IsCount: true, Limits: &window.Limits{Events: math.MaxInt, Bytes: math.MaxInt}}
 }
 
 // A feed gives a ranker an event of 10 bytes at each position.
@@ -38,10 +38,10 @@ type feed struct {
 func (f *feed) publish(point ...float64) []window.Delivery {
 	f.source.Start(&notice.Event{Data: []byte(`{"a":1234}`)})
 	defer f.source.End()
-	return f.Step(f.source.Ordinal(), &group.Arrival{Source: &f.source, Point: point}, nil)
+	return f.Step(f.source.Ordinal(), &crowds.Arrival{Source: &f.source, Point: point}, nil)
 }
 
-func lineOf(t *testing.T, name string, spec group.Spec, k int) *feed {
+func lineOf(t *testing.T, name string, spec crowds.Spec, k int) *feed {
 	f := &feed{ranker: open(t, name, spec, DefaultOptions())}
 	f.Add(0, k, nil)
 	return f
@@ -50,7 +50,7 @@ func lineOf(t *testing.T, name string, spec group.Spec, k int) *feed {
 func TestWorkedExample(t *testing.T) {
 	want := [][]uint64{{1}, {2}, nil, nil, {4}, {6}, nil, {7}}
 	for _, name := range Names() {
-		f := lineOf(t, name, countWindow(group.Line, 4), 2)
+		f := lineOf(t, name, countWindow(crowds.Line, 4), 2)
 		for i, score := range []float64{5, 3, 8, 6, 9, 1, 7, 10} {
 			var got []uint64
 			for _, delivery := range f.publish(score) {
@@ -96,11 +96,11 @@ func TestQueueAgreesWithCuttingASortedWindow(t *testing.T) {
 	for seed := range uint64(80) {
 		options := DefaultOptions()
 		options.Grid, options.Sigma = seed%4 != 0, []float64{1e-3, 0.9, 0.1}[seed%3]
-		script := grouptest.NewBoundedScript(seed, func(spec group.Spec, k int) int { return QueueCapacity(spec.Length, k, options.Sigma) })
+		script := crowdtest.NewBoundedScript(seed, func(spec crowds.Spec, k int) int { return QueueCapacity(spec.Length, k, options.Sigma) })
 		if !script.Spec().IsCount {
 			continue
 		}
-		if err := script.Check(func(spec group.Spec) group.Ranker { return open(t, "pa", spec, options) }); err != nil {
+		if err := script.Check(func(spec crowds.Spec) crowds.Ranker { return open(t, "pa", spec, options) }); err != nil {
 			t.Error(err)
 		}
 	}
@@ -113,7 +113,7 @@ func TestCandidatesAreFew(t *testing.T) {
 		"sa": {0.97 * skyband, 1.03 * skyband}, "ra": {skyband, 1.2 * skyband}, "pa": {39, 40},
 		"sasf": {k, skyband}, "sapf": {k, skyband}, "rasf": {k, skyband}, "rapf": {k, skyband},
 	} {
-		f, random, total := lineOf(t, name, countWindow(group.Line, n), k), rand.New(rand.NewPCG(1, 2)), 0
+		f, random, total := lineOf(t, name, countWindow(crowds.Line, n), k), rand.New(rand.NewPCG(1, 2)), 0
 		for range 100 * n {
 			f.publish(random.Float64())
 			total += len(f.subscriptions[0].list)
@@ -126,7 +126,7 @@ func TestCandidatesAreFew(t *testing.T) {
 
 func TestGridListsFewSubscriptions(t *testing.T) {
 	const subscriptions = 128
-	f, random := &feed{ranker: open(t, "sasf", countWindow(group.Euclidean, 20_000), DefaultOptions())}, rand.New(rand.NewPCG(1, 2))
+	f, random := &feed{ranker: open(t, "sasf", countWindow(crowds.Euclidean, 20_000), DefaultOptions())}, rand.New(rand.NewPCG(1, 2))
 	draw := func() []float64 { return []float64{-5000 + 1000*random.Float64(), 1e6 + 1000*random.Float64()} }
 	for owner := range uint32(subscriptions) {
 		f.Add(owner, 3, draw())
@@ -149,7 +149,7 @@ func TestLimits(t *testing.T) {
 	const k, spare = 2, 5
 	for _, name := range Names() {
 		for _, limits := range []window.Limits{{Events: spare, Bytes: math.MaxInt}, {Events: math.MaxInt, Bytes: 10 * spare}} {
-			spec := countWindow(group.Line, 400)
+			spec := countWindow(crowds.Line, 400)
 			spec.Limits = &limits
 			f, delivered := lineOf(t, name, spec, k), map[uint64]bool{}
 			for i := range 1000 {
@@ -179,11 +179,11 @@ func TestLimits(t *testing.T) {
 func TestDamagedStateIsRefused(t *testing.T) {
 	restore := func(name string, data []byte) error {
 		d := window.Decoder{Decoder: wire.Decoder{Data: data}}
-		lineOf(t, name, countWindow(group.Line, 100), 2).Restore(&d)
+		lineOf(t, name, countWindow(crowds.Line, 100), 2).Restore(&d)
 		return d.Err
 	}
 	for i, name := range Names() {
-		f := lineOf(t, name, countWindow(group.Line, 100), 2)
+		f := lineOf(t, name, countWindow(crowds.Line, 100), 2)
 		for score := range 20 {
 			f.publish(float64(score % 7))
 		}
@@ -215,7 +215,7 @@ func TestRefusals(t *testing.T) {
 	} {
 		options := DefaultOptions()
 		c.change(&options)
-		if _, err := New(c.name, group.Spec{Length: 1e9}, options); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := New(c.name, crowds.Spec{Length: 1e9}, options); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want %q", err, c.want)
 		}
 	}

@@ -4,13 +4,13 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/hark/hark/internal/rank/group"
+	"github.com/hark/hark/internal/rank/crowds"
 	"github.com/hark/hark/internal/vector"
 )
 
 // thresholds finds the subscriptions for which a point's key is good enough.
 type thresholds struct {
-	metric group.Metric
+	metric crowds.Metric
 	// centres has width numbers for each owner.
 	centres []float64
 	width   int
@@ -83,7 +83,7 @@ func (t *thresholds) scan(point []float64, wantsAll bool) []hit {
 	for owner, radius := range t.radii {
 		var key float64
 		var isKnown bool
-		if t.metric == group.Euclidean { // This saves a call where it matters most.
+		if t.metric == crowds.Euclidean { // This saves a call where it matters most.
 			key = vector.Euclidean(point, t.centre(owner))
 			isKnown = key <= math.MaxFloat64
 		} else {

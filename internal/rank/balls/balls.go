@@ -1,4 +1,4 @@
-// Package balls is the default ranker for a group. The window is stored once.
+// Package balls is the default ranker for a crowd. The window is stored once.
 // Each subscription holds the events within a radius of its centre, a few more
 // than k, and lists that ball in a tree. So an event touches only the balls that
 // it falls in, and an expiry only the subscriptions that have it as a member.
@@ -12,7 +12,7 @@ import (
 	"slices"
 
 	"github.com/hark/hark/internal/prefetch"
-	"github.com/hark/hark/internal/rank/group"
+	"github.com/hark/hark/internal/rank/crowds"
 	"github.com/hark/hark/internal/rank/timers"
 	"github.com/hark/hark/internal/rank/window"
 )
@@ -25,9 +25,9 @@ const (
 	mostSkybands = 256
 )
 
-// A Ranker is a group.Ranker.
+// A Ranker is a crowds.Ranker.
 type Ranker struct {
-	spec  group.Spec
+	spec  crowds.Spec
 	step  window.Step
 	balls []ball
 	// stamps goes by owner too, and is apart so that it stays in the cache.
@@ -88,11 +88,11 @@ const isLong = math.MaxUint8
 func (b *ball) spare() int { return max(b.window.K(), 6) }
 
 // New returns a ranker without subscriptions.
-func New(spec group.Spec) group.Ranker {
+func New(spec crowds.Spec) crowds.Ranker {
 	return &Ranker{spec: spec, step: window.Step{Limits: spec.Limits}, tree: newTree(0, nil)}
 }
 
-// Add implements group.Ranker.
+// Add implements crowds.Ranker.
 func (r *Ranker) Add(owner uint32, k int, centre []float64) {
 	if missing := int(owner) + 1 - len(r.balls); missing > 0 {
 		r.balls, r.stamps = prefetch.Extend(r.balls, missing), append(r.stamps, make([]uint32, missing)...)
@@ -109,7 +109,7 @@ func (r *Ranker) Add(owner uint32, k int, centre []float64) {
 	r.fresh = append(r.fresh, owner)
 }
 
-// Remove implements group.Ranker.
+// Remove implements crowds.Ranker.
 func (r *Ranker) Remove(owner uint32) {
 	switch r.balls[owner].mode {
 	case skyband:
@@ -124,16 +124,16 @@ func (r *Ranker) Remove(owner uint32) {
 	r.timers.Sweep(r.count, func(due uint64, owner uint32) bool { return r.balls[owner].due == due })
 }
 
-// Due implements group.Ranker.
+// Due implements crowds.Ranker.
 func (r *Ranker) Due() uint64 { return r.timers.Next() }
 
-// Members implements group.Ranker.
+// Members implements crowds.Ranker.
 func (r *Ranker) Members(owner uint32, now uint64, members []window.Delivery) []window.Delivery {
 	return r.balls[owner].window.Members(owner, now, members)
 }
 
-// Step implements group.Ranker.
-func (r *Ranker) Step(now uint64, arrival *group.Arrival, deliveries []window.Delivery) []window.Delivery {
+// Step implements crowds.Ranker.
+func (r *Ranker) Step(now uint64, arrival *crowds.Arrival, deliveries []window.Delivery) []window.Delivery {
 	r.step.Now, r.step.Deliveries = now, deliveries
 	r.pool.expire(now)
 	if arrival != nil {
@@ -152,7 +152,7 @@ func (r *Ranker) Step(now uint64, arrival *group.Arrival, deliveries []window.De
 			}
 		}
 	}
-	if r.spec.Metric == group.Line && r.pool.len() > r.thinAt+r.pooled+fewestThinned {
+	if r.spec.Metric == crowds.Line && r.pool.len() > r.thinAt+r.pooled+fewestThinned {
 		r.thin()
 	}
 	if r.pool.exceeds(r.spec.Limits) {
@@ -184,7 +184,7 @@ func (r *Ranker) expect(owners []uint32, point []float64) {
 	}
 }
 
-func (r *Ranker) arrive(arrival *group.Arrival) {
+func (r *Ranker) arrive(arrival *crowds.Arrival) {
 	if len(r.fresh) > 0 {
 		r.startFresh()
 	}
@@ -236,7 +236,7 @@ func (r *Ranker) list(owner uint32) {
 // margin lets a radius wander a little before its ball is listed anew. On a line, a
 // reach is not in proportion to what it holds.
 func (r *Ranker) margin() float64 {
-	if r.spec.Metric == group.Line {
+	if r.spec.Metric == crowds.Line {
 		return 1
 	}
 	return 1.12

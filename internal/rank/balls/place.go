@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"github.com/hark/hark/internal/geo"
-	"github.com/hark/hark/internal/rank/group"
+	"github.com/hark/hark/internal/rank/crowds"
 )
 
 const axes = 4
@@ -18,15 +18,15 @@ func (p *place) squaredDistance(q *place) float64 {
 	return a*a + b*b + c*c + d*d
 }
 
-func placeOf(metric group.Metric, point []float64) (p place) {
+func placeOf(metric crowds.Metric, point []float64) (p place) {
 	switch metric {
-	case group.Line:
+	case crowds.Line:
 		if len(point) > 0 { // A centre has none, and lies below every key.
 			p[0] = squashed(point[0])
 		}
-	case group.Euclidean, group.Gap:
+	case crowds.Euclidean, crowds.Gap:
 		copy(p[:], point)
-	case group.Cosine:
+	case crowds.Cosine:
 		last := len(point) - 1
 		for i := range min(axes, last) {
 			// Without a direction there is no key, so any place will do.
@@ -34,7 +34,7 @@ func placeOf(metric group.Metric, point []float64) (p place) {
 				p[i] = scaled
 			}
 		}
-	case group.Sphere:
+	case crowds.Sphere:
 		sine, cosine := math.Sincos(point[1] * math.Pi / 180)
 		p = place{point[2] * cosine, point[2] * sine, math.Sin(point[0] * math.Pi / 180)}
 	}
@@ -52,15 +52,15 @@ func squashed(key float64) float64 {
 
 // reachOf returns a squared distance that holds the places of all points whose
 // key is at most radius. It errs on the wide side, by far more than rounding can.
-func reachOf(metric group.Metric, radius float64) float64 {
+func reachOf(metric crowds.Metric, radius float64) float64 {
 	switch {
 	case math.IsInf(radius, 1):
 		return radius
-	case metric == group.Line:
+	case metric == crowds.Line:
 		radius = squashed(radius)
-	case metric == group.Cosine:
+	case metric == crowds.Cosine:
 		return 2 + 2*radius + 1e-9
-	case metric == group.Sphere:
+	case metric == crowds.Sphere:
 		radius = 2*math.Sin(min(radius/(2*geo.EarthRadius), math.Pi/2))*(1+1e-7) + 1e-9
 	}
 	return radius*radius*(1+1e-14) + 0x1p-1000

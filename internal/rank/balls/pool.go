@@ -2,7 +2,7 @@ package balls
 
 import "github.com/hark/hark/internal/rank/window"
 
-// A pool is the group's whole window, stored once, as a ring. Serials number its
+// A pool is the crowd's whole window, stored once, as a ring. Serials number its
 // events, and those from first up to next are live.
 type pool struct {
 	// events has no keys. Its length is a power of two.

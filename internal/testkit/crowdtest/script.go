@@ -1,7 +1,7 @@
-// Package grouptest checks a ranker against sorting the whole window at each step,
+// Package crowdtest checks a ranker against sorting the whole window at each step,
 // on random streams with ties, rises, falls, bursts and gaps, while subscriptions
 // come and go and the ranker is saved and restored.
-package grouptest
+package crowdtest
 
 import (
 	"cmp"
@@ -9,13 +9,13 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/hark/hark/internal/rank/group"
+	"github.com/hark/hark/internal/rank/crowds"
 )
 
-// A Script is a random history of one group, with the right answers.
+// A Script is a random history of one crowd, with the right answers.
 type Script struct {
 	seed  uint64
-	spec  group.Spec
+	spec  crowds.Spec
 	turns []turn
 }
 
@@ -38,11 +38,11 @@ type turn struct {
 
 // NewScript returns the history that a seed gives, with the answers of an exact ranker.
 func NewScript(seed uint64) *Script {
-	return NewBoundedScript(seed, func(group.Spec, int) int { return math.MaxInt })
+	return NewBoundedScript(seed, func(crowds.Spec, int) int { return math.MaxInt })
 }
 
 // NewBoundedScript has the answers of a ranker that keeps only so many of a subscription's best events.
-func NewBoundedScript(seed uint64, capacity func(spec group.Spec, k int) int) *Script {
+func NewBoundedScript(seed uint64, capacity func(spec crowds.Spec, k int) int) *Script {
 	random := rand.New(rand.NewPCG(seed, 0))
 	w := writer{stream: newStream(random), capacity: capacity, now: oneOf[uint64](random, 0, 1000, 1<<62)}
 	w.most = oneOf(random, 1, 1, 3, 10, 10, 20, 20, 140)
@@ -61,12 +61,12 @@ func NewBoundedScript(seed uint64, capacity func(spec group.Spec, k int) int) *S
 	return script
 }
 
-// Spec is that of the group, without its limits.
-func (s *Script) Spec() group.Spec { return s.spec }
+// Spec is that of the crowd, without its limits.
+func (s *Script) Spec() crowds.Spec { return s.spec }
 
 type writer struct {
 	*stream
-	capacity func(group.Spec, int) int
+	capacity func(crowds.Spec, int) int
 	// most is the number of owners, and subscriptions has those in use, in order.
 	most          int
 	subscriptions []*plain

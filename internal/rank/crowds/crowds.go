@@ -1,11 +1,11 @@
-// Package group says what a ranker is: an algorithm for subscriptions that see
+// Package crowds says what a ranker is: an algorithm for subscriptions that see
 // the same events through sliding windows of one length, and differ only in k, in
 // their start, and in the centre from which they measure.
-package group
+package crowds
 
 import "github.com/hark/hark/internal/rank/window"
 
-// A Spec is what the subscriptions of a group have in common.
+// A Spec is what the subscriptions of a crowd have in common.
 type Spec struct {
 	Metric Metric
 	// Length is that of the window, in events if IsCount and else in nanoseconds.
@@ -14,7 +14,7 @@ type Spec struct {
 	Limits  *window.Limits
 }
 
-// An Arrival is an event that passes the group's filter.
+// An Arrival is an event that passes the crowd's filter.
 type Arrival struct {
 	Source *window.Source
 	// Point has been through Metric.Prepare, and lasts only as long as the call.
@@ -25,11 +25,11 @@ type Arrival struct {
 // An Algorithm takes the place of every kind of sliding window, for comparison. The zero one leaves them as they are.
 type Algorithm struct {
 	Name string
-	// New returns a ranker, or says why the algorithm cannot serve such a group.
+	// New returns a ranker, or says why the algorithm cannot serve such a crowd.
 	New func(Spec) (Ranker, error)
 }
 
-// A Ranker serves one group. Its methods do not run concurrently, and positions never fall.
+// A Ranker serves one crowd. Its methods do not run concurrently, and positions never fall.
 type Ranker interface {
 	// Add starts a subscription with an empty window. Owners are small numbers, and are
 	// used again after Remove. The centre has been through Metric.Prepare, and never changes.

@@ -1,4 +1,4 @@
-package grouptest_test
+package crowdtest_test
 
 import (
 	"flag"
@@ -6,16 +6,16 @@ import (
 
 	"github.com/hark/hark/internal/published/rankers"
 	"github.com/hark/hark/internal/rank/balls"
-	"github.com/hark/hark/internal/rank/group"
+	"github.com/hark/hark/internal/rank/crowds"
 	"github.com/hark/hark/internal/rank/window"
-	"github.com/hark/hark/internal/testkit/grouptest"
+	"github.com/hark/hark/internal/testkit/crowdtest"
 )
 
 var seeds = flag.Uint64("seeds", 60, "how many random histories to play")
 
 func TestExactRankersAgreeWithSorting(t *testing.T) {
 	for seed := range *seeds {
-		script := grouptest.NewScript(seed)
+		script := crowdtest.NewScript(seed)
 		if err := script.Check(balls.New); err != nil {
 			t.Errorf("balls: %v", err)
 		}
@@ -30,7 +30,7 @@ func TestExactRankersAgreeWithSorting(t *testing.T) {
 			if !rankers.IsExact(name) {
 				continue
 			}
-			err := script.Check(func(spec group.Spec) group.Ranker {
+			err := script.Check(func(spec crowds.Spec) crowds.Ranker {
 				ranker, err := rankers.New(name, spec, options)
 				if err != nil {
 					t.Fatal(err)
@@ -45,25 +45,25 @@ func TestExactRankersAgreeWithSorting(t *testing.T) {
 }
 
 // sleeper never asks for a step.
-type sleeper struct{ group.Ranker }
+type sleeper struct{ crowds.Ranker }
 
 func (sleeper) Due() uint64 { return window.Never }
 
 // amnesiac restores nothing.
-type amnesiac struct{ group.Ranker }
+type amnesiac struct{ crowds.Ranker }
 
 func (amnesiac) Save(*window.Encoder)    {}
 func (amnesiac) Restore(*window.Decoder) {}
 
 func TestFaultsAreCaught(t *testing.T) {
-	for name, faulty := range map[string]func(group.Spec) group.Ranker{
-		"no steps for expiries": func(spec group.Spec) group.Ranker { return sleeper{balls.New(spec)} },
-		"nothing restored":      func(spec group.Spec) group.Ranker { return amnesiac{balls.New(spec)} },
-		"a longer window":       func(spec group.Spec) group.Ranker { spec.Length++; return balls.New(spec) },
+	for name, faulty := range map[string]func(crowds.Spec) crowds.Ranker{
+		"no steps for expiries": func(spec crowds.Spec) crowds.Ranker { return sleeper{balls.New(spec)} },
+		"nothing restored":      func(spec crowds.Spec) crowds.Ranker { return amnesiac{balls.New(spec)} },
+		"a longer window":       func(spec crowds.Spec) crowds.Ranker { spec.Length++; return balls.New(spec) },
 	} {
 		isCaught := false
 		for seed := uint64(0); seed < 10 && !isCaught; seed++ {
-			isCaught = grouptest.NewScript(seed).Check(faulty) != nil
+			isCaught = crowdtest.NewScript(seed).Check(faulty) != nil
 		}
 		if !isCaught {
 			t.Errorf("a ranker with %s passed", name)

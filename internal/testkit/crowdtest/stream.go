@@ -1,10 +1,10 @@
-package grouptest
+package crowdtest
 
 import (
 	"math"
 	"math/rand/v2"
 
-	"github.com/hark/hark/internal/rank/group"
+	"github.com/hark/hark/internal/rank/crowds"
 )
 
 func oneOf[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
@@ -36,7 +36,7 @@ const (
 // A stream draws points and the distances between arrivals, and changes its habits now and then.
 type stream struct {
 	random        *rand.Rand
-	spec          group.Spec
+	spec          crowds.Spec
 	scale, offset float64
 	shape         shape
 	pace          pace
@@ -46,14 +46,14 @@ type stream struct {
 
 func newStream(random *rand.Rand) *stream {
 	s := &stream{random: random, scale: 1}
-	s.spec.Metric = oneOf(random, group.Line, group.Euclidean, group.Euclidean, group.Euclidean, group.Cosine, group.Sphere, group.Gap)
+	s.spec.Metric = oneOf(random, crowds.Line, crowds.Euclidean, crowds.Euclidean, crowds.Euclidean, crowds.Cosine, crowds.Sphere, crowds.Gap)
 	s.spec.IsCount = random.IntN(2) == 0
 	s.spec.Length = oneOf[uint64](random, 1, 2, 3, 5, 12, 30, 30, 80, 80, 200)
 	dimensions := oneOf(random, 1, 2, 2, 3, 4, 4, 8, 12)
 	switch s.spec.Metric {
-	case group.Line, group.Gap:
+	case crowds.Line, crowds.Gap:
 		dimensions = 1
-	case group.Sphere:
+	case crowds.Sphere:
 		dimensions = 2
 	}
 	if random.IntN(2) == 0 {
@@ -108,14 +108,14 @@ func (s *stream) point() []float64 {
 		}
 	}
 	point := s.placed(s.last)
-	if s.shape == extreme && s.spec.Metric != group.Sphere && s.random.IntN(3) == 0 {
+	if s.shape == extreme && s.spec.Metric != crowds.Sphere && s.random.IntN(3) == 0 {
 		point[s.random.IntN(len(point))] = oneOf(s.random, 0, 1e-300, -1e9, 1e100, math.MaxFloat64, -math.MaxFloat64)
 	}
 	return s.spec.Metric.Prepare(point)
 }
 
 func (s *stream) centre() []float64 {
-	if s.spec.Metric == group.Line {
+	if s.spec.Metric == crowds.Line {
 		return nil
 	}
 	centre, isRound := make([]float64, len(s.last)), s.random.IntN(3) == 0
@@ -129,7 +129,7 @@ func (s *stream) centre() []float64 {
 
 // placed moves a point from the unit cube to where this stream's points are.
 func (s *stream) placed(unit []float64) []float64 {
-	if s.spec.Metric == group.Sphere {
+	if s.spec.Metric == crowds.Sphere {
 		spread := min(s.scale, 1)
 		return []float64{max(-90, min(90, (unit[0]-0.5)*180*spread)), math.Remainder(180+unit[1]*360*spread, 360)}
 	}

@@ -1,4 +1,4 @@
-package group
+package crowds
 
 import (
 	"math"

@@ -1,4 +1,4 @@
-package grouptest
+package crowdtest
 
 import (
 	"bytes"
@@ -10,13 +10,13 @@ import (
 	"strconv"
 
 	"github.com/hark/hark/internal/notice"
-	"github.com/hark/hark/internal/rank/group"
+	"github.com/hark/hark/internal/rank/crowds"
 	"github.com/hark/hark/internal/rank/window"
 	"github.com/hark/hark/internal/wire"
 )
 
 // Check plays the script to a ranker, with limits that are never reached, and returns its first mistake.
-func (s *Script) Check(newRanker func(group.Spec) group.Ranker) error {
+func (s *Script) Check(newRanker func(crowds.Spec) crowds.Ranker) error {
 	p := player{spec: s.spec, newRanker: newRanker}
 	p.spec.Limits = &window.Limits{Events: math.MaxInt32, Bytes: math.MaxInt32}
 	p.ranker = newRanker(p.spec)
@@ -29,9 +29,9 @@ func (s *Script) Check(newRanker func(group.Spec) group.Ranker) error {
 }
 
 type player struct {
-	spec          group.Spec
-	newRanker     func(group.Spec) group.Ranker
-	ranker        group.Ranker
+	spec          crowds.Spec
+	newRanker     func(crowds.Spec) crowds.Ranker
+	ranker        crowds.Ranker
 	subscriptions []*plain
 	source        window.Source
 	deliveries    []outcome
@@ -93,7 +93,7 @@ func (p *player) advance(t *turn) error {
 	}
 	number := p.source.Ordinal() + 1
 	event := notice.Event{Data: dataOf(number), Seq: number}
-	arrival := group.Arrival{Source: &p.source, Point: slices.Clone(t.point), Degree: degreeOf(number)}
+	arrival := crowds.Arrival{Source: &p.source, Point: slices.Clone(t.point), Degree: degreeOf(number)}
 	p.source.Start(&event)
 	err := p.step(t.now, &arrival)
 	p.source.End()
@@ -105,7 +105,7 @@ func (p *player) advance(t *turn) error {
 
 func dataOf(event uint64) []byte { return strconv.AppendUint(nil, event, 10) }
 
-func (p *player) step(now uint64, arrival *group.Arrival) (err error) {
+func (p *player) step(now uint64, arrival *crowds.Arrival) (err error) {
 	deliveries := p.ranker.Step(now, arrival, nil)
 	if due := p.ranker.Due(); due <= now {
 		return fmt.Errorf("after a step at %d, one is due at %d", now, due)
