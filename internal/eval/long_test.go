@@ -160,3 +160,42 @@ func TestAnIndexOfAResultIsForgottenWithIt(t *testing.T) {
 		}
 	}
 }
+
+// Random arrays seldom hold these cases. Each is asked until its array has been sorted.
+func TestASortedArrayGivesTheSameDegree(t *testing.T) {
+	const days, wholes = `"2024-05-03","2024-04-01"`, "18446744073709551614,18446744073709551610,18446744073709551612,18446744073709551613"
+	for _, c := range []struct {
+		query, items string
+		want         float64
+	}{
+		{"x BETWEEN DATE '2024-05-01' AND TIMESTAMP '2024-05-02T00:00:00Z'", days, 0},
+		{"x BETWEEN TIMESTAMP '2024-05-01T00:00:00Z' AND DATE '2024-05-03'", days, 1},
+		{"x = 18446744073709551610", wholes, 1},
+		{"x = 18446744073709551614", wholes, 1},
+		{"x = 18446744073709551611", wholes, 0},
+		{"x IS triangle(0, 10, 20)", "3,12,-5,30", 0.8},
+		{"x IS triangle(0, 10, 20)", "7,18,-5,30", 0.7},
+		{"x IS gaussian(10, 1)", "3,11,12", 0.606531},
+		{"ANY x (distance(point(lat, 0), point(0, 0)) IS curve(0: 1, 1km: 0, 50km: 0, 100km: 1, 200km: 1, 300km: 0))", `{"lat":1},{"lat":50}`, 1},
+	} {
+		query, err := lang.ParseQuery(c.query, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		catalog := NewCatalog()
+		code := Code(NewCompiler(catalog).Compile(query, nil))
+		var e Evaluator
+		view := catalog.View()
+		if err := e.Load(&view, "", []byte(`{"x":[`+strings.Repeat(c.items+",", longArray)+c.items+"]}")); err != nil {
+			t.Fatal(err)
+		}
+		for i := range 2 * readsBeforeIndexing {
+			if got := e.Degree(code); got != c.want {
+				t.Fatalf("%s has the degree %v at try %d, not %v", c.query, got, i, c.want)
+			}
+		}
+		if len(e.long.orderings.bySite) == 0 {
+			t.Errorf("%s: nothing was sorted", c.query)
+		}
+	}
+}

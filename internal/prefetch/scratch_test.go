@@ -15,11 +15,11 @@ func TestGrowingKeepsTheItems(t *testing.T) {
 		}
 		items = items[:cap(items)]
 		items[len(items)-1] = 7
-		beyond := append(items, 8)
+		items = append(items, 8)
 		if lent, want := scratch.Free(), more == leastMapped && runtime.GOOS == "linux"; lent != want {
 			t.Errorf("with room for %d more, Free gives %v", more, lent)
 		}
-		if !slices.Equal(beyond[len(beyond)-2:], []uint32{7, 8}) || scratch.Free() {
+		if !slices.Equal(items[len(items)-2:], []uint32{7, 8}) || scratch.Free() {
 			t.Errorf("with room for %d more, what outgrew its array does not outlast it", more)
 		}
 	}
