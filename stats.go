@@ -16,5 +16,5 @@ type Stats struct {
 // Stats returns the counts so far.
 func (e *Engine) Stats() Stats {
 	s := e.inner.Stats()
-	return Stats{s.FunctionCalls, s.FunctionFailures, s.DroppedCandidates, s.ForgottenKeys}
+	return Stats{s.FunctionCalls, s.FunctionFailures, s.DroppedEvents, s.ForgottenKeys}
 }

@@ -31,6 +31,9 @@ func newBenchCommand(env environment) *cobra.Command {
 
 type benchResult interface{ WriteTable(io.Writer) error }
 
+// checking checks a configuration once the flags have filled it in. Its method alone would hold a copy.
+func checking(config interface{ Check() error }) func() error { return config.Check }
+
 // runsExperiment makes a command run an experiment, and print its result as --format says.
 // An error of check is a wrong call, and one of run a failure.
 func runsExperiment(env environment, command *cobra.Command, check func() error, run func() (benchResult, error)) {

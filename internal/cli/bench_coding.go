@@ -20,7 +20,7 @@ func newBenchCodingCommand(env environment) *cobra.Command {
 			"  hark bench coding --experiments gossip --nodes 128 --losses 0",
 		Args: cobra.NoArgs,
 	}
-	runsExperiment(env, command, func() error { return config.Check() }, func() (benchResult, error) {
+	runsExperiment(env, command, checking(&config), func() (benchResult, error) {
 		return coding.Run(config, func(name string) { env.terminal.Say("measuring %s", name) })
 	})
 	flags := command.Flags()

@@ -19,7 +19,7 @@ func newBenchSharedCommand(env environment) *cobra.Command {
 			"  hark bench shared --subscriptions 1000 --predicates 500 --learn 200 --events 20",
 		Args: cobra.NoArgs,
 	}
-	runsExperiment(env, command, func() error { return config.Check() }, func() (benchResult, error) {
+	runsExperiment(env, command, checking(&config), func() (benchResult, error) {
 		return shared.Run(config, func(shape shared.Shape) {
 			fmt.Fprintf(command.ErrOrStderr(), "%s: %d subscriptions of up to %d predicates, out of %d\n",
 				shape.Name(), shape.Subscriptions, shape.Longest, shape.Predicates)

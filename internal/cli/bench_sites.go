@@ -18,7 +18,7 @@ func newBenchSitesCommand(env environment) *cobra.Command {
 			"  hark bench sites --peers 256 --subscriptions 400 --data clustered",
 		Args: cobra.NoArgs,
 	}
-	runsExperiment(env, command, func() error { return config.Check() }, func() (benchResult, error) {
+	runsExperiment(env, command, checking(&config), func() (benchResult, error) {
 		return sites.Run(config, func(peers, subscriptions int) {
 			env.terminal.Say("measuring with subscriptions: %d, peers: %d", subscriptions, peers)
 		})

@@ -13,7 +13,7 @@ func newBenchTopicsCommand(env environment) *cobra.Command {
 		Short: "Compare the topic structures by subscribe time, lookup time and memory",
 		Args:  cobra.NoArgs,
 	}
-	runsExperiment(env, command, func() error { return config.Check() }, func() (benchResult, error) { return topics.Run(config) })
+	runsExperiment(env, command, checking(&config), func() (benchResult, error) { return topics.Run(config) })
 	flags := command.Flags()
 	flags.IntVar(&config.Topics, "topics", config.Topics, "distinct topics")
 	flags.IntVar(&config.Subscriptions, "subscriptions", config.Subscriptions, "subscriptions in an experiment")

@@ -252,8 +252,8 @@ func (m *matchRun) warn(result pipeline.Result) {
 }
 
 func (m *matchRun) reportLosses(counts engine.Stats) {
-	if counts.DroppedCandidates > 0 {
-		m.terminal.Say("warning: windows at their limit gave up %s in all", spelling.Count(counts.DroppedCandidates, "waiting event"))
+	if counts.DroppedEvents > 0 {
+		m.terminal.Say("warning: windows at their limit gave up %s in all", spelling.Count(counts.DroppedEvents, "waiting event"))
 	}
 	if counts.ForgottenKeys > 0 {
 		m.terminal.Say("warning: ONCE PER at its limit forgot %s in all", spelling.Count(counts.ForgottenKeys, "key"))

@@ -38,7 +38,7 @@ func TestSubscriptionsWithOneScoreShareASkyband(t *testing.T) {
 		if got, want := spelled(publish(t, shared, event)), spelled(publish(t, plain, event)); !slices.Equal(got, want) {
 			t.Fatalf("event %d: got %v, want %v", seq, got, want)
 		}
-		if dropped := shared.Stats().DroppedCandidates; dropped > 0 {
+		if dropped := shared.Stats().DroppedEvents; dropped > 0 {
 			t.Fatalf("event %d: %d were given up", seq, dropped)
 		}
 	}

@@ -99,7 +99,7 @@ func TestWindowsKeepToTheirLimits(t *testing.T) {
 						t.Fatalf("after %d events, %d large ones are held", seq, held)
 					}
 				}
-				if dropped := e.Stats().DroppedCandidates; dropped == 0 || len(reports) == 0 || len(reports) > 6 || !strings.Contains(reports[0].Error(), "limit") {
+				if dropped := e.Stats().DroppedEvents; dropped == 0 || len(reports) == 0 || len(reports) > 6 || !strings.Contains(reports[0].Error(), "limit") {
 					t.Errorf("%d were dropped, and the reports are %v", dropped, reports)
 				}
 				if members, _ := e.Members("s0"); members[0].Event.Seq != 1 {
@@ -147,7 +147,7 @@ func TestASharedWindowPastTheLimitStaysExact(t *testing.T) {
 		e, random := newEngine(t, engine.Config{Limits: engine.Limits{Events: 120}}), rand.New(rand.NewPCG(1, 1))
 		subscribeMany(t, e, 30, "TOP 2 BY v PER "+window)
 		agreeOnScores(t, e, rule, 2000, func(int) float64 { return float64(random.IntN(200)) })
-		if held := strings.Count(string(save(t, e)), "padding"); held > 120 || e.Stats().DroppedCandidates > 0 {
+		if held := strings.Count(string(save(t, e)), "padding"); held > 120 || e.Stats().DroppedEvents > 0 {
 			t.Errorf("PER %s holds %d events, with %+v", window, held, e.Stats())
 		}
 	}

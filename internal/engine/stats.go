@@ -14,7 +14,7 @@ type Stats struct {
 	// made: the function was resting or jammed, or an equal call under way failed.
 	FunctionRefusals uint64
 	// These count what was given up at the Limits.
-	DroppedCandidates, ForgottenKeys uint64
+	DroppedEvents, ForgottenKeys uint64
 }
 
 // Stats returns the counts so far.
@@ -27,7 +27,7 @@ func (e *Engine) Stats() Stats {
 	e.changes.Unlock()
 	e.state.Lock()
 	defer e.state.Unlock()
-	stats.DroppedCandidates, stats.ForgottenKeys = e.stage.Losses()
+	stats.DroppedEvents, stats.ForgottenKeys = e.stage.Losses()
 	return stats
 }
 

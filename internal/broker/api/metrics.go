@@ -107,7 +107,7 @@ func (b brokerCollector) Collect(to chan<- prometheus.Metric) {
 		counter("partition_function_calls", p.FunctionCalls, "Calls of functions, without retries and cache hits.")
 		counter("partition_function_failures", p.FunctionFailures-p.FunctionRefusals, "Those of the calls that stayed without a result.")
 		counter("partition_function_refusals", p.FunctionRefusals, "Results that are missing without a call, as while a function rests.")
-		counter("partition_dropped_candidates", p.DroppedCandidates, "Candidates of ranked subscriptions that were given up at a limit.")
+		counter("partition_dropped_events", p.DroppedEvents, "Events waiting in windows that were given up at a limit.")
 		counter("partition_forgotten_keys", p.ForgottenKeys, "Repeat keys that were given up at a limit.")
 	}
 }

@@ -110,7 +110,7 @@ func (m *Machine) count(stats *Stats) {
 	stats.Subscriptions += l.coming.Engine.Len()
 	for _, inner := range l.inner() {
 		own := inner.Engine.Stats()
-		stats.DroppedCandidates += own.DroppedCandidates
+		stats.DroppedEvents += own.DroppedEvents
 		stats.ForgottenKeys += own.ForgottenKeys
 		stats.Subscriptions += inner.Engine.Len()
 		for name := range l.pending {

@@ -76,15 +76,16 @@ func (s *Server) readLog(log io.Reader) {
 			return
 		}
 		var entry struct{ Level, Msg, URL, Address string }
-		if json.Unmarshal([]byte(line), &entry) != nil || entry.Level != "INFO" {
+		switch {
+		case json.Unmarshal([]byte(line), &entry) != nil || entry.Level != "INFO":
 			s.mutex.Lock()
 			if len(s.complaints) < maxComplaints {
 				s.complaints = append(s.complaints, line)
 			}
 			s.mutex.Unlock()
-		} else if entry.Msg == "taking NATS clients" {
+		case entry.Msg == "taking NATS clients":
 			s.natsAddress = entry.Address
-		} else if entry.Msg == "ready" {
+		case entry.Msg == "ready":
 			s.url = entry.URL
 			close(s.ready)
 		}
