@@ -185,7 +185,12 @@ func (s *served) flood(load *brokerLoad, count, each, connections int) (took tim
 	}
 	var taken, expected atomic.Int64
 	began := time.Now()
-	err = together(connections, func() (err error) {
+	err = together(connections, func() error {
+		own, err := dial(strings.TrimPrefix(s.url, "http://"))
+		if err != nil {
+			return err
+		}
+		client := served{url: s.url, http: http.Client{Transport: own}}
 		for body := []byte(nil); err == nil; body = body[:0] {
 			from := int(taken.Add(int64(each))) - each
 			if from >= count {
@@ -195,9 +200,9 @@ func (s *served) flood(load *brokerLoad, count, each, connections int) (took tim
 				body = append(append(body, load.events[i%len(load.events)].Data...), '\n')
 				expected.Add(load.ofEvent[i%len(load.events)])
 			}
-			_, err = s.call(http.MethodPost, load.path(), body)
+			_, err = client.call(http.MethodPost, load.path(), body)
 		}
-		return err
+		return errors.Join(err, own.socket.Close())
 	})
 	if err != nil {
 		return 0, 0, err
