@@ -99,8 +99,10 @@ func (h *hotTopics) offer(name string, matches []notice.Notification) {
 }
 
 func appendKnown(matches []notice.Notification, ids []string) []notice.Notification {
-	for _, id := range ids {
-		matches = append(matches, notice.Notification{Subscription: id, Degree: 1})
+	start := len(matches)
+	matches = slices.Grow(matches, len(ids))[:start+len(ids)]
+	for i, id := range ids {
+		matches[start+i].Set(id, 1)
 	}
 	return matches
 }

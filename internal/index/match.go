@@ -160,7 +160,8 @@ func (m *Matcher) add(record segment.Record, degree float64) {
 	case kind&segment.Stateful != 0:
 		m.Hits = append(m.Hits, Hit{record.Handle(), degree})
 	default:
-		m.matches = append(m.matches, notice.Notification{Subscription: record.ID(), Degree: degree})
+		m.matches = slices.Grow(m.matches, 1)[:len(m.matches)+1]
+		m.matches[len(m.matches)-1].Set(record.ID(), degree)
 	}
 }
 
@@ -184,7 +185,7 @@ func (m *Matcher) accept(rows []segment.Row, s *segment.Segment) {
 		if present {
 			kept = 1
 		}
-		matches[count] = notice.Notification{Subscription: record.ID(), Degree: 1}
+		matches[count].Set(record.ID(), 1)
 		count += kept
 	}
 	m.matches = matches[:count]

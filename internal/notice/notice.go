@@ -22,3 +22,10 @@ type Notification struct {
 	Rank         int32
 	Cleared      bool
 }
+
+// Set makes n a plain match, in place. A literal would be built on the stack and then
+// copied, and that copy waits for the stores before it.
+func (n *Notification) Set(subscription string, degree float64) {
+	*n = Notification{}
+	n.Subscription, n.Degree = subscription, degree
+}

@@ -95,9 +95,9 @@ func (l *Shelf) Finish(notes []notice.Notification) []notice.Notification {
 	notes = slices.Grow(notes, len(l.deliveries))[:start+len(l.deliveries)]
 	for i, d := range l.deliveries {
 		w := &l.windows[d.number]
-		notes[start+i] = notice.Notification{
-			Subscription: w.ID, Degree: 1, Score: window.Score(w.book.key(d.serial), w.Descending), Event: w.book.page(d.serial).event.Plain(), Rank: d.rank,
-		}
+		note := &notes[start+i]
+		note.Set(w.ID, 1)
+		note.Score, note.Event, note.Rank = window.Score(w.book.key(d.serial), w.Descending), w.book.page(d.serial).event.Plain(), d.rank
 	}
 	for _, w := range l.waits {
 		l.windows[w.number].book.addWaiter(w.serial, w.number)
