@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -52,6 +53,11 @@ const mebibyte = 1 << 20
 
 func (all *levels) sample(s *site) {
 	metrics := s.metrics()
+	for _, name := range []string{"go_gc_heap_live_bytes", "process_resident_memory_bytes", "go_goroutines", "process_open_fds"} {
+		if _, found := metrics[name]; !found && runtime.GOOS == "linux" {
+			s.t.Fatalf("there is no metric %s, whose level would pass as 0", name)
+		}
+	}
 	all.add("live heap, MiB", 1, metrics["go_gc_heap_live_bytes"]/mebibyte)
 	all.add("resident, MiB", 1, metrics["process_resident_memory_bytes"]/mebibyte)
 	all.add("goroutines", 5, metrics["go_goroutines"])
