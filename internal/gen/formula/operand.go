@@ -1,10 +1,10 @@
 package formula
 
 import (
-	"cmp"
 	"math"
 	"strings"
 
+	"github.com/hark/hark/internal/builtin"
 	"github.com/hark/hark/internal/geo"
 )
 
@@ -95,58 +95,9 @@ func pointOf(value Value, offset int) geo.Point {
 	}
 }
 
-func member(table operand, key string, offset int) Formula {
-	return func(s *State) Value {
-		s.spend(offset, 1)
-		return memberOf(table.formula(s), key, offset)
-	}
-}
-
-func element(of, index operand) Formula {
-	return func(s *State) Value {
-		s.spend(index.offset, 1)
-		list := as[[]Value](of.formula(s), of.offset, "a list")
-		return list[index.whole(s, 0, float64(len(list)-1))]
-	}
-}
-
 func checkFinite(number float64, offset int) float64 {
-	if math.IsNaN(number) || math.IsInf(number, 0) {
+	if !builtin.Finite(number) {
 		Fail(offset, "this gives %v, which is no number for JSON", number)
 	}
 	return number
-}
-
-var arithmetic = map[string]func(a, b float64) float64{
-	"+": func(a, b float64) float64 { return a + b },
-	"-": func(a, b float64) float64 { return a - b },
-	"*": func(a, b float64) float64 { return a * b },
-	"/": func(a, b float64) float64 { return a / b },
-	"%": math.Mod,
-}
-
-func binary(operator string, offset int, left, right operand) Formula {
-	var apply Formula
-	switch calculate := arithmetic[operator]; {
-	case calculate != nil:
-		apply = func(s *State) Value { return checkFinite(calculate(left.number(s), right.number(s)), offset) }
-	case operator == "and":
-		apply = func(s *State) Value { return left.truth(s) && right.truth(s) }
-	case operator == "or":
-		apply = func(s *State) Value { return left.truth(s) || right.truth(s) }
-	case operator == "==" || operator == "!=":
-		apply = func(s *State) Value {
-			same := string(s.AppendJSON(nil, left.formula(s), offset)) == string(s.AppendJSON(nil, right.formula(s), offset))
-			return same == (operator == "==")
-		}
-	default:
-		apply = func(s *State) Value {
-			order := cmp.Compare(left.number(s), right.number(s))
-			return order < 0 && operator[0] == '<' || order > 0 && operator[0] == '>' || order == 0 && len(operator) == 2
-		}
-	}
-	return func(s *State) Value {
-		s.spend(offset, 1)
-		return apply(s)
-	}
 }
