@@ -103,7 +103,8 @@ func (id ID) Name() string {
 // Find returns the function with the name, in any case.
 func Find(name string) (ID, bool) {
 	for id := range Functions {
-		if strings.EqualFold(ID(id).Name(), name) {
+		// Equal lengths keep out letters such as ſ, which Unicode folds to s.
+		if known := ID(id).Name(); len(known) == len(name) && strings.EqualFold(known, name) {
 			return ID(id), true
 		}
 	}

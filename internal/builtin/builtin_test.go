@@ -12,8 +12,10 @@ func TestEveryFunctionIsFoundInAnyCase(t *testing.T) {
 			t.Errorf("%q: got %d, %t; want %d", name, got, found, want)
 		}
 	}
-	if id, found := Find("abs("); found {
-		t.Errorf("found %s", id.Name())
+	for _, name := range []string{"abs(", "ſqrt"} {
+		if id, found := Find(name); found {
+			t.Errorf("%q is taken for %s", name, id.Name())
+		}
 	}
 }
 
