@@ -1,7 +1,9 @@
 package formula
 
 import (
+	"bytes"
 	"cmp"
+	"math"
 
 	"github.com/hark/hark/internal/builtin"
 )
@@ -39,7 +41,7 @@ func binary(operator string, offset int, left, right operand) Formula {
 		}
 	default:
 		apply = func(s *State) Value {
-			order := cmp.Compare(left.number(s), right.number(s))
+			order := compare(left.number(s), right.number(s))
 			return order < 0 && operator[0] == '<' || order > 0 && operator[0] == '>' || order == 0 && len(operator) == 2
 		}
 	}
@@ -47,4 +49,12 @@ func binary(operator string, offset int, left, right operand) Formula {
 		s.spend(offset, 1)
 		return apply(s)
 	}
+}
+
+// compare takes numbers that are written alike as equal, as == does. Only close ones are written out, which is slow.
+func compare(a, b float64) int {
+	if a != b && math.Abs(a-b) <= 1e-13*math.Abs(a) && bytes.Equal(appendNumber(nil, a), appendNumber(nil, b)) {
+		return 0
+	}
+	return cmp.Compare(a, b)
 }
