@@ -26,3 +26,9 @@ func TestNumbersCompareAsTheyAreWritten(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEmptyListHasNoElement(t *testing.T) {
+	if got, want := evaluate("{repeat(0, 1)[0]}"), "this list is empty"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -121,7 +121,7 @@ func weighted(_ *Tables, a []operand) Formula {
 }
 
 func pick(s *State, a []operand) Value {
-	list := a[0].filledList(s)
+	list := filled(a[0].list(s), a[0].offset)
 	if len(a) == 1 {
 		return list[s.Source.Below(len(list))]
 	}
@@ -168,7 +168,7 @@ func join(s *State, a []operand) string {
 }
 
 func nearest(s *State, a []operand) (best Value) {
-	places, from, least := a[0].filledList(s), pointOf(a[1].formula(s), a[1].offset), math.Inf(1)
+	places, from, least := filled(a[0].list(s), a[0].offset), pointOf(a[1].formula(s), a[1].offset), math.Inf(1)
 	for _, place := range places {
 		if metres := draw.Distance(from, pointOf(place, a[0].offset)); metres < least {
 			best, least = place, metres

@@ -34,10 +34,9 @@ func (o operand) list(s *State) []Value {
 	return list
 }
 
-func (o operand) filledList(s *State) []Value {
-	list := o.list(s)
+func filled(list []Value, offset int) []Value {
 	if len(list) == 0 {
-		Fail(o.offset, "this list is empty")
+		Fail(offset, "this list is empty")
 	}
 	return list
 }

@@ -18,7 +18,7 @@ func member(table operand, key string, offset int) Formula {
 func element(of, index operand) Formula {
 	return func(s *State) Value {
 		s.spend(index.offset, 1)
-		list := as[[]Value](of.formula(s), of.offset, "a list")
+		list := filled(as[[]Value](of.formula(s), of.offset, "a list"), of.offset)
 		return list[index.whole(s, 0, float64(len(list)-1))]
 	}
 }
