@@ -200,15 +200,16 @@ func (x *Index) Follow(ctx context.Context, number int) error {
 	var grown []catalog.Feed
 	skipped := false
 	// At most one buffer is written out while the next fills.
-	written := make(chan error, 1)
-	written <- nil
-	defer func() { <-written }() //nolint:errcheck // Close writes out what is left.
+	var writing sync.WaitGroup
+	var lastWrite error
+	defer writing.Wait() // If that write fails, Close makes up for it.
 	for {
 		if p.isFull {
-			err := <-written
+			writing.Wait()
+			err := lastWrite
 			p.isFull = false
 			p.setAside()
-			go func() { written <- x.persist(ctx, number) }()
+			writing.Go(func() { lastWrite = x.persist(ctx, number) })
 			if err != nil {
 				return err
 			}

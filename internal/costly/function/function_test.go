@@ -89,13 +89,14 @@ func TestGoFunctionGetsItsArgumentsAndMayKeepThem(t *testing.T) {
 }
 
 func TestGoFunctionFailures(t *testing.T) {
+	giving := func(result any, err error) func() (any, error) { return func() (any, error) { return result, err } }
 	for want, body := range map[string]func() (any, error){
-		`function f: no\n\x1b[2J\u202e`: func() (any, error) { return nil, errors.New("no\n\x1b[2J\u202e") },
+		`function f: no\n\x1b[2J\u202e`: giving(nil, errors.New("no\n\x1b[2J\u202e")),
 		"panic: boom":                   func() (any, error) { panic("boom") },
-		"nil pointer":                   func() (any, error) { return nil, (*json.SyntaxError)(nil) },
+		"nil pointer":                   giving(nil, (*json.SyntaxError)(nil)),
 		"ended its goroutine":           func() (any, error) { runtime.Goexit(); return 1, nil },
-		"cannot be JSON":                func() (any, error) { return math.NaN(), nil },
-		"at most 4 MiB":                 func() (any, error) { return strings.Repeat("x", 2*MaxResultBytes), nil },
+		"cannot be JSON":                giving(math.NaN(), nil),
+		"at most 4 MiB":                 giving(strings.Repeat("x", 2*MaxResultBytes), nil),
 	} {
 		var report error
 		transport := Go(func(context.Context, []json.RawMessage) (any, error) { return body() })

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/hark/hark/internal/costly/function"
+	"github.com/hark/hark/internal/nudge"
 )
 
 const (
@@ -32,7 +33,7 @@ type child struct {
 	replies               *bufio.Reader
 	lastWords             atomic.Pointer[string] // The latest line on stderr.
 
-	doomed chan struct{} // Takes a request to kill.
+	doomed nudge.Nudge   // Takes a request to kill.
 	exited chan struct{} // Closed once state is set and the descendants are killed.
 	state  *os.ProcessState
 	silent chan struct{} // Closed once stderr has been read to its end.
@@ -53,7 +54,7 @@ func startChild(command *exec.Cmd, log *errorLog) (*child, error) {
 	c := &child{
 		stdin: writers[0], stdout: readers[1], stderr: readers[2],
 		replies: bufio.NewReaderSize(readers[1], 64<<10),
-		doomed:  make(chan struct{}, 1), exited: make(chan struct{}), silent: make(chan struct{}),
+		doomed:  nudge.New(), exited: make(chan struct{}), silent: make(chan struct{}),
 	}
 	started := make(chan error)
 	go c.supervise(command, started)
@@ -173,10 +174,7 @@ func (c *child) explain(err error) error {
 
 // kill also frees a caller from the pipes, which an escaped descendant may hold open.
 func (c *child) kill() {
-	select {
-	case c.doomed <- struct{}{}:
-	default:
-	}
+	c.doomed.Send()
 	closeFiles(c.stdin, c.stdout)
 }
 
