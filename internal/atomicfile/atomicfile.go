@@ -4,6 +4,7 @@ package atomicfile
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -12,6 +13,10 @@ import (
 
 // Write replaces a file with what fill writes, once all of that is on disk. Only its owner may read it.
 func Write(path string, fill func(io.Writer) error) error {
+	// Renaming would put a file in the place of a device such as /dev/null.
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a regular file", path)
+	}
 	folder := filepath.Dir(path)
 	file, err := os.CreateTemp(folder, filepath.Base(path)+".*.partial")
 	if err != nil {

@@ -3,8 +3,10 @@ package atomicfile
 import (
 	"errors"
 	"io"
+	"net"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -26,5 +28,17 @@ func TestWholeOrNotAtAll(t *testing.T) {
 	data, _ := os.ReadFile(path)
 	if entries, _ := os.ReadDir(folder); string(data) != "new" || len(entries) != 1 {
 		t.Errorf("the file holds %q, and the folder %v", data, entries)
+	}
+}
+
+func TestOnlyARegularFileIsReplaced(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "socket")
+	listener, err := net.Listen("unix", path)
+	if err != nil {
+		t.Skip(err)
+	}
+	defer func() { _ = listener.Close() }()
+	if err := Write(path, func(io.Writer) error { return nil }); err == nil || !strings.Contains(err.Error(), "not a regular file") {
+		t.Errorf("got %v", err)
 	}
 }

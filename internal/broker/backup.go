@@ -67,6 +67,11 @@ func BackupStopped(ctx context.Context, config Config, to io.Writer) (err error)
 // CheckBackup reads a backup, and returns an error unless it is whole.
 func CheckBackup(from io.Reader) error { return journal.CheckBackup(from) }
 
+// StartsAsBackup reports whether the input is a backup of any release, whole or not.
+func StartsAsBackup(from io.Reader) bool {
+	return !errors.Is(journal.CheckBackup(io.LimitReader(from, 64)), journal.ErrNoBackup)
+}
+
 // Restore fills an empty Storage.Dir, or an unused prefix at Storage.URL, from a backup, for Open. Where the
 // config names a number of partitions, the broker gets that. Notifications keep their ids. A new epoch
 // begins, so a cursor from after the backup is told of a gap.

@@ -28,15 +28,18 @@ func newBackupCommand(env environment) *cobra.Command {
 A running server is asked through its API, with an admin's token, and goes on working.
 With --data or --config, a stopped server's folder is read instead.
 
-FILE appears only once it is whole. A FILE of - is standard output.`,
+FILE appears only once it is whole, and may replace only a backup. A FILE of - is standard output.`,
 		Example: `  hark backup monday.backup
   hark backup --data /var/lib/hark/data monday.backup`,
 		DisableFlagsInUseLine: true,
-		Args:                  cobra.ExactArgs(1),
+		Args:                  oneArgument("the file to write, as in hark backup monday.backup"),
 		RunE: func(command *cobra.Command, paths []string) error {
 			copyTo, err := backupSource(command, remote)
 			if err != nil {
 				return err
+			}
+			if paths[0] != "-" && holdsOtherData(paths[0]) {
+				return fmt.Errorf("%s is not a backup, so it is not replaced; remove it, or name another file", paths[0])
 			}
 			ctx, stop := untilStopped()
 			defer stop()
@@ -56,6 +59,18 @@ FILE appears only once it is whole. A FILE of - is standard output.`,
 	command.MarkFlagsMutuallyExclusive("server", "data")
 	command.MarkFlagsMutuallyExclusive("server", "config")
 	return command
+}
+
+func holdsOtherData(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
+		return false
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return true
+	}
+	defer func() { _ = file.Close() }()
+	return !broker.StartsAsBackup(file)
 }
 
 func backupSource(command *cobra.Command, remote client.Options) (func(context.Context, io.Writer) error, error) {
@@ -95,7 +110,7 @@ The broker keeps its numbers of partitions, unless --partitions or --call-partit
 		Example: `  hark restore --data hark-data monday.backup
   hark restore --nats nats://nats-1:4222 --partitions 6 monday.backup`,
 		DisableFlagsInUseLine: true,
-		Args:                  cobra.ExactArgs(1),
+		Args:                  oneArgument("the backup to read, as in hark restore monday.backup"),
 		RunE: func(command *cobra.Command, paths []string) error {
 			config, err := loadSettings(command)
 			if err != nil {

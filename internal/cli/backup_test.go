@@ -26,6 +26,12 @@ func TestBackupAndRestore(t *testing.T) {
 	}
 	before := feed()
 	o.run(0, "^$", "backup", "running.backup")
+	o.run(0, "^$", "backup", "running.backup")
+	notes := filepath.Join(o.folder, "notes.txt")
+	testkit.Check(t, os.WriteFile(notes, []byte("keep this"), 0o600))
+	o.run(2, "notes.txt is not a backup", "backup", "notes.txt")
+	testkit.Equal(t, string(testkit.Must(os.ReadFile(notes))(t)), "keep this")
+	o.run(2, "one argument: the file to write", "backup")
 	o.run(1, "a server is running", "backup", "--data", "hark-data", "never")
 	o.stop(syscall.SIGTERM)
 	o.run(0, "^$", "backup", "--data", "hark-data", "stopped.backup")

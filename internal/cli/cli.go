@@ -106,3 +106,13 @@ func choices(command *cobra.Command, flag string, values ...string) {
 		panic(err)
 	}
 }
+
+// oneArgument asks for what is described.
+func oneArgument(what string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, arguments []string) error {
+		if len(arguments) != 1 {
+			return fmt.Errorf("this takes one argument: %s", what)
+		}
+		return nil
+	}
+}

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -12,6 +11,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/spf13/cobra"
 
 	"github.com/hark/hark/internal/broker/api"
@@ -174,7 +174,7 @@ func (t *tokenCommands) revoke() *cobra.Command {
 	return &cobra.Command{
 		Use:   "revoke ID",
 		Short: "Revoke a token, and end its connections",
-		Args:  cobra.ExactArgs(1),
+		Args:  oneArgument("the id of a token, as hark token list shows it"),
 		RunE: t.withClient(func(ctx context.Context, server *client.Client, ids []string) error {
 			return server.JSON(ctx, client.Request{Method: http.MethodDelete, Path: tokensPath + "/" + url.PathEscape(ids[0])}, nil, nil)
 		}),

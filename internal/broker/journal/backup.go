@@ -20,6 +20,9 @@ import (
 // A backup is this, the format, and then compressed, checksummed frames that each start with their kind.
 const backupMagic = "hark backup\n"
 
+// ErrNoBackup is for input that does not even start as a backup does.
+var ErrNoBackup = errors.New("this is not a backup of hark")
+
 const (
 	snapshotFrame = iota + 1
 	chunkFrame
@@ -139,7 +142,7 @@ func (s *Stream) backUp(ctx context.Context, w *frame.Writer, latestFirst uint64
 func openBackup(from io.Reader) (*frame.Reader, error) {
 	head := make([]byte, len(backupMagic)+1)
 	if _, err := io.ReadFull(from, head); err != nil || !bytes.HasPrefix(head, []byte(backupMagic)) {
-		return nil, errors.New("this is not a backup of hark")
+		return nil, ErrNoBackup
 	}
 	return frame.NewReader(bufio.NewReader(s2.NewReader(from))), checkFormat(head[len(backupMagic)])
 }
