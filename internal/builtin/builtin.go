@@ -7,6 +7,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/hark/hark/internal/spelling"
 	"github.com/hark/hark/internal/value"
 )
 
@@ -103,8 +104,7 @@ func (id ID) Name() string {
 // Find returns the function with the name, in any case.
 func Find(name string) (ID, bool) {
 	for id := range Functions {
-		// Equal lengths keep out letters such as ſ, which Unicode folds to s.
-		if known := ID(id).Name(); len(known) == len(name) && strings.EqualFold(known, name) {
+		if spelling.Is(name, ID(id).Name()) {
 			return ID(id), true
 		}
 	}

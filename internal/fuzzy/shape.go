@@ -7,7 +7,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
+
+	"github.com/hark/hark/internal/spelling"
 )
 
 // Kind is the family of a Shape.
@@ -40,7 +41,7 @@ var kinds = [...]struct {
 // Find returns the kind with a name, in any case.
 func Find(name string) (Kind, bool) {
 	for kind := range kinds {
-		if strings.EqualFold(name, kinds[kind].name) {
+		if spelling.Is(name, kinds[kind].name) {
 			return Kind(kind), true
 		}
 	}

@@ -3,6 +3,7 @@ package geo
 import (
 	"strings"
 
+	"github.com/hark/hark/internal/spelling"
 	"github.com/hark/hark/internal/value"
 )
 
@@ -59,7 +60,7 @@ func (p *wktParser) word() string {
 }
 
 func (p *wktParser) takeWord(word string) bool {
-	found := strings.EqualFold(p.word(), word)
+	found := spelling.Is(p.word(), word)
 	p.at += oneIf(found) * len(p.word())
 	return found
 }

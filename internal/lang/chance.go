@@ -2,9 +2,9 @@ package lang
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/hark/hark/internal/builtin"
+	"github.com/hark/hark/internal/spelling"
 	"github.com/hark/hark/internal/value"
 )
 
@@ -20,7 +20,7 @@ var uncertainties = [...]struct {
 
 func uncertaintyOf(name string) (Uncertainty, bool) {
 	for kind, u := range uncertainties {
-		if strings.EqualFold(u.name, name) {
+		if spelling.Is(name, u.name) {
 			return Uncertainty(kind), true
 		}
 	}

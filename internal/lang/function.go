@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/hark/hark/internal/spelling"
 )
 
 // A Function is the declaration of a costly function.
@@ -157,7 +159,7 @@ func (p *parser) functionOption(f *Function) {
 	}
 	name := strings.ToUpper(word.text)
 	duration := map[string]*time.Duration{"COST": &f.Cost, "TIMEOUT": &f.Timeout, "CACHE": &f.Cache}[name]
-	if word.kind != wordToken || duration == nil && name != "LIMIT" {
+	if word.kind != wordToken || !spelling.Is(word.text, name) || duration == nil && name != "LIMIT" {
 		panic(p.unexpected("COST, TIMEOUT, CACHE, LIMIT or the end of the declaration"))
 	}
 	switch p.advance(); {

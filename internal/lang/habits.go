@@ -1,6 +1,10 @@
 package lang
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/hark/hark/internal/spelling"
+)
 
 // This file recognizes habits from other languages, so that an error can say what to write.
 
@@ -50,7 +54,7 @@ func (p *parser) habitAdvice() string {
 
 // startsSelect tells SQL's SELECT from a field called select.
 func (p *parser) startsSelect() bool {
-	if len(p.token.text) != len("SELECT") || !strings.EqualFold(p.token.text, "SELECT") {
+	if !spelling.Is(p.token.text, "SELECT") {
 		return false
 	}
 	next := p.after(p.token)

@@ -1,6 +1,10 @@
 package lang
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/hark/hark/internal/spelling"
+)
 
 // A keyword is a set of words with a bit for each, so that one test asks for any of several.
 type keyword uint64
@@ -74,7 +78,7 @@ var keywordsByLetter = func() (table [32][]spelledKeyword) {
 // keywordOf returns 0 for a word that is no keyword in any case.
 func keywordOf(word string) keyword {
 	for _, k := range keywordsByLetter[word[0]%32] {
-		if len(word) == len(k.spelling) && (word == k.spelling || strings.EqualFold(word, k.spelling)) {
+		if word == k.spelling || spelling.Is(word, k.spelling) {
 			return k.keyword
 		}
 	}

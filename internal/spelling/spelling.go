@@ -1,4 +1,4 @@
-// Package spelling words messages: it counts things, and finds the name that someone probably meant.
+// Package spelling recognises names, finds the one that someone probably meant, and counts things for messages.
 package spelling
 
 import "strings"
