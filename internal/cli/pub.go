@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -46,6 +47,9 @@ input was skipped or could not be sent; 2 for a wrong call.`,
 			}
 			if err := topic.Check(arguments[0]); err != nil {
 				return fmt.Errorf("the first argument is the topic: %w", err)
+			}
+			if info, err := os.Stat(arguments[0]); len(arguments) == 1 && err == nil && info.Mode().IsRegular() {
+				env.terminal.Say("warning: %s is taken as the topic, and events are read from standard input; to publish that file, name a topic before it", arguments[0])
 			}
 			flags.topic = arguments[0]
 			if err := run.readInputFlags(); err != nil {
