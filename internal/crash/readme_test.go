@@ -12,17 +12,12 @@ import (
 	"github.com/hark/hark/internal/testkit"
 )
 
-// contractLines are tried where the README shows none.
-const contractLines = `curl -X PUT localhost:7070/v1/subscriptions/cheap -d '{"query": "FROM listings WHERE rent <= 1000"}'
-curl localhost:7070/v1/topics/listings/events -d '{"rent": 950}'
-curl -N -H 'Accept: text/event-stream' localhost:7070/v1/channels/cheap/notifications`
-
 func TestTheCurlLinesOfTheReadme(t *testing.T) {
 	t.Parallel()
 	if _, err := exec.LookPath("curl"); err != nil {
 		t.Skip("curl is not installed")
 	}
-	lines := contractLines
+	var lines string
 	if block := regexp.MustCompile("(?s)```sh\n(curl -X PUT localhost:7070.*?)\n```").FindSubmatch(testkit.Must(os.ReadFile("../../README.md"))(t)); block != nil {
 		lines = string(block[1])
 	}
