@@ -20,6 +20,7 @@ type Filler struct {
 	stream *Stream
 	// last is the position of the last message that was sent.
 	last         uint64
+	begun        bool
 	pending      []jetstream.PubAckFuture
 	pendingBytes int
 }
@@ -43,16 +44,20 @@ func (f *Filler) send(ctx context.Context, stored time.Time, data []byte) error 
 	message := nats.NewMsg(f.stream.subject)
 	message.Header.Set(timeHeader, strconv.FormatInt(stored.UnixNano(), 10))
 	message.Data = append(message.Data, data...)
-	// A message that is sent again would overtake others.
-	future, err := j.jetStream.PublishMsgAsync(message, jetstream.WithRetryAttempts(0))
+	// A message that is sent again would overtake others, so only the first may be, and it goes alone.
+	retries := 0
+	if !f.begun {
+		retries = newStreamRetries
+	}
+	future, err := j.jetStream.PublishMsgAsync(message, jetstream.WithRetryAttempts(retries))
 	if errors.Is(err, nats.ErrMaxPayload) {
 		return fmt.Errorf("the backup has a message of %d KiB, and the server's max_payload is %d KiB; raise that to 1MB", len(data)>>10, j.connection.MaxPayload()>>10)
 	} else if err != nil {
 		return unavailable(err)
 	}
 	f.last, f.pending, f.pendingBytes = f.last+1, append(f.pending, future), f.pendingBytes+len(data)
-	for err == nil && (len(f.pending) > fillMessages || f.pendingBytes > fillBytes) {
-		err = f.awaitOldest(ctx)
+	for err == nil && (!f.begun || len(f.pending) > fillMessages || f.pendingBytes > fillBytes) {
+		f.begun, err = true, f.awaitOldest(ctx)
 	}
 	return err
 }

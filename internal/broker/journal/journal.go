@@ -68,6 +68,7 @@ type Options struct {
 // A Journal is safe for concurrent use.
 type Journal struct {
 	options    Options
+	restoring  bool
 	lock       io.Closer
 	server     *server.Server
 	connection *nats.Conn
@@ -100,7 +101,7 @@ func open(ctx context.Context, options Options, logger *slog.Logger, restoring b
 	if err := os.MkdirAll(options.Dir, 0o700); err != nil {
 		return nil, err
 	}
-	j := &Journal{options: options, replicas: options.Replicas}
+	j := &Journal{options: options, restoring: restoring, replicas: options.Replicas}
 	if j.lock, err = vfs.Default.Lock(filepath.Join(options.Dir, "lock")); err != nil {
 		if errors.Is(err, os.ErrPermission) && errors.As(err, new(*os.PathError)) {
 			return nil, err

@@ -21,8 +21,12 @@ const (
 	sharedTimeout   = 3 * time.Second
 )
 
+// A cluster may confirm a new stream before all its servers know the way there. A restore has no other
+// retries, so it sends a message that nobody heard this many times more, a quarter of a second apart.
+const newStreamRetries = 40
+
 func (j *Journal) request(ctx context.Context) (context.Context, func()) {
-	if j.Shared() {
+	if j.Shared() && !j.restoring {
 		return j.exchange(ctx, sharedTimeout)
 	}
 	return j.exchange(ctx, embeddedTimeout)
@@ -41,6 +45,9 @@ func (j *Journal) publish(ctx context.Context, subject string, message []byte, o
 		if err := j.RoomForUpkeep(len(message)); err != nil {
 			return 0, err
 		}
+	}
+	if j.restoring {
+		options = append(options, jetstream.WithRetryAttempts(newStreamRetries))
 	}
 	ctx, cancel := j.request(ctx)
 	defer cancel()
