@@ -104,7 +104,12 @@ func (e *Engine) Len() int { return e.inner.Len() }
 // returns notes as they were and an error. A function that fails is no error: its
 // result is unknown.
 func (e *Engine) Publish(ctx context.Context, event Event, notes []Notification) ([]Notification, error) {
-	grown, err := e.inner.Publish(ctx, engine.Event(event), inward(notes))
+	// This is inlined, so the caller's event is not copied, which would wait for the stores that made it.
+	return e.publish(ctx, &event, notes)
+}
+
+func (e *Engine) publish(ctx context.Context, event *Event, notes []Notification) ([]Notification, error) {
+	grown, err := e.inner.PublishInPlace(ctx, (*engine.Event)(event), inward(notes))
 	if err != nil {
 		return notes, publicError(err)
 	}

@@ -10,6 +10,11 @@ import (
 
 // Publish is Prepare and Commit in one.
 func (e *Engine) Publish(ctx context.Context, event Event, notes []Notification) ([]Notification, error) {
+	return e.PublishInPlace(ctx, &event, notes)
+}
+
+// PublishInPlace is Publish without a copy of the event, which it neither changes nor keeps.
+func (e *Engine) PublishInPlace(ctx context.Context, event *Event, notes []Notification) ([]Notification, error) {
 	if err := e.checkOpen(ctx); err != nil {
 		return notes, err
 	}
@@ -24,7 +29,7 @@ func (e *Engine) Publish(ctx context.Context, event Event, notes []Notification)
 	}
 	p := e.prepared.Get().(*Prepared)
 	defer p.Discard()
-	p.event, p.matcher = event, m
+	p.event, p.matcher = *event, m
 	if grown, err = p.decide(ctx, grown); err != nil {
 		return notes, err
 	}
