@@ -89,26 +89,26 @@ func apply(c *call) error {
 	}
 
 	applied := Applied{DryRun: source.DryRun, Deleted: done.Deleted}
-	applied.count(kindSettings, source.origins[kindSettings], done.Settings)
-	applied.count(kindTerm, source.origins[kindTerm], done.Terms)
-	applied.count(kindFunction, source.origins[kindFunction], done.Functions)
-	applied.count(kindChannel, source.origins[kindChannel], done.Channels)
-	applied.count(kindSubscription, source.origins[kindSubscription], done.Subscriptions)
+	applied.count(KindSettings, source.origins[KindSettings], done.Settings)
+	applied.count(KindTerm, source.origins[KindTerm], done.Terms)
+	applied.count(KindFunction, source.origins[KindFunction], done.Functions)
+	applied.count(KindChannel, source.origins[KindChannel], done.Channels)
+	applied.count(KindSubscription, source.origins[KindSubscription], done.Subscriptions)
 	for _, id := range source.Delete {
-		applied.note(kindSubscription, id, "deleted")
+		applied.note(KindSubscription, id, "deleted")
 	}
 	warn := func(from origin, warnings []*lang.Diagnostic) {
 		for _, warning := range warnings[:min(len(warnings), maxRemarks-len(applied.Warnings))] {
 			applied.Warnings = append(applied.Warnings, source.place(from, remarkOf(warning)))
 		}
 	}
-	for _, from := range source.origins[kindFunction] {
+	for _, from := range source.origins[KindFunction] {
 		warn(from, c.broker.FunctionWarnings(lang.Normalized(from.id)))
 	}
-	for i, from := range source.origins[kindChannel] {
+	for i, from := range source.origins[KindChannel] {
 		warn(from, c.pushWarnings(source.Channels[i].Push))
 	}
-	for i, from := range source.origins[kindSubscription] {
+	for i, from := range source.origins[KindSubscription] {
 		warn(from, done.Warnings[i])
 	}
 	return c.answer(applied)

@@ -177,7 +177,7 @@ func FuzzSource(f *testing.F) {
 		if s.mistakes != nil {
 			return
 		}
-		for kind, count := range map[string]int{kindTerm: len(s.Terms), kindFunction: len(s.Functions), kindChannel: len(s.Channels), kindSubscription: len(s.Subscriptions)} {
+		for kind, count := range map[string]int{KindTerm: len(s.Terms), KindFunction: len(s.Functions), KindChannel: len(s.Channels), KindSubscription: len(s.Subscriptions)} {
 			testkit.Equal(t, len(s.origins[kind]), count)
 			for _, from := range s.origins[kind] {
 				if line := s.place(from, Remark{Line: 1, Column: 1}).Line; line < from.line || line > strings.Count(text, "\n")+1 {

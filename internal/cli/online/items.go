@@ -19,22 +19,13 @@ import (
 	"github.com/hark/hark/internal/lang"
 )
 
-// The kinds of item, as the API names them.
-const (
-	kindSettings     = "settings"
-	kindTerm         = "term"
-	kindFunction     = "function"
-	kindChannel      = "channel"
-	kindSubscription = "subscription"
-)
-
 // kinds is in the order in which items are applied.
-var kinds = []string{kindSettings, kindTerm, kindFunction, kindChannel, kindSubscription}
+var kinds = []string{api.KindSettings, api.KindTerm, api.KindFunction, api.KindChannel, api.KindSubscription}
 
 type key struct{ kind, id string }
 
 func keyOf(kind, id string) key {
-	if kind == kindTerm || kind == kindFunction {
+	if kind == api.KindTerm || kind == api.KindFunction {
 		id = lang.Normalized(id)
 	}
 	return key{kind, id}
@@ -130,11 +121,11 @@ func (r *itemReader) readStatements(source subscriptions.Source) {
 			r.fail(it, err, false)
 			continue
 		case statement.Function != nil:
-			it.key, record.Function = key{kindFunction, statement.ID}, statement.Text
+			it.key, record.Function = key{api.KindFunction, statement.ID}, statement.Text
 		case statement.Query == nil:
-			it.key, record.Term = key{kindTerm, statement.ID}, &api.Term{Name: statement.ID, Shape: statement.Text}
+			it.key, record.Term = key{api.KindTerm, statement.ID}, &api.Term{Name: statement.ID, Shape: statement.Text}
 		default:
-			it.key, it.warnings = key{kindSubscription, statement.ID}, statement.Query.Warnings
+			it.key, it.warnings = key{api.KindSubscription, statement.ID}, statement.Query.Warnings
 			record.ID, record.Query = statement.ID, &statement.Text
 			r.noteNeeds(it, "", statement.Query, termUse{parsed: source.Text})
 		}
@@ -156,21 +147,21 @@ func (r *itemReader) readRecord(it *item, raw string) {
 	}
 	var record api.Record
 	err := json.Unmarshal([]byte(raw), &record, asRecord)
-	switch it.kind = kindSubscription; {
+	switch it.kind = api.KindSubscription; {
 	case err != nil:
 		err = nil
 	case record.Settings != nil:
-		it.key = key{kindSettings, api.SettingsID}
+		it.key = key{api.KindSettings, api.SettingsID}
 	case record.Term != nil:
-		it.key = keyOf(kindTerm, record.Term.Name)
+		it.key = keyOf(api.KindTerm, record.Term.Name)
 		_, _, err = lang.ParseTerm(record.Term.Name, record.Term.Shape)
 	case record.Function != "":
 		var function *lang.Function
 		if function, err = lang.ParseFunction(record.Function); err == nil {
-			it.key = key{kindFunction, function.Name}
+			it.key = key{api.KindFunction, function.Name}
 		}
 	case record.Declare != nil:
-		it.key = key{kindChannel, record.Declare.ID}
+		it.key = key{api.KindChannel, record.Declare.ID}
 	case !record.Expires.IsZero() && record.Expires.Before(time.Now()):
 		// Or else an export could not be applied once anything in it had expired.
 		message := fmt.Sprintf("%s expired at %s, and is left out", record.ID, record.Expires.Format(time.RFC3339))
@@ -204,19 +195,19 @@ func (r *itemReader) readSearch(it *item, record *api.Record) (err error) {
 
 func (r *itemReader) noteNeeds(it *item, channel string, query *lang.Query, use termUse) {
 	channel = cmp.Or(channel, r.channel, it.id)
-	it.needs = append(it.needs, key{kindChannel, channel})
+	it.needs = append(it.needs, key{api.KindChannel, channel})
 	for _, use.TermUse = range query.Terms {
-		it.needs = append(it.needs, key{kindTerm, use.Name})
+		it.needs = append(it.needs, key{api.KindTerm, use.Name})
 		if _, seen := r.terms[use.Name]; !seen {
 			use.by, r.terms[use.Name] = it, false
 			r.early = append(r.early, use)
 		}
 	}
 	for _, name := range query.Functions {
-		it.needs = append(it.needs, key{kindFunction, name})
+		it.needs = append(it.needs, key{api.KindFunction, name})
 	}
 	// A channel that is not declared may call functions if the subscription that made it does.
-	if maker := (key{kindSubscription, channel}); len(query.Functions) > 0 && r.byKey[maker] != nil {
+	if maker := (key{api.KindSubscription, channel}); len(query.Functions) > 0 && r.byKey[maker] != nil {
 		it.needs = append(it.needs, maker)
 	}
 }
@@ -226,7 +217,7 @@ func (r *itemReader) add(it *item) {
 		r.fail(it, fmt.Errorf("the %s %s is already defined at %s:%d", it.kind, it.id, earlier.source, earlier.line), false)
 		return
 	}
-	if r.items, r.byKey[it.key] = append(r.items, it), it; it.kind == kindTerm {
+	if r.items, r.byKey[it.key] = append(r.items, it), it; it.kind == api.KindTerm {
 		r.terms[it.id] = true
 	}
 }

@@ -89,7 +89,7 @@ func (s *Server) Plan(ctx context.Context, sources []subscriptions.Source, chann
 func (p *Plan) checkAll(ctx context.Context) error {
 	for _, it := range p.items {
 		for _, need := range it.needs {
-			if channel := p.byKey[need]; channel != nil && need.kind == kindChannel {
+			if channel := p.byKey[need]; channel != nil && need.kind == api.KindChannel {
 				channel.isBrought = true
 			}
 		}
@@ -211,12 +211,12 @@ func (p *Plan) check(ctx context.Context, chunk []*item) error {
 }
 
 func (p *Plan) findSurplus(ctx context.Context) error {
-	if len(p.items) == 0 || p.items[len(p.items)-1].kind != kindSubscription {
+	if len(p.items) == 0 || p.items[len(p.items)-1].kind != api.KindSubscription {
 		p.server.Terminal.Say("hark: the files hold no subscription, so --prune would delete them all")
 		return ErrMistakes
 	}
 	err := list(ctx, p.server, "/v1/subscriptions", p.channel, func(sub api.Subscription) {
-		if p.byKey[key{kindSubscription, sub.ID}] == nil {
+		if p.byKey[key{api.KindSubscription, sub.ID}] == nil {
 			p.surplus = append(p.surplus, sub.ID)
 		}
 	})
@@ -267,7 +267,7 @@ func (p *Plan) AppendList(dst []byte) []byte {
 		line(it.outcome, it.key)
 	}
 	for _, id := range p.surplus {
-		line(deleted, key{kindSubscription, id})
+		line(deleted, key{api.KindSubscription, id})
 	}
 	return dst
 }
