@@ -8,6 +8,15 @@ import (
 	"github.com/hark/hark/internal/lang"
 )
 
+// The kinds of item in a Bulk, as an ItemError names them.
+const (
+	KindSettings     = "settings"
+	KindTerm         = "term"
+	KindFunction     = "function"
+	KindChannel      = "channel"
+	KindSubscription = "subscription"
+)
+
 // A Bulk is many things to put at once, in the order of its fields.
 type Bulk struct {
 	// Settings, Terms and Functions need an admin. A function is the text after the word FUNCTION.
@@ -67,22 +76,22 @@ func (s *Session) draftBulk(d *catalog.Draft, bulk *Bulk) (applied Applied, err 
 			applied.Settings[0] = Unchanged
 		}
 		if err := d.SetMinDegree(bulk.Settings.MinDegree); err != nil {
-			return Applied{}, &ItemError{Kind: "settings", Err: err}
+			return Applied{}, &ItemError{Kind: KindSettings, Err: err}
 		}
 	}
-	if applied.Terms, err = putEach("term", bulk.Terms, func(_ int, term Term) (Outcome, error) { return d.PutTerm(term) }); err != nil {
+	if applied.Terms, err = putEach(KindTerm, bulk.Terms, func(_ int, term Term) (Outcome, error) { return d.PutTerm(term) }); err != nil {
 		return Applied{}, err
 	}
-	applied.Functions, err = putEach("function", bulk.Functions, func(_ int, text string) (Outcome, error) { return s.broker.draftFunction(d, text, false) })
+	applied.Functions, err = putEach(KindFunction, bulk.Functions, func(_ int, text string) (Outcome, error) { return s.broker.draftFunction(d, text, false) })
 	if err != nil {
 		return Applied{}, err
 	}
-	applied.Channels, err = putEach("channel", bulk.Channels, func(_ int, spec ChannelSpec) (Outcome, error) { return s.draftChannel(d, spec, bulk.Settle) })
+	applied.Channels, err = putEach(KindChannel, bulk.Channels, func(_ int, spec ChannelSpec) (Outcome, error) { return s.draftChannel(d, spec, bulk.Settle) })
 	if err != nil {
 		return Applied{}, err
 	}
 	applied.Warnings = make(map[int][]*lang.Diagnostic)
-	applied.Subscriptions, err = putEach("subscription", bulk.Subscriptions, func(i int, spec SubscriptionSpec) (Outcome, error) {
+	applied.Subscriptions, err = putEach(KindSubscription, bulk.Subscriptions, func(i int, spec SubscriptionSpec) (Outcome, error) {
 		outcome, warnings, err := d.PutSubscription(&s.grant, spec)
 		warnings = append(warnings, s.callWarnings(d, spec.ID)...)
 		if warnings != nil && len(applied.Warnings) < maxWarned {

@@ -65,7 +65,7 @@ func (s *Session) try(state *catalog.State, trial Trial) (*scratch, error) {
 		return nil, err
 	}
 	d := state.Draft(s.broker.ledger.View().Clock)
-	_, err := putEach("term", trial.Terms, func(_ int, term Term) (Outcome, error) { return d.PutTerm(term) })
+	_, err := putEach(KindTerm, trial.Terms, func(_ int, term Term) (Outcome, error) { return d.PutTerm(term) })
 	if err == nil && trial.MinDegree != nil {
 		err = d.SetMinDegree(*trial.MinDegree)
 	}

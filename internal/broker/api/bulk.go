@@ -89,26 +89,26 @@ func apply(c *call) error {
 	}
 
 	applied := Applied{DryRun: source.DryRun, Deleted: done.Deleted}
-	applied.count(KindSettings, source.origins[KindSettings], done.Settings)
-	applied.count(KindTerm, source.origins[KindTerm], done.Terms)
-	applied.count(KindFunction, source.origins[KindFunction], done.Functions)
-	applied.count(KindChannel, source.origins[KindChannel], done.Channels)
-	applied.count(KindSubscription, source.origins[KindSubscription], done.Subscriptions)
+	applied.count(broker.KindSettings, source.origins[broker.KindSettings], done.Settings)
+	applied.count(broker.KindTerm, source.origins[broker.KindTerm], done.Terms)
+	applied.count(broker.KindFunction, source.origins[broker.KindFunction], done.Functions)
+	applied.count(broker.KindChannel, source.origins[broker.KindChannel], done.Channels)
+	applied.count(broker.KindSubscription, source.origins[broker.KindSubscription], done.Subscriptions)
 	for _, id := range source.Delete {
-		applied.note(KindSubscription, id, "deleted")
+		applied.note(broker.KindSubscription, id, "deleted")
 	}
 	warn := func(from origin, warnings []*lang.Diagnostic) {
 		for _, warning := range warnings[:min(len(warnings), maxRemarks-len(applied.Warnings))] {
 			applied.Warnings = append(applied.Warnings, source.place(from, remarkOf(warning)))
 		}
 	}
-	for _, from := range source.origins[KindFunction] {
+	for _, from := range source.origins[broker.KindFunction] {
 		warn(from, c.broker.FunctionWarnings(lang.Normalized(from.id)))
 	}
-	for i, from := range source.origins[KindChannel] {
+	for i, from := range source.origins[broker.KindChannel] {
 		warn(from, c.pushWarnings(source.Channels[i].Push))
 	}
-	for i, from := range source.origins[KindSubscription] {
+	for i, from := range source.origins[broker.KindSubscription] {
 		warn(from, done.Warnings[i])
 	}
 	return c.answer(applied)

@@ -15,15 +15,6 @@ import (
 	"github.com/hark/hark/internal/lang"
 )
 
-// The kinds of item in a bulk, as a broker.ItemError names them.
-const (
-	KindSettings     = "settings"
-	KindTerm         = "term"
-	KindFunction     = "function"
-	KindChannel      = "channel"
-	KindSubscription = "subscription"
-)
-
 // SettingsID is the id of a Change of the settings.
 const SettingsID = "min_degree"
 
@@ -87,7 +78,7 @@ func (s *source) readStatements(onServer lang.Declared) {
 	for statement, err := range lang.ParseFile(s.text, declared) {
 		// What the broker keeps must not hold on to the whole body.
 		id, text := strings.Clone(statement.ID), strings.Clone(statement.Text)
-		kind := KindSubscription
+		kind := broker.KindSubscription
 		switch {
 		case err != nil:
 			if s.reject(err, statement.Line) {
@@ -95,9 +86,9 @@ func (s *source) readStatements(onServer lang.Declared) {
 			}
 			continue
 		case statement.Function != nil:
-			kind, s.Functions = KindFunction, append(s.Functions, text)
+			kind, s.Functions = broker.KindFunction, append(s.Functions, text)
 		case statement.Query == nil:
-			kind, s.Terms = KindTerm, append(s.Terms, broker.Term{Name: id, Shape: text})
+			kind, s.Terms = broker.KindTerm, append(s.Terms, broker.Term{Name: id, Shape: text})
 		default:
 			s.Subscriptions = append(s.Subscriptions, broker.SubscriptionSpec{ID: id, Query: text, Channel: s.channel})
 		}
@@ -156,22 +147,22 @@ func (s *source) addRecord(raw []byte) (kind, id string, err error) {
 		r.Channel = cmp.Or(r.Channel, s.channel)
 		spec, err := r.spec(r.ID)
 		s.Subscriptions = append(s.Subscriptions, spec)
-		return KindSubscription, r.ID, err
+		return broker.KindSubscription, r.ID, err
 	case [...]bool{false, true, false, false, false}:
 		s.Terms = append(s.Terms, broker.Term(*r.Term))
-		return KindTerm, r.Term.Name, nil
+		return broker.KindTerm, r.Term.Name, nil
 	case [...]bool{false, false, true, false, false}:
 		s.Functions = append(s.Functions, r.Function)
 		name, _, _ := strings.Cut(r.Function, "(")
-		return KindFunction, strings.TrimSpace(name), nil
+		return broker.KindFunction, strings.TrimSpace(name), nil
 	case [...]bool{false, false, false, true, false}:
 		spec, err := r.Declare.spec(r.Declare.ID)
 		s.Channels = append(s.Channels, spec)
-		return KindChannel, r.Declare.ID, err
+		return broker.KindChannel, r.Declare.ID, err
 	case [...]bool{false, false, false, false, true}:
 		settings, err := r.Settings.stored()
 		s.Settings = &settings
-		return KindSettings, SettingsID, err
+		return broker.KindSettings, SettingsID, err
 	}
 	return "", "", errors.New(`a record has an "id" with a "query" or a "pattern", or else one of "settings", "term", "function" and "declare_channel"`)
 }

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/hark/hark/internal/broker"
 	"github.com/hark/hark/internal/testkit"
 )
 
@@ -177,7 +178,7 @@ func FuzzSource(f *testing.F) {
 		if s.mistakes != nil {
 			return
 		}
-		for kind, count := range map[string]int{KindTerm: len(s.Terms), KindFunction: len(s.Functions), KindChannel: len(s.Channels), KindSubscription: len(s.Subscriptions)} {
+		for kind, count := range map[string]int{broker.KindTerm: len(s.Terms), broker.KindFunction: len(s.Functions), broker.KindChannel: len(s.Channels), broker.KindSubscription: len(s.Subscriptions)} {
 			testkit.Equal(t, len(s.origins[kind]), count)
 			for _, from := range s.origins[kind] {
 				if line := s.place(from, Remark{Line: 1, Column: 1}).Line; line < from.line || line > strings.Count(text, "\n")+1 {

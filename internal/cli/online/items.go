@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/hark/hark/internal/broker"
 	"github.com/hark/hark/internal/broker/api"
 	"github.com/hark/hark/internal/cli/subscriptions"
 	"github.com/hark/hark/internal/eventbridge"
@@ -20,12 +21,12 @@ import (
 )
 
 // kinds is in the order in which items are applied.
-var kinds = []string{api.KindSettings, api.KindTerm, api.KindFunction, api.KindChannel, api.KindSubscription}
+var kinds = []string{broker.KindSettings, broker.KindTerm, broker.KindFunction, broker.KindChannel, broker.KindSubscription}
 
 type key struct{ kind, id string }
 
 func keyOf(kind, id string) key {
-	if kind == api.KindTerm || kind == api.KindFunction {
+	if kind == broker.KindTerm || kind == broker.KindFunction {
 		id = lang.Normalized(id)
 	}
 	return key{kind, id}
@@ -121,11 +122,11 @@ func (r *itemReader) readStatements(source subscriptions.Source) {
 			r.fail(it, err, false)
 			continue
 		case statement.Function != nil:
-			it.key, record.Function = key{api.KindFunction, statement.ID}, statement.Text
+			it.key, record.Function = key{broker.KindFunction, statement.ID}, statement.Text
 		case statement.Query == nil:
-			it.key, record.Term = key{api.KindTerm, statement.ID}, &api.Term{Name: statement.ID, Shape: statement.Text}
+			it.key, record.Term = key{broker.KindTerm, statement.ID}, &api.Term{Name: statement.ID, Shape: statement.Text}
 		default:
-			it.key, it.warnings = key{api.KindSubscription, statement.ID}, statement.Query.Warnings
+			it.key, it.warnings = key{broker.KindSubscription, statement.ID}, statement.Query.Warnings
 			record.ID, record.Query = statement.ID, &statement.Text
 			r.noteNeeds(it, "", statement.Query, termUse{parsed: source.Text})
 		}
@@ -147,21 +148,21 @@ func (r *itemReader) readRecord(it *item, raw string) {
 	}
 	var record api.Record
 	err := json.Unmarshal([]byte(raw), &record, asRecord)
-	switch it.kind = api.KindSubscription; {
+	switch it.kind = broker.KindSubscription; {
 	case err != nil:
 		err = nil
 	case record.Settings != nil:
-		it.key = key{api.KindSettings, api.SettingsID}
+		it.key = key{broker.KindSettings, api.SettingsID}
 	case record.Term != nil:
-		it.key = keyOf(api.KindTerm, record.Term.Name)
+		it.key = keyOf(broker.KindTerm, record.Term.Name)
 		_, _, err = lang.ParseTerm(record.Term.Name, record.Term.Shape)
 	case record.Function != "":
 		var function *lang.Function
 		if function, err = lang.ParseFunction(record.Function); err == nil {
-			it.key = key{api.KindFunction, function.Name}
+			it.key = key{broker.KindFunction, function.Name}
 		}
 	case record.Declare != nil:
-		it.key = key{api.KindChannel, record.Declare.ID}
+		it.key = key{broker.KindChannel, record.Declare.ID}
 	case !record.Expires.IsZero() && record.Expires.Before(time.Now()):
 		// Or else an export could not be applied once anything in it had expired.
 		message := fmt.Sprintf("%s expired at %s, and is left out", record.ID, record.Expires.Format(time.RFC3339))
@@ -195,19 +196,19 @@ func (r *itemReader) readSearch(it *item, record *api.Record) (err error) {
 
 func (r *itemReader) noteNeeds(it *item, channel string, query *lang.Query, use termUse) {
 	channel = cmp.Or(channel, r.channel, it.id)
-	it.needs = append(it.needs, key{api.KindChannel, channel})
+	it.needs = append(it.needs, key{broker.KindChannel, channel})
 	for _, use.TermUse = range query.Terms {
-		it.needs = append(it.needs, key{api.KindTerm, use.Name})
+		it.needs = append(it.needs, key{broker.KindTerm, use.Name})
 		if _, seen := r.terms[use.Name]; !seen {
 			use.by, r.terms[use.Name] = it, false
 			r.early = append(r.early, use)
 		}
 	}
 	for _, name := range query.Functions {
-		it.needs = append(it.needs, key{api.KindFunction, name})
+		it.needs = append(it.needs, key{broker.KindFunction, name})
 	}
 	// A channel that is not declared may call functions if the subscription that made it does.
-	if maker := (key{api.KindSubscription, channel}); len(query.Functions) > 0 && r.byKey[maker] != nil {
+	if maker := (key{broker.KindSubscription, channel}); len(query.Functions) > 0 && r.byKey[maker] != nil {
 		it.needs = append(it.needs, maker)
 	}
 }
@@ -217,7 +218,7 @@ func (r *itemReader) add(it *item) {
 		r.fail(it, fmt.Errorf("the %s %s is already defined at %s:%d", it.kind, it.id, earlier.source, earlier.line), false)
 		return
 	}
-	if r.items, r.byKey[it.key] = append(r.items, it), it; it.kind == api.KindTerm {
+	if r.items, r.byKey[it.key] = append(r.items, it), it; it.kind == broker.KindTerm {
 		r.terms[it.id] = true
 	}
 }

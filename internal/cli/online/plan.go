@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/hark/hark/internal/broker"
 	"github.com/hark/hark/internal/broker/api"
 	"github.com/hark/hark/internal/cli/subscriptions"
 	"github.com/hark/hark/internal/cli/terminal"
@@ -89,7 +90,7 @@ func (s *Server) Plan(ctx context.Context, sources []subscriptions.Source, chann
 func (p *Plan) checkAll(ctx context.Context) error {
 	for _, it := range p.items {
 		for _, need := range it.needs {
-			if channel := p.byKey[need]; channel != nil && need.kind == api.KindChannel {
+			if channel := p.byKey[need]; channel != nil && need.kind == broker.KindChannel {
 				channel.isBrought = true
 			}
 		}
@@ -211,12 +212,12 @@ func (p *Plan) check(ctx context.Context, chunk []*item) error {
 }
 
 func (p *Plan) findSurplus(ctx context.Context) error {
-	if len(p.items) == 0 || p.items[len(p.items)-1].kind != api.KindSubscription {
+	if len(p.items) == 0 || p.items[len(p.items)-1].kind != broker.KindSubscription {
 		p.server.Terminal.Say("hark: the files hold no subscription, so --prune would delete them all")
 		return ErrMistakes
 	}
 	err := list(ctx, p.server, "/v1/subscriptions", p.channel, func(sub api.Subscription) {
-		if p.byKey[key{api.KindSubscription, sub.ID}] == nil {
+		if p.byKey[key{broker.KindSubscription, sub.ID}] == nil {
 			p.surplus = append(p.surplus, sub.ID)
 		}
 	})
@@ -267,7 +268,7 @@ func (p *Plan) AppendList(dst []byte) []byte {
 		line(it.outcome, it.key)
 	}
 	for _, id := range p.surplus {
-		line(deleted, key{api.KindSubscription, id})
+		line(deleted, key{broker.KindSubscription, id})
 	}
 	return dst
 }
