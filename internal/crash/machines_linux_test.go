@@ -58,7 +58,6 @@ func newMachines(t *testing.T, flags ...string) *machines {
 	testkit.Check(t, os.WriteFile(token, []byte(adminSecret), 0o600))
 	for i, s := range m.servers {
 		s.config = testkit.Must(localcluster.WriteNATSConfig(filepath.Join(folder, fmt.Sprint("nats", i)), i, all))(t)
-		s.start()
 		t.Cleanup(s.kill)
 	}
 	for i := range 3 {
@@ -67,6 +66,10 @@ func newMachines(t *testing.T, flags ...string) *machines {
 		m.nodes = append(m.nodes, n)
 		n.start()
 		t.Cleanup(n.kill)
+	}
+	// Machines come up in any order, and this is the harder one.
+	for _, s := range m.servers {
+		s.start()
 	}
 	m.awaitNodes()
 	return m

@@ -3,7 +3,10 @@ package server
 import (
 	"bytes"
 	"context"
+	"net"
 	"sync"
+	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"github.com/nats-io/nats.go"
@@ -54,5 +57,37 @@ func TestStartOutlivesTheSnapshotThatItWasReading(t *testing.T) {
 	}))
 	if testkit.Check(t, Run(ctx, config)); !overtaken {
 		t.Error("the first try did not fail")
+	}
+}
+
+type dialer func(network, address string) (net.Conn, error)
+
+func (d dialer) Dial(network, address string) (net.Conn, error) { return d(network, address) }
+
+func TestStartWaitsForNATS(t *testing.T) {
+	t.Parallel()
+	ctx, stop := context.WithTimeout(t.Context(), patience)
+	defer stop()
+	config := configure(t, t.TempDir(), map[string]string{"nats": natstest.Start(t).ClientURL()})
+	// The first call is the journal's. On the next try it gets through, and the gateway's does not.
+	var calls atomic.Int32
+	config.Broker.Storage.Connect = []nats.Option{nats.SetCustomDialer(dialer(func(network, address string) (net.Conn, error) {
+		if call := calls.Add(1); call == 1 || call == 3 {
+			return nil, &net.OpError{Op: "dial", Net: network, Err: syscall.ECONNREFUSED}
+		}
+		return net.Dial(network, address)
+	}))}
+	var warned, ready atomic.Bool
+	config.LogTo(tripwire(func(line []byte) {
+		switch {
+		case bytes.Contains(line, []byte("connecting to NATS")):
+			warned.Store(true)
+		case bytes.Contains(line, []byte(`"msg":"ready"`)):
+			ready.Store(true)
+			stop()
+		}
+	}))
+	if testkit.Check(t, Run(ctx, config)); !warned.Load() || !ready.Load() || calls.Load() < 5 {
+		t.Errorf("warned: %t, ready: %t, after %d calls", warned.Load(), ready.Load(), calls.Load())
 	}
 }

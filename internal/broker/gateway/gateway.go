@@ -25,6 +25,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/hark/hark/internal/broker"
+	"github.com/hark/hark/internal/broker/journal"
 )
 
 // Options set up a gateway.
@@ -117,7 +118,7 @@ func (g *Gateway) join() error {
 	t, err := g.connect(g.broker.Trusted(broker.DefaultOwner), nil, g.storage.URL,
 		slices.Concat([]nats.Option{nats.MaxReconnects(-1)}, g.storage.Connect)...)
 	if err != nil {
-		return fmt.Errorf("connecting to NATS: %w", err)
+		return fmt.Errorf("connecting to NATS: %w", journal.ConnectFailure(err))
 	}
 	g.door.Lock()
 	defer g.door.Unlock()

@@ -17,27 +17,6 @@ import (
 // These are minor versions of NATS 2: the oldest that is accepted, and the one that is tested.
 const leastMinor, testedMinor = 11, 15
 
-// connect joins the user's servers, and refuses those that cannot keep the promise at all.
-func (j *Journal) connect() (err error) {
-	j.connection, err = nats.Connect(j.options.URL, append([]nats.Option{
-		nats.Name("hark"), nats.MaxReconnects(-1), nats.ReconnectWait(250 * time.Millisecond), nats.IgnoreAuthErrorAbort(),
-		// A server that is frozen or cut off must be left within seconds.
-		nats.PingInterval(time.Second), nats.MaxPingsOutstanding(3), nats.FlusherTimeout(sharedTimeout),
-		// What was reported as failed must not be sent much later.
-		nats.ReconnectBufSize(-1),
-	}, j.options.Connect...)...)
-	if err != nil {
-		return err
-	}
-	if version := j.connection.ConnectedServerVersion(); isBefore(version, leastMinor) {
-		return fmt.Errorf("the server is version %s, and hark needs 2.%d or later", version, leastMinor)
-	}
-	if j.pieceBytes() <= 0 {
-		return fmt.Errorf("the server's max_payload is %d bytes, and must be over %d", j.connection.MaxPayload(), envelopeBytes)
-	}
-	return nil
-}
-
 func isBefore(version string, wantedMinor int) bool {
 	var major, minor int
 	_, err := fmt.Sscanf(version, "%d.%d", &major, &minor)
