@@ -110,7 +110,7 @@ func (s *server) startBroker(ctx context.Context) error {
 	s.api = api.Options{Logger: c.Broker.Logger, Version: c.Version, Hosts: c.Hosts, PublicMetrics: c.Metrics == "public", Stopping: s.front.streams}
 	if s.gateway != nil {
 		s.api.Collectors = s.gateway.Collectors()
-		if err := s.gateway.Start(s.broker); err != nil {
+		if err := s.gateway.Start(ctx, s.broker); err != nil {
 			return err
 		}
 		if address := s.gateway.Address(); address != nil {

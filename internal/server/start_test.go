@@ -69,10 +69,10 @@ func TestStartWaitsForNATS(t *testing.T) {
 	ctx, stop := context.WithTimeout(t.Context(), patience)
 	defer stop()
 	config := configure(t, t.TempDir(), map[string]string{"nats": natstest.Start(t).ClientURL()})
-	// The first call is the journal's. On the next try it gets through, and the gateway's does not.
+	// The first call is the journal's, and a probe follows each failure. On the next try it gets through, and the gateway's does not.
 	var calls atomic.Int32
 	config.Broker.Storage.Connect = []nats.Option{nats.SetCustomDialer(dialer(func(network, address string) (net.Conn, error) {
-		if call := calls.Add(1); call == 1 || call == 3 {
+		if call := calls.Add(1); call == 1 || call == 4 {
 			return nil, &net.OpError{Op: "dial", Net: network, Err: syscall.ECONNREFUSED}
 		}
 		return net.Dial(network, address)
@@ -87,7 +87,7 @@ func TestStartWaitsForNATS(t *testing.T) {
 			stop()
 		}
 	}))
-	if testkit.Check(t, Run(ctx, config)); !warned.Load() || !ready.Load() || calls.Load() < 5 {
+	if testkit.Check(t, Run(ctx, config)); !warned.Load() || !ready.Load() || calls.Load() < 7 {
 		t.Errorf("warned: %t, ready: %t, after %d calls", warned.Load(), ready.Load(), calls.Load())
 	}
 }

@@ -96,7 +96,7 @@ func (g *Gateway) tenantOf(secret string) (*tenant, error) {
 	if err != nil {
 		return nil, err
 	}
-	t, err := g.connect(session, account, "", nats.InProcessServer(g.broker.NATS()), nats.UserInfo(account.Name, g.password), nats.MaxReconnects(-1))
+	t, err := g.connect(g.life, session, account, "", nats.InProcessServer(g.broker.NATS()), nats.UserInfo(account.Name, g.password), nats.MaxReconnects(-1))
 	if err != nil {
 		g.accounts.giveBack(account, time.Now())
 		return nil, err

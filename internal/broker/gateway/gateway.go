@@ -25,7 +25,6 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/hark/hark/internal/broker"
-	"github.com/hark/hark/internal/broker/journal"
 )
 
 // Options set up a gateway.
@@ -100,10 +99,10 @@ func (g *Gateway) configure(options *server.Options) {
 	options.CustomClientAuthentication = doorkeeper{g}
 }
 
-// Start opens the listener, or joins the user's server.
-func (g *Gateway) Start(b *broker.Broker) (err error) {
+// Start opens the listener, or joins the user's server. Ctx bounds only the start.
+func (g *Gateway) Start(ctx context.Context, b *broker.Broker) (err error) {
 	if g.broker, g.startTime = b, time.Now(); b.NATS() == nil {
-		err = g.join()
+		err = g.join(ctx)
 	} else {
 		err = g.listen()
 	}
@@ -114,11 +113,11 @@ func (g *Gateway) Start(b *broker.Broker) (err error) {
 	return nil
 }
 
-func (g *Gateway) join() error {
-	t, err := g.connect(g.broker.Trusted(broker.DefaultOwner), nil, g.storage.URL,
+func (g *Gateway) join(ctx context.Context) error {
+	t, err := g.connect(ctx, g.broker.Trusted(broker.DefaultOwner), nil, g.storage.URL,
 		slices.Concat([]nats.Option{nats.MaxReconnects(-1)}, g.storage.Connect)...)
 	if err != nil {
-		return fmt.Errorf("connecting to NATS: %w", journal.ConnectFailure(err))
+		return fmt.Errorf("connecting to NATS: %w", err)
 	}
 	g.door.Lock()
 	defer g.door.Unlock()

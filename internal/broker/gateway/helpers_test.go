@@ -44,7 +44,7 @@ func (r *rig) open() {
 	r.gateway = New(&config, Options{Listen: &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}})
 	r.broker = testkit.Must(broker.Open(r.t.Context(), config))(r.t)
 	r.Session = r.broker.Trusted(broker.DefaultOwner)
-	testkit.Check(r.t, r.gateway.Start(r.broker))
+	testkit.Check(r.t, r.gateway.Start(r.t.Context(), r.broker))
 	r.pushing = deliver.Start(r.broker, deliver.Options{Senders: deliver.Senders{broker.NATS: r.gateway.Sender()}, Logger: config.Logger})
 }
 

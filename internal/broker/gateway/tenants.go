@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/hark/hark/internal/broker"
+	"github.com/hark/hark/internal/broker/journal"
 )
 
 // exchangeTimeout bounds connecting, and a round trip to the server.
@@ -23,10 +25,10 @@ type tenant struct {
 	account *server.Account
 }
 
-func (g *Gateway) connect(session *broker.Session, account *server.Account, url string, options ...nats.Option) (_ *tenant, err error) {
+func (g *Gateway) connect(ctx context.Context, session *broker.Session, account *server.Account, url string, options ...nats.Option) (_ *tenant, err error) {
 	t := &tenant{session: session, account: account}
 	logger := g.logger.With("owner", session.Grant().Owner)
-	t.connection, err = nats.Connect(url, append(options, nats.Name("hark gateway"), nats.NoEcho(), nats.Timeout(exchangeTimeout),
+	t.connection, err = journal.Dial(ctx, url, append(options, nats.Name("hark gateway"), nats.NoEcho(), nats.Timeout(exchangeTimeout),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
 			logger.Warn("the gateway's connection", "error", err)
 		}))...)

@@ -127,7 +127,7 @@ func open(ctx context.Context, options Options, logger *slog.Logger, restoring b
 		err = j.embed(logger, !restoring)
 	} else {
 		j.writer = rand.Uint64()
-		err = j.connect()
+		err = j.connect(ctx)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("connecting to NATS: %w", err)
