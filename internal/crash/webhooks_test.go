@@ -16,10 +16,10 @@ import (
 	"testing"
 	"time"
 
-	natsserver "github.com/nats-io/nats-server/v2/server"
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"github.com/hark/hark/internal/testkit"
+	"github.com/hark/hark/internal/testkit/natstest"
 )
 
 var hookSecret = "whsec_" + strings.Repeat("hark", 8)
@@ -186,13 +186,7 @@ func TestWebhooksMissNothingWhenEitherEndIsKilled(t *testing.T) {
 func TestWebhooksMoveWithTheirPartitions(t *testing.T) {
 	t.Parallel()
 	const channels, rounds = 8, 2
-	store := testkit.Must(natsserver.NewServer(&natsserver.Options{Host: "127.0.0.1", Port: -1, JetStream: true, StoreDir: t.TempDir(), NoSigs: true}))(t)
-	store.Start()
-	t.Cleanup(func() {
-		store.Shutdown()
-		store.WaitForShutdown()
-	})
-	eventually(t, "NATS", func() bool { return store.ReadyForConnections(time.Second) })
+	store := natstest.Start(t)
 	receiver := newHookReceiver(t)
 	flags := []string{"--nats", store.ClientURL(), "--partitions", "2", "--lease", "1s", "--allow-webhook", "127.0.0.1/32", "--retry-waits", "5ms,20ms"}
 	victim := newSite(t, flags...).start()

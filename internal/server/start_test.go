@@ -60,10 +60,6 @@ func TestStartOutlivesTheSnapshotThatItWasReading(t *testing.T) {
 	}
 }
 
-type dialer func(network, address string) (net.Conn, error)
-
-func (d dialer) Dial(network, address string) (net.Conn, error) { return d(network, address) }
-
 func TestStartWaitsForNATS(t *testing.T) {
 	t.Parallel()
 	ctx, stop := context.WithTimeout(t.Context(), patience)
@@ -71,7 +67,7 @@ func TestStartWaitsForNATS(t *testing.T) {
 	config := configure(t, t.TempDir(), map[string]string{"nats": natstest.Start(t).ClientURL()})
 	// The first call is the journal's, and a probe follows each failure. On the next try it gets through, and the gateway's does not.
 	var calls atomic.Int32
-	config.Broker.Storage.Connect = []nats.Option{nats.SetCustomDialer(dialer(func(network, address string) (net.Conn, error) {
+	config.Broker.Storage.Connect = []nats.Option{nats.SetCustomDialer(natstest.Dialer(func(network, address string) (net.Conn, error) {
 		if call := calls.Add(1); call == 1 || call == 4 {
 			return nil, &net.OpError{Op: "dial", Net: network, Err: syscall.ECONNREFUSED}
 		}

@@ -37,10 +37,6 @@ func (d failingDialer) Dial(network, _ string) (net.Conn, error) {
 	return nil, &net.OpError{Op: "dial", Net: network, Err: d.cause}
 }
 
-type dialer func(network, address string) (net.Conn, error)
-
-func (d dialer) Dial(network, address string) (net.Conn, error) { return d(network, address) }
-
 func failureToOpen(ctx context.Context, t *testing.T, url string, options ...nats.Option) error {
 	_, err := Open(ctx, Options{Dir: t.TempDir(), URL: url, Connect: options}, slog.New(slog.DiscardHandler))
 	return err
@@ -82,7 +78,7 @@ func TestWhichFailuresToConnectPass(t *testing.T) {
 const outOfReach = "127.0.0.1:1"
 
 // partialNetwork dials all but outOfReach.
-var partialNetwork = nats.SetCustomDialer(dialer(func(network, address string) (net.Conn, error) {
+var partialNetwork = nats.SetCustomDialer(natstest.Dialer(func(network, address string) (net.Conn, error) {
 	if address == outOfReach {
 		return failingDialer{syscall.ECONNREFUSED}.Dial(network, address)
 	}
@@ -91,16 +87,10 @@ var partialNetwork = nats.SetCustomDialer(dialer(func(network, address string) (
 
 // behindNAT starts a member of a cluster that wants a token, and tells clients to come to outOfReach.
 func behindNAT(t *testing.T, routes []*url.URL) *server.Server {
-	s := testkit.Must(server.NewServer(&server.Options{
-		Host: "127.0.0.1", Port: server.RANDOM_PORT, NoSigs: true, NoLog: true, Authorization: "right", ClientAdvertise: outOfReach,
+	return natstest.StartPlain(t, &server.Options{
+		Authorization: "right", ClientAdvertise: outOfReach,
 		Cluster: server.ClusterOpts{Name: "hidden", Host: "127.0.0.1", Port: server.RANDOM_PORT}, Routes: routes,
-	}))(t)
-	s.Start()
-	t.Cleanup(s.Shutdown)
-	if !s.ReadyForConnections(testkit.Patience) {
-		t.Fatal("NATS does not start")
-	}
-	return s
+	})
 }
 
 func TestAServerOutOfReachHidesNoRefusal(t *testing.T) {
@@ -132,7 +122,7 @@ func TestConnectingStopsOnRequest(t *testing.T) {
 	t.Parallel()
 	ctx, stop := context.WithCancel(t.Context())
 	running, resume, closed := natstest.Start(t), make(chan struct{}), make(chan struct{})
-	slow := nats.SetCustomDialer(dialer(func(network, address string) (net.Conn, error) {
+	slow := nats.SetCustomDialer(natstest.Dialer(func(network, address string) (net.Conn, error) {
 		stop()
 		select {
 		case <-resume:
